@@ -1,0 +1,1 @@
+//! The procedural macros of fsv. Use them through the `fsv` crate.

@@ -1,0 +1,1 @@
+//! Finite-state verification for Rust.
