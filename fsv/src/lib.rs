@@ -1,1 +1,4 @@
 //! Finite-state verification for Rust.
+
+#[allow(dead_code)]
+mod graph;

@@ -1,0 +1,107 @@
+//! What a front tells the engine about one of its operations.
+
+use std::panic::Location;
+
+/// A place in the user's source.
+pub type Site = &'static Location<'static>;
+
+/// What an update does with the value that it finds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Replaces it.
+    Write(u64),
+    /// Only reads it, as a compare-exchange that fails does.
+    Read,
+    /// Cannot go on until another value is there.
+    Wait,
+}
+
+/// Maps the old value and two operands to an effect. It must be pure, because the search calls it
+/// while no user code runs.
+pub type Apply = fn(u64, u64, u64) -> Effect;
+
+/// How an update relates to the writes that it could read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// It never waits.
+    Plain,
+    /// It never waits, and may only read where it could have written.
+    Weak,
+    /// A compare-exchange whose failure leads only to a retry that nobody can observe. Executions
+    /// in which it fails are dropped.
+    Confirming,
+    /// It waits, and then writes. Every write to its word is an update, or a store by the one
+    /// thread that the word's value entitles to it.
+    Guarded,
+    /// It waits, and then only reads. Once a write ends the wait, no later one renews it.
+    Await,
+}
+
+/// How to print the values of a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Unsigned,
+    /// Two's complement in this many bits.
+    Signed(u8),
+    Bool,
+    Pointer,
+    /// The value means nothing to users.
+    Opaque,
+}
+
+/// What an operation is to users.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An atomic access or fence, with orderings that the user wrote.
+    Atomic,
+    /// Takes a lock, if it writes.
+    Lock,
+    /// Gives a lock back.
+    Unlock,
+    /// Any other step of a primitive that belongs in a report.
+    Primitive,
+    /// A step that reports leave out, unless a thread is stuck on it.
+    Internal,
+    /// As `Internal`, and its values grow without the primitive's state changing, so the search
+    /// for spin loops ignores them.
+    Bookkeeping,
+}
+
+/// One kind of operation, such as `AtomicU8::fetch_add`.
+#[derive(Clone, Copy, Debug)]
+pub struct Operation {
+    /// The type that users see, such as `Mutex`.
+    pub noun: &'static str,
+    /// The method that users call, such as `lock`.
+    pub name: &'static str,
+    pub role: Role,
+    pub format: Format,
+    pub style: Style,
+    pub apply: Apply,
+}
+
+impl Operation {
+    /// Describes anything but an update.
+    pub const fn new(noun: &'static str, name: &'static str, role: Role) -> Self {
+        Self {
+            noun,
+            name,
+            role,
+            format: Format::Opaque,
+            style: Style::Plain,
+            apply: |_, _, _| Effect::Read,
+        }
+    }
+
+    pub const fn updating(self, style: Style, apply: Apply) -> Self {
+        Self {
+            style,
+            apply,
+            ..self
+        }
+    }
+
+    pub const fn formatted(self, format: Format) -> Self {
+        Self { format, ..self }
+    }
+}

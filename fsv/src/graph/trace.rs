@@ -1,0 +1,149 @@
+//! A failing execution as plain data, in one order that a reader can follow.
+
+use super::operation::{Operation, Site};
+use std::sync::atomic::Ordering;
+
+/// An index into [`Trace::steps`].
+pub type StepId = usize;
+
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// The model's own thread comes first.
+    pub threads: Vec<ThreadInfo>,
+    pub steps: Vec<Step>,
+    /// Whether no interleaving of the threads explains what they read.
+    pub needs_weak_memory: bool,
+    pub preemptions: usize,
+    /// What the model printed through fsv's macros, each with the number of steps before it.
+    pub output: Vec<(StepId, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ThreadInfo {
+    pub name: Option<String>,
+    pub spawned_at: Option<Site>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub thread: usize,
+    /// `None` for what a destructor or the allocator does.
+    pub site: Option<Site>,
+    pub operation: &'static Operation,
+    /// The same number for every step on one word, cell or counter.
+    pub object: Option<usize>,
+    /// The ordering that took effect.
+    pub order: Option<Ordering>,
+    pub action: Action,
+    /// Steps of other threads that come to happen before this one, here.
+    pub synchronizes_with: Vec<StepId>,
+    /// For each thread, one more than its last step that happens before this one, or 0.
+    pub after: Vec<StepId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// An atomic access. A load has `read`, a store has `wrote`, an update has one or both.
+    Access {
+        read: Option<Read>,
+        wrote: Option<u64>,
+        /// A weak compare-exchange failed for no reason.
+        spurious: bool,
+    },
+    /// A non-atomic access: to a cell, or to an atomic through `&mut`.
+    Plain {
+        write: bool,
+    },
+    /// The object was dropped, or its memory freed.
+    Drop,
+    /// The object came to be here at the earliest.
+    Create,
+    Fence,
+    Spawn {
+        thread: usize,
+    },
+    Join {
+        thread: usize,
+    },
+    /// Gave up a share, as dropping an `Arc` does.
+    Leave {
+        last: bool,
+    },
+    /// Took over what another thread knew, as receiving a message does.
+    Sync,
+    Choose {
+        value: u64,
+    },
+    /// Woke, or retried, for no reason.
+    Spurious,
+    /// Went round the loop of the steps before this many more times.
+    Spin {
+        turns: u64,
+    },
+    /// Waits for ever: for `object`, or for a thread to end.
+    Stuck {
+        joining: Option<usize>,
+    },
+    Panic,
+}
+
+#[derive(Clone, Debug)]
+pub struct Read {
+    pub value: u64,
+    /// `None` is the initial value.
+    pub from: Option<StepId>,
+    /// A newer write, earlier in the trace, that this read did not see.
+    pub missed: Option<StepId>,
+}
+
+/// What went wrong. Step numbers refer to the trace beside it.
+#[derive(Clone, Debug)]
+pub enum Fault {
+    Panic {
+        step: StepId,
+        message: String,
+    },
+    /// Neither step happens before the other.
+    DataRace {
+        first: StepId,
+        second: StepId,
+    },
+    /// One `Stuck` step for each unfinished thread.
+    Deadlock {
+        stuck: Vec<StepId>,
+    },
+    /// The steps of the last turn of each spinning thread, and the threads that wait.
+    Livelock {
+        turns: Vec<Vec<StepId>>,
+        stuck: Vec<StepId>,
+    },
+    /// The type of each leaked object, and where it was made.
+    Leak {
+        objects: Vec<(&'static str, Site)>,
+    },
+    /// `created` and `freed` are unknown for an object whose stack frame was reused.
+    UseAfterFree {
+        used: StepId,
+        freed: Option<StepId>,
+        created: Option<StepId>,
+    },
+    /// These `sometimes!` conditions never held. With none listed, no execution survived `assume`.
+    /// The trace is empty.
+    Unreached {
+        conditions: Vec<(Site, &'static str)>,
+    },
+    NotLinearizable {
+        history: String,
+    },
+    /// Given the same values as before, a thread did something else. `None` means that it ended.
+    Nondeterminism {
+        thread: usize,
+        before: Option<(Site, &'static Operation)>,
+        now: Option<(Site, &'static Operation)>,
+    },
+    /// `message` says which limit, and what to do; `sites` are those of the loop at fault, if any.
+    Limit {
+        message: String,
+        sites: Vec<Site>,
+    },
+}
