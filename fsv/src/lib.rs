@@ -2,3 +2,5 @@
 
 #[allow(dead_code)]
 mod graph;
+#[allow(dead_code, unused_imports)]
+mod report;

@@ -1,0 +1,59 @@
+//! The steps of a failure as a Graphviz graph.
+
+use super::words::printable;
+use super::{Explanation, Tone};
+
+/// Graphviz expands backslash escapes and HTML entities inside a string.
+fn escaped(text: &str) -> String {
+    let text = printable(text).replace('\\', r"\\");
+    text.replace('"', "\\\"").replace('&', "&amp;")
+}
+
+impl Explanation {
+    pub fn dot(&self) -> String {
+        let timeline = &self.timeline;
+        let numbers = timeline.numbers();
+        let mut dot = format!(
+            "digraph failure {{\n  label=\"{}\";\n  labelloc=t;\n  node [shape=box, fontname=monospace];\n",
+            escaped(&format!("{}: {}", self.model, self.headline))
+        );
+        let shown = || {
+            let rows = timeline.rows.iter().zip(&numbers);
+            rows.filter_map(|(row, number)| Some((row, (*number)?)))
+        };
+        for (lane, name) in timeline.lanes.iter().enumerate() {
+            dot += &format!(
+                "  subgraph cluster_{lane} {{\n    label=\"{}\";\n",
+                escaped(name)
+            );
+            let mut previous = None;
+            for (row, number) in shown().filter(|(row, _)| row.lane == lane) {
+                let mut label = escaped(&format!("{number}. {}", row.text));
+                if let Some(remark) = &row.remark {
+                    label += &format!("\\n{}", escaped(remark));
+                }
+                let colour = match row.tone {
+                    Tone::Plain => "black",
+                    Tone::Notable => "orange",
+                    Tone::Fault => "red",
+                };
+                dot += &format!("    s{number} [label=\"{label}\", color={colour}];\n");
+                if let Some(previous) = previous.replace(number) {
+                    dot += &format!("    s{previous} -> s{number} [color=gray];\n");
+                }
+            }
+            dot += "  }\n";
+        }
+        for (row, number) in shown() {
+            for &(link, from) in &row.links {
+                let (caption, colour) = link.look();
+                if let Some(from) = numbers[from] {
+                    dot += &format!(
+                        "  s{from} -> s{number} [label=\"{caption}\", color=\"{colour}\"];\n"
+                    );
+                }
+            }
+        }
+        dot + "}\n"
+    }
+}

@@ -1,0 +1,21 @@
+//! What users read: verdicts, progress, and failures as text, HTML, DOT and JSON.
+//!
+//! An [`Explanation`] holds a failure in words, whichever engine found it.
+
+pub mod artifacts;
+pub mod command;
+mod dot;
+pub mod exit;
+mod explanation;
+pub mod json;
+mod page;
+pub mod progress;
+pub mod source;
+mod table;
+pub mod terminal;
+pub mod text;
+pub mod words;
+
+pub use explanation::{Edit, Explanation, Help, Label, Link, Row, Timeline, Tone};
+pub use fsv_options::{Kind, Verdict};
+pub use source::Place;

@@ -1,0 +1,155 @@
+//! Steps as text, with a column for each lane.
+//!
+//! A row holds one step, so its text may run on over the columns to its right. That keeps many
+//! lanes within the width of a report.
+
+use super::terminal::paint;
+use super::text::WIDTH;
+use super::words::{clip, count, width, wrap};
+use super::{Row, Timeline, Tone};
+use annotate_snippets::renderer::{
+    DEFAULT_EMPHASIS_STYLE, DEFAULT_ERROR_STYLE, DEFAULT_LINE_NUM_STYLE, DEFAULT_NONE_STYLE,
+    DEFAULT_WARNING_STYLE,
+};
+
+const MAX_NAME: usize = 24;
+const MAX_PLACE: usize = 22;
+/// What the last lane is sure to have for its text.
+const MIN_TEXT: usize = 44;
+/// Shorter runs of folded steps are only counted, below the table.
+const NOTABLE_GAP: usize = 10;
+
+/// Where the lanes start.
+struct Columns {
+    /// The lanes that have a row to show.
+    lanes: Vec<usize>,
+    names: Vec<String>,
+    pitch: usize,
+    /// Whether each row must name its lane, because the names do not fit above the columns.
+    named_rows: bool,
+}
+
+impl Columns {
+    fn new(timeline: &Timeline, rows: &[&Row], room: usize) -> Self {
+        let mut lanes: Vec<_> = rows.iter().map(|row| row.lane).collect();
+        lanes.sort_unstable();
+        lanes.dedup();
+        let name = |&lane: &usize| clip(&timeline.lanes[lane], MAX_NAME);
+        let names: Vec<_> = lanes.iter().map(name).collect();
+        let name_width = names.iter().map(|name| width(name)).max().unwrap_or(0) + 2;
+
+        let widest = |lane: Option<&usize>| {
+            let rows = rows.iter().filter(|row| Some(&row.lane) == lane);
+            rows.map(|row| width(&full_text(row))).max().unwrap_or(0)
+        };
+        let gaps = lanes.len().saturating_sub(1).max(1);
+        let last = widest(lanes.last()).clamp(name_width, MIN_TEXT);
+        let roomy = lanes.iter().take(gaps).map(|lane| widest(Some(lane)) + 2);
+        let roomy = roomy.max().unwrap_or(0).max(name_width);
+        let pitch = roomy.min(room.saturating_sub(last) / gaps);
+        let named_rows = pitch < name_width;
+        let narrow = (room.saturating_sub(last + name_width) / gaps).min(2);
+        Self {
+            lanes,
+            names,
+            pitch: if named_rows { narrow } else { pitch },
+            named_rows,
+        }
+    }
+
+    fn header(&self) -> String {
+        if self.named_rows {
+            return "thread".into();
+        }
+        let pad = |name: &String| name.clone() + &" ".repeat(self.pitch - width(name));
+        self.names.iter().map(pad).collect()
+    }
+}
+
+fn full_text(row: &Row) -> String {
+    match &row.remark {
+        Some(remark) => format!("{}  <- {remark}", row.text),
+        None => row.text.clone(),
+    }
+}
+
+/// The row on one line if it fits, and otherwise with its remark below.
+fn lines(row: &Row, room: usize) -> Vec<String> {
+    let mut lines = wrap(&full_text(row), room);
+    if lines.len() > 1 {
+        lines = wrap(&row.text, room - 2);
+        lines.extend(
+            row.remark
+                .iter()
+                .flat_map(|it| wrap(&format!("^ {it}"), room - 2)),
+        );
+        lines[1..]
+            .iter_mut()
+            .for_each(|line| line.insert_str(0, "  "));
+    }
+    lines
+}
+
+impl Timeline {
+    pub fn table(&self, colour: bool) -> String {
+        let shown: Vec<_> = self.rows.iter().filter(|row| !row.folded).collect();
+        let one_file = super::text::files(shown.iter().filter_map(|row| Some(row.place?.file)));
+        let place = |row: &Row| match row.place {
+            Some(place) if one_file.len() == 1 => place.line.to_string(),
+            Some(place) => clip(&place.brief(), MAX_PLACE),
+            None => String::new(),
+        };
+        let number_width = shown.len().to_string().len().max(4);
+        let place_width = shown
+            .iter()
+            .map(|row| width(&place(row)))
+            .fold(4, usize::max);
+        let gutter = |number: &str, place: &str| {
+            let padding = " ".repeat(place_width - width(place));
+            let gutter = format!("{number:>number_width$}  {padding}{place} |");
+            paint(&gutter, DEFAULT_LINE_NUM_STYLE, colour)
+        };
+        let room = WIDTH - number_width - place_width - 5;
+        let columns = Columns::new(self, &shown, room);
+
+        let header = paint(columns.header().trim_end(), DEFAULT_EMPHASIS_STYLE, colour);
+        let mut table = format!("{} {header}\n", gutter("step", "line"));
+        let (mut gap, mut uncounted) = (0, 0);
+        for (row, number) in self.rows.iter().zip(self.numbers()) {
+            gap += row.omitted + usize::from(row.folded);
+            let Some(number) = number else { continue };
+            if gap >= NOTABLE_GAP {
+                table += &format!(
+                    "{} ({} folded)\n",
+                    gutter("...", ""),
+                    count(gap as u64, "step")
+                );
+            } else {
+                uncounted += gap;
+            }
+            gap = 0;
+
+            let column = columns.lanes.binary_search(&row.lane).unwrap_or_default();
+            let guide = format!("{:1$}", ".", columns.pitch)[..columns.pitch].repeat(column);
+            let name = match columns.named_rows {
+                true => format!("{}: ", columns.names[column]),
+                false => String::new(),
+            };
+            let style = match row.tone {
+                Tone::Plain => DEFAULT_NONE_STYLE,
+                Tone::Notable => DEFAULT_WARNING_STYLE,
+                Tone::Fault => DEFAULT_ERROR_STYLE,
+            };
+            let mut start = format!("{} {guide}{name}", gutter(&number.to_string(), &place(row)));
+            for line in lines(row, room - guide.len() - width(&name)) {
+                table += &format!("{start}{}\n", paint(&line, style, colour));
+                start = format!("{} {guide}{}", gutter("", ""), " ".repeat(width(&name)));
+            }
+        }
+        if uncounted + gap > 0 {
+            let steps = count((uncounted + gap) as u64, "other step");
+            table += &format!("{} ({steps} folded)\n", gutter("", ""));
+        }
+        table
+    }
+}

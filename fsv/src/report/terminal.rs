@@ -1,0 +1,29 @@
+//! Standard error as it really is, past the test harness's capture.
+
+use annotate_snippets::renderer::Style;
+use std::io::{self, IsTerminal, Write};
+
+/// Whether a person is watching, so that a line may be redrawn.
+pub fn is_live() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}
+
+/// The harness shows captured text on standard output, so both streams must be terminals.
+pub fn wants_colour() -> bool {
+    let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    is_live() && io::stdout().is_terminal() && !refused
+}
+
+/// Shows `text` even if the test passes.
+pub fn announce(text: &str) {
+    // A closed standard error is no reason to fail a check.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn paint(text: &str, style: Style, colour: bool) -> String {
+    if colour {
+        format!("{style}{text}{style:#}")
+    } else {
+        text.to_owned()
+    }
+}
