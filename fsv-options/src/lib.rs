@@ -3,6 +3,7 @@
 //! They have a crate of their own so that the attribute, at compile time, and the builder and the
 //! environment, at run time, all read one table.
 
+pub mod design;
 mod table;
 pub mod value;
 mod words;

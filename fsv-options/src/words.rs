@@ -34,6 +34,7 @@ macro_rules! words {
         }
     };
 }
+pub(crate) use words;
 
 words! {
     /// What a check established.
@@ -75,6 +76,10 @@ words! {
         Nondeterminism = "nondeterminism",
         /// One execution outgrew a limit.
         Limit = "limit",
+        /// A design reaches a state that breaks an invariant.
+        Invariant = "invariant",
+        /// A design breaks an LTL or CTL property.
+        Temporal = "temporal",
     }
 }
 

@@ -4,7 +4,7 @@ use super::words::printable;
 use super::{Explanation, Tone};
 
 /// Graphviz expands backslash escapes and HTML entities inside a string.
-fn escaped(text: &str) -> String {
+pub fn escaped(text: &str) -> String {
     let text = printable(text).replace('\\', r"\\");
     text.replace('"', "\\\"").replace('&', "&amp;")
 }

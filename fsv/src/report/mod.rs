@@ -4,7 +4,7 @@
 
 pub mod artifacts;
 pub mod command;
-mod dot;
+pub mod dot;
 pub mod exit;
 mod explanation;
 pub mod json;
