@@ -4,3 +4,7 @@
 mod graph;
 #[allow(dead_code, unused_imports)]
 mod report;
+#[allow(dead_code, unused_imports)]
+mod runtime;
+#[allow(dead_code, unused_imports)]
+mod search;

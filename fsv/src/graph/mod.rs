@@ -1,4 +1,207 @@
 //! Executions as graphs, and the memory model. Pure data: no threads and no I/O.
+//!
+//! The model is RC11 (Lahav et al., PLDI 2017) with C++20's release sequences. Coherence holds
+//! because no access goes below its floor, and there is no load buffering because a read never
+//! takes a write that depends on it. Only the SeqCst axiom needs a test.
 
+mod clock;
+mod coherence;
+mod event;
+mod extend;
 pub mod operation;
+mod revisit;
+mod seq_cst;
 pub mod trace;
+
+pub use clock::{Clock, Clocks};
+pub use coherence::Candidate;
+pub use event::{Event, Flags, Kind, NONE, Request, Stamp};
+
+/// A word or tally that some event has touched.
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    pub initial: u64,
+    /// The last write in coherence order, or `NONE` for the initial one.
+    pub last_write: Stamp,
+    /// The access with the greatest stamp.
+    pub last_access: Stamp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Thread {
+    pub first: Stamp,
+    pub last: Stamp,
+    pub len: u32,
+    /// `NONE` for the main thread, and for a slot that no thread occupies.
+    pub spawn: Stamp,
+}
+
+impl Thread {
+    const VACANT: Self = Self {
+        first: NONE,
+        last: NONE,
+        len: 0,
+        spawn: NONE,
+    };
+}
+
+/// The part of a graph that a backward revisit sets aside.
+#[derive(Clone, Default)]
+struct Frame {
+    events: Vec<Event>,
+    locations: Vec<Location>,
+    threads: Vec<Thread>,
+    clock_count: Clock,
+}
+
+/// Events in the order in which they were added, with reads-from and coherence.
+#[derive(Default)]
+pub struct Graph {
+    pub events: Vec<Event>,
+    pub locations: Vec<Location>,
+    pub threads: Vec<Thread>,
+    pub clocks: Clocks,
+    /// Whether only interleavings are consistent.
+    pub sequential: bool,
+    has_seq_cst: bool,
+    /// The first `depth` are the graphs that revisits left; the rest keep their memory for reuse.
+    frames: Vec<Frame>,
+    depth: usize,
+    scratch: seq_cst::Scratch,
+    renumbered: Vec<Stamp>,
+}
+
+impl Graph {
+    pub fn new(sequential: bool) -> Self {
+        Self {
+            sequential,
+            threads: vec![Thread::VACANT],
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> Stamp {
+        self.events.len() as Stamp
+    }
+
+    #[inline]
+    pub fn exists(&self, thread: usize) -> bool {
+        thread == 0 || self.threads[thread].spawn != NONE
+    }
+
+    /// The happens-before clock of whatever follows `previous` in `thread`.
+    #[inline]
+    pub fn clock_after(&self, thread: usize, previous: Stamp) -> Clock {
+        match (previous, self.threads[thread].spawn) {
+            (NONE, NONE) => Clocks::ZERO,
+            (NONE, origin) | (origin, _) => self[origin].clock,
+        }
+    }
+
+    /// Whether `clock` has seen `event`.
+    #[inline]
+    pub fn covers(&self, clock: Clock, event: &Event) -> bool {
+        self.clocks.get(clock, event.thread()) > event.index
+    }
+
+    /// Follows `link` from `start`, which may be `NONE`.
+    #[inline]
+    pub fn walk(
+        &self,
+        start: Stamp,
+        link: impl Fn(&Event) -> Stamp,
+    ) -> impl Iterator<Item = (Stamp, &Event)> {
+        let mut next = start;
+        std::iter::from_fn(move || {
+            let (stamp, event) = (next, self.events.get(next as usize)?);
+            next = link(event);
+            Some((stamp, event))
+        })
+    }
+
+    /// The events of a thread, newest first, from `start`.
+    #[inline]
+    pub fn history(&self, start: Stamp) -> impl Iterator<Item = (Stamp, &Event)> {
+        self.walk(start, |event| event.previous)
+    }
+
+    /// The accesses to a location, newest first.
+    #[inline]
+    pub fn accesses(&self, location: u32) -> impl Iterator<Item = (Stamp, &Event)> {
+        self.walk(self.locations[location as usize].last_access, |event| {
+            event.previous_access
+        })
+    }
+
+    /// Removes the events from stamp `len` on.
+    pub fn cut(&mut self, len: Stamp) {
+        if let Some(oldest) = self.events.get(len as usize) {
+            self.clocks.truncate(oldest.clock);
+        }
+        for stamp in (len..self.len()).rev() {
+            let Event {
+                kind,
+                previous,
+                previous_access,
+                location,
+                source,
+                thread,
+                ..
+            } = self[stamp];
+            if kind.writes() {
+                self.unplace(stamp);
+            } else if kind == Kind::Spawn {
+                self.threads[source as usize] = Thread::VACANT;
+            }
+            if location != NONE {
+                self.locations[location as usize].last_access = previous_access;
+            }
+            let thread = &mut self.threads[thread as usize];
+            thread.last = previous;
+            thread.len -= 1;
+            match self.events.get_mut(previous as usize) {
+                Some(previous) => previous.next = NONE,
+                None => thread.first = NONE,
+            }
+        }
+        self.events.truncate(len as usize);
+        while self
+            .locations
+            .last()
+            .is_some_and(|location| location.last_access == NONE)
+        {
+            self.locations.pop();
+        }
+    }
+
+    pub fn spurious_events(&self) -> u32 {
+        self.events
+            .iter()
+            .filter(|event| event.is(Flags::SPURIOUS))
+            .count() as u32
+    }
+}
+
+impl std::ops::Index<Stamp> for Graph {
+    type Output = Event;
+
+    #[inline]
+    fn index(&self, stamp: Stamp) -> &Event {
+        &self.events[stamp as usize]
+    }
+}
+
+impl std::ops::IndexMut<Stamp> for Graph {
+    #[inline]
+    fn index_mut(&mut self, stamp: Stamp) -> &mut Event {
+        &mut self.events[stamp as usize]
+    }
+}
+
+/// Folds a word into a hash.
+#[inline]
+pub fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
+}

@@ -1,0 +1,188 @@
+//! The order of the writes to each location, and which of them an access may use.
+
+use super::{Clock, Event, Flags, Graph, Kind, NONE, Stamp};
+
+/// A write that an access may read or follow.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub write: Stamp,
+    /// The update that has read it and follows it, or `NONE`. No write fits between the two.
+    pub taken_by: Stamp,
+}
+
+impl Graph {
+    #[inline]
+    pub fn value(&self, location: u32, write: Stamp) -> u64 {
+        match self.events.get(write as usize) {
+            Some(write) => write.operands[0],
+            None => self.locations[location as usize].initial,
+        }
+    }
+
+    #[inline]
+    pub fn last_write(&self, location: u32) -> Stamp {
+        self.locations[location as usize].last_write
+    }
+
+    #[inline]
+    pub fn latest_value(&self, location: u32) -> u64 {
+        self.value(location, self.last_write(location))
+    }
+
+    #[inline]
+    pub fn position(&self, write: Stamp) -> u32 {
+        self.events
+            .get(write as usize)
+            .map_or(0, |write| write.position)
+    }
+
+    /// The position of the write that an access made or read.
+    #[inline]
+    pub fn observed(&self, access: &Event) -> u32 {
+        if access.kind.writes() {
+            access.position
+        } else {
+            self.position(access.source)
+        }
+    }
+
+    /// The writes to a location that follow `write`, last first.
+    #[inline]
+    pub fn writes_after(
+        &self,
+        location: u32,
+        write: Stamp,
+    ) -> impl Iterator<Item = (Stamp, &Event)> {
+        self.walk(self.last_write(location), |event| event.overwrites)
+            .take_while(move |&(stamp, _)| stamp != write)
+    }
+
+    /// The greatest position on a location that `clock` has observed, leaving out `except`.
+    #[inline]
+    pub fn observed_by(&self, clock: Clock, location: u32, except: Stamp) -> u32 {
+        let top = match self.last_write(location) {
+            last if last == except => self[last].position - 1,
+            last => self.position(last),
+        };
+        let mut floor = 0;
+        for (stamp, access) in self.accesses(location) {
+            if floor >= top {
+                break;
+            }
+            if stamp != except && self.covers(clock, access) {
+                floor = floor.max(self.observed(access));
+            }
+        }
+        floor
+    }
+
+    /// The least position that an access may read or follow.
+    #[inline]
+    pub fn floor(&self, access: Stamp) -> u32 {
+        let event = &self[access];
+        let before = self.clock_after(event.thread(), event.previous);
+        let floor = self.observed_by(before, event.location, access);
+        self.events
+            .get(event.twin as usize)
+            .map_or(floor, |twin| floor.max(self.observed(twin)))
+    }
+
+    /// The writes from `start` down to position `floor`. `follower` is the write after `start`.
+    #[inline]
+    pub fn candidates(
+        &self,
+        start: Stamp,
+        follower: Stamp,
+        floor: u32,
+    ) -> impl Iterator<Item = Candidate> {
+        let mut next = Some((start, follower));
+        std::iter::from_fn(move || {
+            let (write, follower) = next.filter(|&(write, _)| self.position(write) >= floor)?;
+            next = self
+                .events
+                .get(write as usize)
+                .map(|event| (event.overwrites, write));
+            let taken = self
+                .events
+                .get(follower as usize)
+                .is_some_and(|next| next.kind == Kind::Commit);
+            Some(Candidate {
+                write,
+                taken_by: if taken { follower } else { NONE },
+            })
+        })
+    }
+
+    /// What a new access could read or follow, latest first. It must be the last event, and a
+    /// store must still be last in coherence order.
+    #[inline]
+    pub fn choices(&self, access: Stamp) -> impl Iterator<Item = Candidate> {
+        let event = &self[access];
+        let start = if event.kind.writes() {
+            event.overwrites
+        } else {
+            self.last_write(event.location)
+        };
+        let floor = if event.is(Flags::FIXED) || start == NONE {
+            self.position(start)
+        } else {
+            self.floor(access)
+        };
+        self.candidates(start, NONE, floor)
+    }
+
+    /// Puts `write` right after `after` in coherence order.
+    #[inline]
+    pub(super) fn place(&mut self, write: Stamp, after: Stamp) {
+        self[write].position = self.position(after) + 1;
+        self[write].overwrites = after;
+        self.relink(self[write].location, after, write, 1);
+    }
+
+    #[inline]
+    pub(super) fn unplace(&mut self, write: Stamp) {
+        let Event {
+            location,
+            overwrites,
+            ..
+        } = self[write];
+        self.relink(location, write, overwrites, -1);
+    }
+
+    /// Points whatever follows `old` at `new`, and shifts the positions from there on.
+    #[inline]
+    fn relink(&mut self, location: u32, old: Stamp, new: Stamp, shift: i32) {
+        let last = &mut self.locations[location as usize].last_write;
+        if *last == old {
+            *last = new;
+            return;
+        }
+        let mut later = *last;
+        loop {
+            let event = &mut self.events[later as usize];
+            event.position = event.position.wrapping_add_signed(shift);
+            if event.overwrites == old {
+                event.overwrites = new;
+                return;
+            }
+            later = event.overwrites;
+        }
+    }
+
+    /// Moves a store to right after `after`.
+    pub fn move_store(&mut self, store: Stamp, after: Stamp) {
+        if self[store].overwrites != after {
+            self.unplace(store);
+            self.place(store, after);
+        }
+    }
+
+    /// The update that read the same write as `commit` did and was there first, or `NONE`.
+    #[inline]
+    pub fn rival(&self, commit: Stamp) -> Stamp {
+        match self.writes_after(self[commit].location, commit).last() {
+            Some((stamp, next)) if next.kind == Kind::Commit => stamp,
+            _ => NONE,
+        }
+    }
+}

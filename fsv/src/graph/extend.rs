@@ -1,0 +1,286 @@
+//! Adds events, and gives each its clocks.
+
+use super::operation::Effect;
+use super::{Clocks, Event, Flags, Graph, Kind, Location, NONE, Request, Stamp, Thread};
+use std::sync::atomic::Ordering::SeqCst;
+
+impl Graph {
+    pub fn add_location(&mut self, initial: u64) -> u32 {
+        self.locations.push(Location {
+            initial,
+            last_write: NONE,
+            last_access: NONE,
+        });
+        self.locations.len() as u32 - 1
+    }
+
+    /// Adds an event that reads or follows the latest write, which is always consistent. An
+    /// update still lacks its commit.
+    #[inline]
+    pub fn add(&mut self, thread: usize, request: &Request) -> Stamp {
+        self.add_after_twin(thread, request, NONE)
+    }
+
+    /// As `add`, commit included.
+    pub fn add_whole(&mut self, thread: usize, request: &Request) -> Stamp {
+        let stamp = self.add(thread, request);
+        self.commit(stamp);
+        stamp
+    }
+
+    #[inline]
+    pub fn add_after_twin(&mut self, thread: usize, request: &Request, twin: Stamp) -> Stamp {
+        let stamp = self.append(thread, request, twin);
+        match request.kind {
+            Kind::Load | Kind::Update => self.read(stamp, self.last_write(request.location), false),
+            Kind::Store => {
+                self.place(stamp, self.last_write(request.location));
+                let event = &mut self[stamp];
+                event.message = if event.releases() {
+                    event.clock
+                } else {
+                    event.fenced
+                };
+            }
+            Kind::Fence => self.fence(stamp),
+            Kind::Spawn => self.spawn(stamp),
+            Kind::Join => {
+                let (ended, clock) = (request.target as usize, self[stamp].clock);
+                let Thread { last, len, .. } = self.threads[ended];
+                self.join_both(stamp, self.clock_after(ended, last));
+                // One more, for what the thread did after its last event.
+                self.clocks.set(clock, ended, len + 1);
+            }
+            Kind::Sync => self.join_both(stamp, self[request.target].clock),
+            Kind::Leave if request.flags.has(Flags::LAST) => self.gather(stamp),
+            _ => {}
+        }
+        stamp
+    }
+
+    #[inline(always)]
+    fn append(&mut self, thread: usize, request: &Request, twin: Stamp) -> Stamp {
+        let stamp = self.len();
+        let (previous, index) = (self.threads[thread].last, self.threads[thread].len);
+        let fenced = self
+            .events
+            .get(previous as usize)
+            .map_or(Clocks::ZERO, |event| event.fenced);
+        self.has_seq_cst |= request.orders.contains(&SeqCst);
+        self.events.push(Event {
+            operation: request.operation,
+            site: request.site,
+            operands: request.operands,
+            location: request.location,
+            source: request.target,
+            kind: request.kind,
+            orders: request.orders,
+            flags: request.flags,
+            period: request.period,
+            thread: thread as u16,
+            index,
+            previous,
+            next: NONE,
+            previous_access: NONE,
+            overwrites: NONE,
+            position: 0,
+            twin,
+            clock: self.clocks.allocate_pair(),
+            message: Clocks::ZERO,
+            fenced,
+        });
+        self.link(stamp);
+        self.reset_clocks(stamp);
+        stamp
+    }
+
+    /// Makes an event the newest of its thread and of its location.
+    #[inline(always)]
+    pub(super) fn link(&mut self, stamp: Stamp) {
+        let event = &mut self.events[stamp as usize];
+        if let Some(location) = self.locations.get_mut(event.location as usize) {
+            event.previous_access = std::mem::replace(&mut location.last_access, stamp);
+        }
+        let thread = &mut self.threads[event.thread as usize];
+        let previous = std::mem::replace(&mut thread.last, stamp);
+        (event.previous, event.next) = (previous, NONE);
+        thread.len += 1;
+        match self.events.get_mut(previous as usize) {
+            Some(previous) => previous.next = stamp,
+            None => thread.first = stamp,
+        }
+    }
+
+    /// Gives an event the clocks that it has before it reads anything.
+    #[inline(always)]
+    pub(super) fn reset_clocks(&mut self, stamp: Stamp) {
+        let Event {
+            clock,
+            previous,
+            index,
+            thread,
+            twin,
+            ..
+        } = self[stamp];
+        self.clocks
+            .copy_pair(clock, self.clock_after(thread as usize, previous));
+        self.clocks.set(clock, thread as usize, index + 1);
+        self.clocks.set(clock + 1, thread as usize, index + 1);
+        if let Some(twin) = self.events.get(twin as usize) {
+            self.clocks.join(clock + 1, twin.prefix());
+        }
+    }
+
+    fn join_both(&mut self, stamp: Stamp, other: super::Clock) {
+        let clock = self[stamp].clock;
+        self.clocks.join(clock, other);
+        self.clocks.join(clock + 1, other + 1);
+    }
+
+    /// Points a read, which nothing depends on, at another write.
+    pub fn redirect(&mut self, read: Stamp, source: Stamp, spurious: bool) {
+        self.reset_clocks(read);
+        self.read(read, source, spurious);
+    }
+
+    #[inline]
+    fn read(&mut self, read: Stamp, source: Stamp, spurious: bool) {
+        let old = self.value(self[read].location, source);
+        let event = &mut self.events[read as usize];
+        let effect = event.effect(old);
+        event.source = source;
+        event.flags.set(
+            Flags::WROTE,
+            matches!(effect, Effect::Write(_)) && !spurious,
+        );
+        event.flags.set(Flags::OVERTAKEN, effect == Effect::Wait);
+        event.flags.set(Flags::SPURIOUS, spurious);
+        let (clock, acquires) = (event.clock, effect != Effect::Wait && event.acquires());
+        if let Some(write) = self.events.get(source as usize) {
+            self.clocks.join(clock + 1, write.prefix());
+            if acquires && write.message != Clocks::ZERO {
+                self.clocks.join(clock, write.message);
+            }
+        }
+    }
+
+    /// Adds the write of an update, if it has one, right after its source.
+    #[inline]
+    pub fn commit(&mut self, update: Stamp) -> Option<Stamp> {
+        let read = &self[update];
+        if !read.is(Flags::WROTE) {
+            return None;
+        }
+        let Effect::Write(value) = read.effect(self.value(read.location, read.source)) else {
+            unreachable!("an update's effect is a function of what it reads");
+        };
+        let request = Request {
+            operands: [value, 0],
+            location: read.location,
+            orders: read.orders,
+            flags: read.flags.only(Flags::WATCHED | Flags::UNEXPLORED),
+            ..Request::new(Kind::Commit, read.operation, read.site)
+        };
+        let source = read.source;
+        let commit = self.append(read.thread(), &request, NONE);
+        self.place(commit, source);
+
+        // The release sequence: an update passes on what its source released.
+        let event = &self[commit];
+        let own = if event.releases() {
+            event.clock
+        } else {
+            event.fenced
+        };
+        let inherited = self
+            .events
+            .get(source as usize)
+            .map_or(Clocks::ZERO, |write| write.message);
+        self[commit].message =
+            if inherited == Clocks::ZERO || (event.releases() && event.acquires()) {
+                own
+            } else if own == Clocks::ZERO {
+                inherited
+            } else {
+                let both = self.clocks.allocate_pair();
+                self.clocks.copy_pair(both, own);
+                self.clocks.join(both, inherited);
+                both
+            };
+        Some(commit)
+    }
+
+    /// Has the newest event read or follow `write`, commit included. Returns whether that is
+    /// consistent.
+    pub fn try_earlier(&mut self, access: Stamp, write: Stamp, spurious: bool) -> bool {
+        match self[access].kind {
+            Kind::Store => self.move_store(access, write),
+            _ => self.redirect(access, write, spurious),
+        }
+        self.is_consistent(access)
+            && self
+                .commit(access)
+                .is_none_or(|commit| self.is_consistent(commit))
+    }
+
+    fn fence(&mut self, fence: Stamp) {
+        let clock = self[fence].clock;
+        if self[fence].acquires() {
+            let mut earlier = self[fence].previous;
+            while let Some(event) = self.events.get(earlier as usize) {
+                if event.kind == Kind::Fence && event.acquires() {
+                    break;
+                }
+                if event.kind.reads() && event.is_access() && event.source != NONE {
+                    self.clocks
+                        .join(clock, self.events[event.source as usize].message);
+                }
+                earlier = event.previous;
+            }
+        }
+        if self[fence].releases() {
+            self[fence].fenced = clock;
+        }
+    }
+
+    fn spawn(&mut self, spawn: Stamp) {
+        let vacant = (1..self.threads.len()).find(|&thread| !self.exists(thread));
+        let child = vacant.unwrap_or_else(|| {
+            self.threads.push(Thread::VACANT);
+            self.clocks.admit(self.threads.len() - 1);
+            self.threads.len() - 1
+        });
+        self.threads[child].spawn = spawn;
+        let event = &mut self[spawn];
+        event.operands[0] = event.source.into();
+        event.source = child as u32;
+    }
+
+    /// The thread that is interchangeable with `thread` and was spawned just before it.
+    #[inline]
+    pub fn twin_of(&self, thread: usize) -> Option<usize> {
+        let twin = self
+            .events
+            .get(self.threads[thread].spawn as usize)?
+            .operands[0];
+        (twin != u64::from(NONE)).then_some(twin as usize)
+    }
+
+    /// Orders the last leave of a tally after all the others.
+    pub(super) fn gather(&mut self, last: Stamp) {
+        let mut other = self.locations[self[last].location as usize].last_access;
+        while other != NONE {
+            self.join_both(last, self[other].clock);
+            other = self[other].previous_access;
+        }
+    }
+
+    /// Changes the value of a choice that nothing depends on.
+    pub fn choose(&mut self, choice: Stamp, value: u64) {
+        let event = &mut self[choice];
+        event.operands[0] = value;
+        event
+            .flags
+            .set(Flags::SPURIOUS, event.kind == Kind::Glitch && value != 0);
+    }
+}

@@ -1,0 +1,233 @@
+//! Backward revisits, after TruSt (Kokologiannakis et al., POPL 2022): an earlier read takes a new
+//! write, and what the write does not depend on is deleted. Of all the graphs that would lead to the
+//! same result, only the one whose deleted events are *maximal* does it.
+
+use super::{Clock, Event, Flags, Frame, Graph, Kind, NONE, Stamp, Thread};
+use std::mem::swap;
+
+/// An event that the newest one may revisit.
+type Revisit = Stamp;
+
+impl Graph {
+    /// Calls `found` with each read that `write`, the newest event, may revisit, newest first.
+    #[inline]
+    pub fn revisits_of_write(&mut self, write: Stamp, mut found: impl FnMut(&Self, Revisit)) {
+        let (location, prefix) = (self[write].location, self[write].prefix());
+        let mut oldest = NONE;
+        for (stamp, access) in self.accesses(location).skip(1) {
+            if !self.covers(prefix, access) {
+                oldest = if access.kind.reads() { stamp } else { oldest };
+            } else if access.is(Flags::AFTER_ALL_READS) {
+                break;
+            }
+        }
+        self[write]
+            .flags
+            .set(Flags::AFTER_ALL_READS, oldest == NONE);
+        for stamp in (oldest..write).rev() {
+            let event = &self[stamp];
+            if self.covers(prefix, event) {
+                continue;
+            }
+            if !self.is_maximal(stamp, prefix) {
+                break;
+            }
+            if event.location == location && event.kind.reads() && !event.is(Flags::OVERTAKEN) {
+                found(self, stamp);
+            }
+        }
+    }
+
+    /// Calls `found` with each leave that could be the last instead of `last`, the newest event.
+    pub fn revisits_of_leave(&self, last: Stamp, mut found: impl FnMut(Revisit)) {
+        let Event {
+            location,
+            previous,
+            thread,
+            ..
+        } = self[last];
+        let (prefix, own_prefix) = (
+            self[last].prefix(),
+            self.clock_after(thread as usize, previous) + 1,
+        );
+        let mut checked = last;
+        for (stamp, leave) in self.accesses(location).skip(1) {
+            let precedes = |(other, event): (Stamp, &Event)| {
+                other != stamp && other != last && self.covers(event.prefix(), leave)
+            };
+            if self.covers(own_prefix, leave) || self.accesses(location).any(precedes) {
+                continue;
+            }
+            let deletable =
+                |other| self.covers(prefix, &self[other]) || self.is_maximal(other, prefix);
+            if !(stamp + 1..checked).all(deletable) {
+                return;
+            }
+            checked = stamp;
+            found(stamp);
+        }
+    }
+
+    /// Whether an event is as it would be if it were added again, after `prefix`.
+    #[inline]
+    fn is_maximal(&self, stamp: Stamp, prefix: Clock) -> bool {
+        let event = &self[stamp];
+        if event.is(Flags::SPURIOUS | Flags::REVISITS) {
+            return false;
+        }
+        let newest = self.len() - 1;
+        let earlier = |(other, event): (Stamp, &Event)| {
+            other <= stamp || (other != newest && self.covers(prefix, event))
+        };
+        match event.kind {
+            Kind::Load | Kind::Update => {
+                (event.source == NONE || earlier((event.source, &self[event.source])))
+                    && (event.is(Flags::OVERTAKEN)
+                        || !self.writes_after(event.location, event.source).any(earlier))
+            }
+            Kind::Store | Kind::Commit => !self.writes_after(event.location, stamp).any(earlier),
+            Kind::Leave => !event.is(Flags::LAST) || self.accesses(event.location).all(earlier),
+            Kind::Choose => event.operands[0] == 0,
+            _ => true,
+        }
+    }
+
+    /// Whether no revisit, now or later, can delete or redirect this event.
+    pub fn is_settled(&self, stamp: Stamp) -> bool {
+        let event = &self[stamp];
+        event.is(Flags::SPURIOUS)
+            || (event.kind == Kind::Choose && event.operands[0] != 0)
+            || (event.kind.reads()
+                && event.is_access()
+                && self
+                    .writes_after(event.location, event.source)
+                    .any(|(write, _)| write < stamp))
+    }
+
+    /// How many events a revisit by the newest would keep.
+    pub fn kept_by(&self, revisited: Revisit) -> Stamp {
+        let prefix = self[self.len() - 1].prefix();
+        revisited
+            + self.events[revisited as usize..]
+                .iter()
+                .filter(|event| self.covers(prefix, event))
+                .count() as Stamp
+    }
+
+    /// Sets this graph aside, and goes on with the events up to `revisited` and the prefix of the
+    /// newest. Nothing depends on `revisited` then, and it has clocks of its own.
+    pub fn restrict(&mut self, revisited: Revisit) {
+        if self.depth == self.frames.len() {
+            self.frames.push(Frame::default());
+        }
+        let mut old = std::mem::take(&mut self.frames[self.depth]);
+        self.exchange(&mut old);
+        old.clock_count = self.clocks.count();
+        let prefix = old.events[old.events.len() - 1].prefix();
+
+        self.events.clear();
+        self.threads.clear();
+        self.threads.resize(old.threads.len(), Thread::VACANT);
+        self.locations.clear();
+        self.locations
+            .extend(old.locations.iter().map(|location| super::Location {
+                last_access: NONE,
+                ..*location
+            }));
+        self.renumbered.clear();
+        for (stamp, event) in old.events.iter().enumerate() {
+            let new = self.len();
+            if stamp as Stamp > revisited && !self.covers(prefix, event) {
+                self.renumbered.push(NONE);
+                continue;
+            }
+            self.renumbered.push(new);
+            self.events.push(*event);
+            self.link(new);
+            if event.kind == Kind::Spawn {
+                self.threads[event.source as usize].spawn = new;
+            }
+        }
+
+        let renumbered = &self.renumbered;
+        let renumber = |stamp: Stamp| renumbered.get(stamp as usize).copied().unwrap_or(NONE);
+        for event in &mut self.events {
+            if event.kind.reads() || event.kind == Kind::Sync {
+                event.source = renumber(event.source);
+            }
+            event.twin = renumber(event.twin);
+        }
+        // Positions need only to rise along coherence order, so the kept writes keep theirs.
+        let next_kept = |mut write: Stamp| {
+            while write != NONE && renumbered[write as usize] == NONE {
+                write = old.events[write as usize].overwrites;
+            }
+            renumber(write)
+        };
+        for location in &mut self.locations {
+            location.last_write = next_kept(location.last_write);
+        }
+        for event in self.events.iter_mut().filter(|event| event.kind.writes()) {
+            event.overwrites = next_kept(event.overwrites);
+        }
+
+        self[revisited].clock = self.clocks.allocate_pair();
+        self.frames[self.depth] = old;
+        self.depth += 1;
+    }
+
+    /// Makes `leave` the last of its tally, in place of the newest event. Follows `restrict`.
+    pub fn hand_over(&mut self, leave: Revisit) {
+        let old = self.len() - 1;
+        self[old].flags.set(Flags::LAST, false);
+        self[old].clock = self.clocks.allocate_pair();
+        self.reset_clocks(old);
+        let mut later = old;
+        while later != leave {
+            self[later].flags.set(Flags::REVISITS, true);
+            later = self[later].previous_access;
+        }
+        self[leave].flags.set(Flags::LAST, true);
+        self.reset_clocks(leave);
+        self.gather(leave);
+    }
+
+    /// How many graphs are set aside.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// Returns to the graph that was set aside at `depth`.
+    #[inline]
+    pub fn restore(&mut self, depth: usize) {
+        if depth < self.depth {
+            let mut frame = std::mem::take(&mut self.frames[depth]);
+            self.exchange(&mut frame);
+            self.clocks.truncate(frame.clock_count);
+            self.frames[depth] = frame;
+            self.depth = depth;
+        }
+    }
+
+    /// A copy of the graph at `depth`, for another search to go on from.
+    pub fn copy_at(&self, depth: usize) -> Self {
+        let mut copy = Self::new(self.sequential);
+        (copy.clocks, copy.has_seq_cst) = (self.clocks.clone(), self.has_seq_cst);
+        if depth == self.depth {
+            copy.events.clone_from(&self.events);
+            copy.locations.clone_from(&self.locations);
+            copy.threads.clone_from(&self.threads);
+        } else {
+            copy.exchange(&mut self.frames[depth].clone());
+        }
+        copy
+    }
+
+    #[inline]
+    fn exchange(&mut self, frame: &mut Frame) {
+        swap(&mut self.events, &mut frame.events);
+        swap(&mut self.locations, &mut frame.locations);
+        swap(&mut self.threads, &mut frame.threads);
+    }
+}

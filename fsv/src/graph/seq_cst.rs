@@ -1,0 +1,272 @@
+//! RC11's SeqCst axiom: the relation *psc* has no cycle.
+//!
+//! The graph was consistent before one access changed, so a new cycle involves that access. Every
+//! psc edge is a path in program order, reads-from, coherence and from-reads; a cheap search for a
+//! cycle of those settles nearly every case, and only the rest follow psc itself.
+
+use super::{Clock, Event, Flags, Graph, Kind, NONE, Stamp};
+use std::sync::atomic::Ordering::SeqCst;
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// For each thread, the least index reached.
+    frontier: Vec<u32>,
+    /// For each location, the least rank reached.
+    lowest: Vec<u32>,
+    /// For each thread, the least index of a fence that psc has reached.
+    fenced: Vec<u32>,
+    reached: Vec<bool>,
+    pending: Vec<Stamp>,
+}
+
+fn fill<T: Clone>(vector: &mut Vec<T>, len: usize, value: T) {
+    vector.clear();
+    vector.resize(len, value);
+}
+
+enum Cycle {
+    None,
+    AllSeqCst,
+    Mixed,
+}
+
+impl Graph {
+    /// Whether the graph is still consistent now that `changed` reads or follows another write.
+    #[inline]
+    pub fn is_consistent(&mut self, changed: Stamp) -> bool {
+        let event = &self[changed];
+        let write = if event.kind.writes() {
+            changed
+        } else {
+            event.source
+        };
+        let unconstrained = !self.has_seq_cst && !self.sequential;
+        unconstrained
+            || !event.is_access()
+            || self.last_write(event.location) == write
+            || self.has_no_cycle(changed)
+    }
+
+    fn has_no_cycle(&mut self, changed: Stamp) -> bool {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        let consistent = match self.communication_cycle(changed, &mut scratch) {
+            Cycle::None => true,
+            Cycle::AllSeqCst => false,
+            Cycle::Mixed => !self.sequential && !self.has_psc_cycle(changed, &mut scratch),
+        };
+        self.scratch = scratch;
+        consistent
+    }
+
+    /// One access comes before another of its location in extended coherence order exactly if its
+    /// rank is lower.
+    #[inline]
+    fn rank(&self, access: &Event) -> u32 {
+        2 * self.observed(access) + u32::from(access.kind.reads())
+    }
+
+    fn sees_any(&self, clock: Clock, frontier: &[u32]) -> bool {
+        self.clocks
+            .row(clock)
+            .iter()
+            .zip(frontier)
+            .any(|(&seen, &index)| seen as u32 > index)
+    }
+
+    fn communication_cycle(&self, changed: Stamp, scratch: &mut Scratch) -> Cycle {
+        let Scratch {
+            frontier, lowest, ..
+        } = scratch;
+        fill(frontier, self.threads.len(), NONE);
+        fill(lowest, self.locations.len(), NONE);
+        let start = &self[changed];
+        let start_rank = self.rank(start);
+        lowest[start.location as usize] = start_rank;
+        let mut all_seq_cst = start.order() == SeqCst;
+        loop {
+            let mut grew = false;
+            for event in &self.events {
+                let thread = event.thread();
+                let mut reached = frontier[thread] <= event.index;
+                if event.is_access() {
+                    let (rank, lowest) = (self.rank(event), &mut lowest[event.location as usize]);
+                    reached |= *lowest < rank;
+                    if reached {
+                        all_seq_cst &= event.order() == SeqCst;
+                        grew |= rank < *lowest;
+                        *lowest = rank.min(*lowest);
+                    }
+                } else if matches!(event.kind, Kind::Join | Kind::Sync) || event.is(Flags::LAST) {
+                    reached = reached || self.sees_any(event.clock, frontier);
+                } else if reached && event.kind == Kind::Spawn {
+                    frontier[event.source as usize] = 0;
+                }
+                if reached && event.index < frontier[thread] {
+                    frontier[thread] = event.index;
+                    grew = true;
+                }
+            }
+            if frontier[start.thread()] <= start.index
+                || lowest[start.location as usize] < start_rank
+            {
+                return if all_seq_cst {
+                    Cycle::AllSeqCst
+                } else {
+                    Cycle::Mixed
+                };
+            }
+            if !grew {
+                return Cycle::None;
+            }
+        }
+    }
+
+    /// Whether psc sees an access here. A read-modify-write is one event to it: the commit.
+    fn counts(event: &Event) -> bool {
+        event.is_access() && !(event.is(Flags::WROTE) && event.next != NONE)
+    }
+
+    fn is_node(event: &Event) -> bool {
+        event.order() == SeqCst && (event.kind == Kind::Fence || Self::counts(event))
+    }
+
+    fn has_psc_cycle(&self, changed: Stamp, scratch: &mut Scratch) -> bool {
+        let event = &self[changed];
+        // A new edge leaves the access, or a fence that happens before it. A thread's latest such
+        // fence has all the edges of its earlier ones.
+        let fences = self.threads.iter().filter_map(|thread| {
+            self.history(thread.last).find(|(_, fence)| {
+                fence.kind == Kind::Fence
+                    && fence.order() == SeqCst
+                    && self.covers(event.clock, fence)
+            })
+        });
+        let mut starts = fences
+            .map(|(stamp, _)| stamp)
+            .chain(Self::is_node(event).then_some(changed));
+        starts.any(|start| self.psc_returns_to(start, scratch))
+    }
+
+    fn psc_returns_to(&self, start: Stamp, scratch: &mut Scratch) -> bool {
+        fill(&mut scratch.reached, self.events.len(), false);
+        fill(&mut scratch.fenced, self.threads.len(), NONE);
+        fill(&mut scratch.pending, 1, start);
+        let goal = &self[start];
+        while let Some(node) = scratch.pending.pop() {
+            let from = &self[node];
+            if scratch.fenced[from.thread()] < from.index {
+                continue;
+            }
+            let known = scratch.pending.len();
+            if from.kind == Kind::Fence {
+                scratch.fenced[from.thread()] = from.index;
+                self.follow_fence(from, scratch);
+            } else {
+                self.follow_access(from, scratch);
+            }
+            let closes =
+                |&to: &Stamp| self[to].thread == goal.thread && self[to].index <= goal.index;
+            if scratch.pending[known..].iter().any(closes) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Queues the unvisited nodes for which `has_edge` holds, so that the oldest is taken first.
+    fn queue(
+        &self,
+        reached: &mut [bool],
+        pending: &mut Vec<Stamp>,
+        has_edge: impl Fn(&Event) -> bool,
+    ) {
+        for (stamp, event) in self.events.iter().enumerate().rev() {
+            if Self::is_node(event) && !reached[stamp] && has_edge(event) {
+                reached[stamp] = true;
+                pending.push(stamp as Stamp);
+            }
+        }
+    }
+
+    fn precedes(&self, first: &Event, second: &Event) -> bool {
+        !std::ptr::eq(first, second) && self.covers(second.clock, first)
+    }
+
+    fn follow_fence(&self, fence: &Event, scratch: &mut Scratch) {
+        let Scratch {
+            frontier,
+            lowest,
+            reached,
+            pending,
+            ..
+        } = scratch;
+        fill(frontier, self.threads.len(), NONE);
+        fill(lowest, self.locations.len(), NONE);
+        let accesses = || self.events.iter().filter(|event| Self::counts(event));
+        for access in accesses().filter(|access| self.precedes(fence, access)) {
+            let lowest = &mut lowest[access.location as usize];
+            *lowest = self.rank(access).min(*lowest);
+        }
+        let overtakes = |access: &Event| lowest[access.location as usize] < self.rank(access);
+        for access in accesses().filter(|access| overtakes(access)) {
+            frontier[access.thread()] = frontier[access.thread()].min(access.index);
+        }
+        self.queue(reached, pending, |to| {
+            if to.kind == Kind::Fence {
+                return self.precedes(fence, to) || self.sees_any(to.clock, frontier);
+            }
+            let first_half = if to.kind == Kind::Commit {
+                &self[to.previous]
+            } else {
+                to
+            };
+            let between = |(_, other): (Stamp, &Event)| {
+                Self::counts(other) && self.precedes(fence, other) && self.precedes(other, to)
+            };
+            (to.kind.writes() && overtakes(to))
+                || self.covers(self.clock_after(to.thread(), first_half.previous), fence)
+                || (self.precedes(fence, to) && self.accesses(to.location).any(between))
+        });
+    }
+
+    fn follow_access(&self, from: &Event, scratch: &mut Scratch) {
+        let Scratch {
+            frontier,
+            reached,
+            pending,
+            ..
+        } = scratch;
+        let thread = from.thread();
+        let on_location = |to: &Event| {
+            to.location == from.location
+                && (self.precedes(from, to)
+                    || (to.kind.writes() && self.rank(from) < self.rank(to)))
+        };
+        fill(frontier, self.threads.len(), NONE);
+        frontier[thread] = from.index + 1;
+        for (_, to) in self
+            .accesses(from.location)
+            .filter(|(_, to)| Self::counts(to) && on_location(to))
+        {
+            frontier[to.thread()] = frontier[to.thread()].min(to.index);
+        }
+        let elsewhere = self
+            .walk(from.next, |event| event.next)
+            .find(|(_, next)| next.location != from.location);
+        let departure = elsewhere.map_or(self.threads[thread].len, |(_, next)| next.index);
+        self.queue(reached, pending, |to| {
+            if to.kind == Kind::Fence {
+                return self.sees_any(to.clock, frontier);
+            }
+            let arrival = || {
+                let before = self
+                    .history(to.previous)
+                    .find(|(_, event)| event.location != to.location);
+                self.clock_after(to.thread(), before.map_or(NONE, |(stamp, _)| stamp))
+            };
+            (to.thread == from.thread && to.index > from.index)
+                || on_location(to)
+                || (self.precedes(from, to) && self.clocks.get(arrival(), thread) > departure)
+        });
+    }
+}

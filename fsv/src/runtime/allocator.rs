@@ -1,0 +1,121 @@
+//! The global allocator wrapper, through which fsv sees a model's heap.
+
+use super::context;
+use super::memory::{chunk, is_small};
+use std::alloc::{GlobalAlloc, Layout};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Wraps a global allocator so that fsv can watch the memory of models.
+///
+/// The default feature `allocator` installs it around the system's. A test binary with an
+/// allocator of its own turns that feature off, and wraps its own:
+///
+/// ```ignore
+/// #[global_allocator]
+/// static ALLOCATOR: fsv::alloc::Tracking<MyAllocator> = fsv::alloc::Tracking(MyAllocator);
+/// ```
+///
+/// Outside models every call goes to the wrapped allocator.
+#[derive(Debug, Default)]
+pub struct Tracking<A>(pub A);
+
+#[cfg(feature = "allocator")]
+#[global_allocator]
+static ALLOCATOR: Tracking<std::alloc::System> = Tracking(std::alloc::System);
+
+static INSTALLED: AtomicBool = AtomicBool::new(false);
+
+/// Whether a model can run here.
+pub fn check_environment() -> Result<(), String> {
+    if context::in_model() {
+        return Err("a model cannot be checked inside another model".into());
+    }
+    if !INSTALLED.load(Relaxed) {
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(
+            super::memory::chunk::BYTES,
+        )));
+    }
+    let advice = "fsv needs its allocator: turn on its feature `allocator`, or wrap your own in `fsv::alloc::Tracking`";
+    if INSTALLED.load(Relaxed) {
+        Ok(())
+    } else {
+        Err(advice.into())
+    }
+}
+
+fn allocate_small(layout: Layout) -> Option<*mut u8> {
+    if !is_small(layout) {
+        INSTALLED.store(true, Relaxed);
+        return None;
+    }
+    context::checked(|execution| execution.allocate(layout))
+}
+
+fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {
+    if !block.is_null() {
+        context::try_with(|execution| execution.adopt(block, layout));
+    }
+    block
+}
+
+/// Whether fsv has taken care of the block.
+fn release(block: *mut u8, layout: Layout) -> bool {
+    let chunk = chunk::containing(block.addr());
+    if chunk.is_none() && is_small(layout) {
+        return false;
+    }
+    if context::checked(|execution| execution.free(block.addr())) == Some(true) {
+        return true;
+    }
+    // SAFETY: a block that has outlived its run keeps its chunk alive until this moment.
+    chunk
+        .map(|chunk| unsafe { chunk.release_blocks(1) })
+        .is_some()
+}
+
+// SAFETY: each block comes from the wrapped allocator or from a chunk, and goes back to the same.
+unsafe impl<A: GlobalAlloc> GlobalAlloc for Tracking<A> {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise is passed on.
+        allocate_small(layout).unwrap_or_else(|| adopt(unsafe { self.0.alloc(layout) }, layout))
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        let Some(block) = allocate_small(layout) else {
+            // SAFETY: the caller's promise is passed on.
+            return adopt(unsafe { self.0.alloc_zeroed(layout) }, layout);
+        };
+        // SAFETY: the block has that many bytes.
+        unsafe { block.write_bytes(0, layout.size()) };
+        block
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        if !release(block, layout) {
+            // SAFETY: it is not from a chunk, so it is from the wrapped allocator.
+            unsafe { self.0.dealloc(block, layout) };
+        }
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        let tracked = chunk::containing(block.addr()).is_some()
+            || (!is_small(layout)
+                && context::try_with(|execution| execution.owns(block.addr())) == Some(true));
+        // SAFETY: the caller promises a live block of that layout, and a valid new size.
+        unsafe {
+            if !tracked {
+                return self.0.realloc(block, layout, size);
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}

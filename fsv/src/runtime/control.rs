@@ -1,0 +1,179 @@
+//! Choices, hints, time, and the other things that a thread tells the search.
+
+use super::context::{self, in_model};
+use super::engine::{Failure, Lesson, key_of};
+use super::{Op, Operation, Role, Site};
+use crate::graph::{Kind, Request};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+fn pick(kind: Kind, op: Op, count: u64, site: Site) -> u64 {
+    if count < 2 || !in_model() {
+        return 0;
+    }
+    let (Ok(value) | Err(value)) = context::perform(
+        None,
+        Request {
+            operands: [0, count],
+            ..Request::new(kind, op, site)
+        },
+    );
+    value
+}
+
+/// Tries every value below `count`. It is 0 outside a model.
+pub fn choose(op: Op, count: u64, site: Site) -> u64 {
+    pick(Kind::Choose, op, count, site)
+}
+
+/// True in some executions, as far as the `spurious` option allows.
+pub fn spurious(op: Op, site: Site) -> bool {
+    pick(Kind::Glitch, op, 2, site) == 1
+}
+
+/// Drops this execution.
+pub fn reject() -> ! {
+    while !context::with(|execution| execution.reject()) {
+        context::suspend();
+    }
+    context::unwind()
+}
+
+pub fn sometimes(holds: bool, text: &'static str, site: Site) {
+    context::with(|execution| execution.note_condition(holds, text, site));
+}
+
+#[inline]
+fn hint(yields: bool, site: Site) -> bool {
+    let Some(must_yield) = context::checked(|execution| execution.hint(yields)) else {
+        return false;
+    };
+    if must_yield {
+        const YIELD: Op = &Operation::new("thread", "yield_now", Role::Primitive);
+        let _ = context::perform(None, Request::new(Kind::Yield, YIELD, site));
+    }
+    true
+}
+
+pub fn yield_now(site: Site) {
+    if !hint(true, site) {
+        std::thread::yield_now();
+    }
+}
+
+pub fn spin_loop(site: Site) {
+    if !hint(false, site) {
+        std::hint::spin_loop();
+    }
+}
+
+pub fn sleep(time: Duration, site: Site) {
+    expire(time);
+    if !hint(true, site) {
+        std::thread::sleep(time);
+    }
+}
+
+/// Moves a model's clock past a timeout.
+pub fn expire(timeout: Duration) {
+    context::try_with(|execution| execution.pass_time(timeout));
+}
+
+/// The time since some fixed moment.
+pub fn now() -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    context::try_with(|execution| execution.read_clock()).unwrap_or_else(|| START.elapsed())
+}
+
+/// A small number that differs between sibling threads, and is the same in every replay.
+pub fn lane() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    thread_local!(static LANE: usize = NEXT.fetch_add(1, Relaxed));
+    context::try_with(|execution| execution.thread().lane)
+        .unwrap_or_else(|| LANE.with(|lane| *lane))
+}
+
+/// Whether the reduction named `key` is off. That stays the same throughout a search.
+pub fn is_precise(key: &'static str) -> bool {
+    context::try_with(|execution| {
+        let precise = &execution.options.knowledge.precise;
+        !precise.is_empty() && precise.contains(&key_of(key))
+    })
+    .unwrap_or(true)
+}
+
+/// Starts the search again with the reduction named `key` off.
+pub fn need_precise(key: &'static str) -> ! {
+    context::with(|execution| execution.learn(Lesson::Precise(key_of(key))));
+    context::halt()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exploring {
+    On,
+    Off,
+    /// Off for the rest of this execution.
+    Never,
+}
+
+pub fn set_exploring(mode: Exploring) {
+    context::with(|execution| {
+        execution.set_exploring(mode != Exploring::On, mode == Exploring::Never)
+    });
+}
+
+/// Keeps text for the report if this is the execution that it shows. A replay prints it at once.
+pub fn print(text: std::fmt::Arguments<'_>) {
+    let (record, echo) =
+        context::with(|execution| (execution.options.record, execution.options.echo));
+    // Formatting is user code and may make events, so every run must do it alike.
+    let text = text.to_string();
+    if echo {
+        context::outside(|| print!("{text}"));
+    } else if record {
+        context::with(|execution| execution.note_output(&text));
+    }
+}
+
+/// A point in a thread, with what happens before it.
+#[derive(Clone)]
+pub struct Moment {
+    thread: usize,
+    time: u32,
+    /// Orders the moments of one thread.
+    serial: u64,
+    seen: Vec<i32>,
+}
+
+impl Moment {
+    pub fn now() -> Self {
+        context::with(|execution| {
+            execution.moments += 1;
+            let thread = execution.thread();
+            let seen = execution.graph.clocks.row(thread.clock).to_vec();
+            Self {
+                thread: execution.current,
+                time: thread.time,
+                serial: execution.moments,
+                seen,
+            }
+        })
+    }
+
+    /// Whether every event of this thread up to here happens before `other`.
+    pub fn happens_before(&self, other: &Moment) -> bool {
+        if self.thread == other.thread {
+            return self.serial < other.serial;
+        }
+        other
+            .seen
+            .get(self.thread)
+            .is_some_and(|&seen| seen as u32 >= self.time.max(1))
+    }
+}
+
+pub fn not_linearizable(history: String) -> ! {
+    context::with(|execution| execution.fail(Failure::NotLinearizable(history.as_str().into())));
+    context::halt()
+}

@@ -1,0 +1,405 @@
+//! Recognises loops that wait. A *repeat* is two turns in a row that make the same operations on
+//! the same values, and leave those values as they found them.
+
+use super::forward::Purpose;
+use super::step::is_same_operation;
+use super::thread::{RECENT_SLOTS, State};
+use super::{Execution, OnSpin, Reply};
+use crate::graph::operation::{Role, Site};
+use crate::graph::{Event, Flags, Graph, Kind, NONE, Request, Stamp, mix};
+use crate::runtime::memory::Table;
+use std::mem::discriminant;
+
+/// The most events in a turn.
+const MAX_PERIOD: u32 = 512;
+/// How often one operation may occur in a turn, if no other occurs less often.
+const MAX_OCCURRENCES: usize = 8;
+
+#[inline(always)]
+pub fn recent_slot(site: Site, location: u32) -> usize {
+    ((std::ptr::from_ref(site).addr() >> 3) + location as usize % 4096 * 37) % RECENT_SLOTS
+}
+
+/// What probes have shown about a loop, as one caller runs it.
+#[derive(Clone, Copy, Default)]
+pub struct Habit {
+    /// It has ended by itself within this many turns, so that many need no probe.
+    pub free_turns: u64,
+    /// The most turns after which it has ended.
+    pub longest: u64,
+    pub seen_endless: bool,
+}
+
+#[derive(Default)]
+pub struct Loops {
+    pub habits: Table<u64, Habit>,
+    trail: Vec<Stamp>,
+    values: Vec<(u32, Option<u64>, u64)>,
+}
+
+/// The last turn of a thread's loop.
+#[derive(Default)]
+pub struct Turn {
+    /// Its operations, oldest first.
+    pub steps: Vec<Stamp>,
+    /// The first read of each location, and whether the turn writes there.
+    inputs: Vec<(Stamp, bool)>,
+    pub writes: bool,
+    pub changes_atomics: bool,
+    pub chooses: bool,
+    /// Whether a probe found no end to it.
+    pub probed: bool,
+    /// How many times it has been let spin in vain since anything else moved.
+    pub trials: usize,
+    /// How many single steps it has been given, and whether it is owed one.
+    pub nudges: usize,
+    pub nudged: bool,
+}
+
+impl Turn {
+    pub fn reset(&mut self) {
+        self.clear();
+        self.nudges = 0;
+    }
+
+    pub fn clear(&mut self) {
+        self.steps.clear();
+        self.inputs.clear();
+        (
+            self.writes,
+            self.changes_atomics,
+            self.chooses,
+            self.probed,
+            self.nudged,
+        ) = Default::default();
+        self.trials = 0;
+    }
+
+    fn stale_inputs<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = bool> + 'a {
+        self.inputs.iter().filter_map(|&(stamp, written)| {
+            let read = &graph[stamp];
+            let (then, now) = (
+                graph.value(read.location, read.source),
+                graph.latest_value(read.location),
+            );
+            let differs = match read.operation.role {
+                Role::Bookkeeping => {
+                    discriminant(&read.effect(then)) != discriminant(&read.effect(now))
+                }
+                _ => then != now,
+            };
+            differs.then_some(written)
+        })
+    }
+
+    /// Whether another turn on the latest values would differ.
+    pub fn is_superseded(&self, graph: &Graph) -> bool {
+        self.stale_inputs(graph).next().is_some()
+    }
+
+    /// A thread can read a stale value again, but it cannot update one.
+    fn can_repeat(&self, graph: &Graph) -> bool {
+        !self.stale_inputs(graph).any(|written| written)
+    }
+}
+
+/// A thread's operations, newest first, as far back as a loop could reach.
+fn operations(graph: &Graph, last: Stamp) -> impl Iterator<Item = (Stamp, &Event)> {
+    let in_loop = |(_, event): &(Stamp, &Event)| {
+        !matches!(
+            event.kind,
+            Kind::Spawn | Kind::Join | Kind::Spin | Kind::Start | Kind::Yield
+        ) && !event.is(Flags::LAST)
+    };
+    graph
+        .history(last)
+        .take_while(in_loop)
+        .filter(|(_, event)| event.kind != Kind::Commit && !event.is(Flags::OVERTAKEN))
+}
+
+fn recurs(event: &Event, request: &Request) -> bool {
+    event.location == request.location
+        && std::ptr::eq(event.site, request.site)
+        && is_same_operation(event, request)
+}
+
+/// The value that an access read, and the one that it wrote.
+pub fn values(graph: &Graph, event: &Event) -> (Option<u64>, Option<u64>) {
+    let read = event
+        .kind
+        .reads()
+        .then(|| graph.value(event.location, event.source));
+    match event.kind {
+        Kind::Store => (None, Some(event.operands[0])),
+        Kind::Update if event.is(Flags::WROTE) => (read, Some(graph[event.next].operands[0])),
+        _ => (read, None),
+    }
+}
+
+fn is_alike(graph: &Graph, a: &Event, b: &Event) -> bool {
+    a.location == b.location
+        && a.kind == b.kind
+        && std::ptr::eq(a.site, b.site)
+        && a.flags.only(Flags::WROTE | Flags::SPURIOUS)
+            == b.flags.only(Flags::WROTE | Flags::SPURIOUS)
+        && match a.kind {
+            Kind::Choose => a.operands == b.operands,
+            _ => a.operation.role == Role::Bookkeeping || values(graph, a) == values(graph, b),
+        }
+}
+
+impl Execution {
+    /// Notes whether the thread has made this request before, and steps in if it is spinning.
+    #[inline(always)]
+    pub(super) fn look_for_loop(&mut self, object: u32, request: &mut Request) -> Option<Reply> {
+        if request.kind == Kind::Yield {
+            return self.yield_to_others(request);
+        }
+        let thread = self.thread();
+        let recent = self
+            .graph
+            .events
+            .get(thread.recent[recent_slot(request.site, request.location)] as usize)?;
+        let near =
+            recent.thread() == self.current && thread.time.wrapping_sub(recent.index) <= MAX_PERIOD;
+        if !near || matches!(request.kind, Kind::Spawn | Kind::Join) {
+            return None;
+        }
+        self.examine_recurrence(object, request)
+    }
+
+    #[inline(never)]
+    fn examine_recurrence(&mut self, object: u32, request: &mut Request) -> Option<Reply> {
+        let (graph, thread) = (&self.graph, &self.threads[self.current]);
+        let earlier = operations(graph, thread.last).take(MAX_PERIOD as usize);
+        let (distance, (_, previous)) = earlier
+            .enumerate()
+            .find(|(_, (_, event))| recurs(event, request))?;
+        let hinted = thread.hinted_at > previous.index + 1;
+        request.period = distance as u16 + 1;
+        request
+            .flags
+            .set(Flags::WATCHED, hinted || previous.period == request.period);
+
+        // Holding a thread just before it unlocks would keep the others out.
+        let poor_stop = request.kind == Kind::Store || request.operation.role == Role::Unlock;
+        if thread.extras.turn.nudged {
+            self.extras().turn.nudged = false;
+            return None;
+        }
+        if self.options.pure_retries && !self.draining && !self.scripted && !poor_stop {
+            let reply = self.drop_failed_turn(object, request, hinted);
+            if reply.is_some() {
+                return reply;
+            }
+        }
+        let period = self.find_repeat(request, hinted)?;
+        let closed = self.load_turn(self.current, period);
+        let turn = &self.thread().extras.turn;
+        let only_stores = || {
+            turn.steps
+                .iter()
+                .all(|&stamp| !self.graph[stamp].kind.reads())
+        };
+        if !closed || (poor_stop && !only_stores()) {
+            return None;
+        }
+        self.handle_repeat(object, request, 2)
+    }
+
+    /// The number of operations in a turn, if the last two turns are alike.
+    fn find_repeat(&mut self, request: &Request, hinted: bool) -> Option<usize> {
+        let (graph, thread, trail) = (
+            &self.graph,
+            &self.threads[self.current],
+            &mut self.loops.trail,
+        );
+        let mut earlier = operations(graph, thread.last);
+        let (mut occurrences, mut writes) = (0, false);
+        trail.clear();
+        for period in 1..=MAX_PERIOD as usize {
+            if trail.len() < period {
+                trail.push(earlier.next()?.0);
+            }
+            let event = &graph[trail[period - 1]];
+            if thread.changed || event.period == 0 || event.is(Flags::SPURIOUS) {
+                return None;
+            }
+            writes |= event.operation.role == Role::Atomic
+                && (event.kind == Kind::Store || event.is(Flags::WROTE));
+            if recurs(event, request) {
+                let mut alike = |offset: usize| {
+                    if trail.len() == period + offset {
+                        trail.push(earlier.next()?.0);
+                    }
+                    Some(is_alike(
+                        graph,
+                        &graph[trail[offset]],
+                        &graph[trail[period + offset]],
+                    ))
+                };
+                if (0..period).all(|offset| alike(offset) == Some(true)) {
+                    return Some(period);
+                }
+                occurrences += 1;
+                if occurrences == MAX_OCCURRENCES || (writes && !hinted) {
+                    return None;
+                }
+            }
+            // This flag tells of what came before the event, which is in any longer turn.
+            if event.is(Flags::CHANGED) {
+                return None;
+            }
+        }
+        None
+    }
+
+    /// Takes a thread's last `period` operations as its turn. Returns whether the turn leaves what
+    /// it reads as it found it.
+    pub(super) fn load_turn(&mut self, slot: usize, period: usize) -> bool {
+        let (graph, seen) = (&self.graph, &mut self.loops.values);
+        let last = graph
+            .history(self.threads[slot].last)
+            .find(|(_, event)| event.kind != Kind::Spin);
+        let turn = &mut self.threads[slot].extras().turn;
+        turn.clear();
+        turn.steps.extend(
+            operations(graph, last.map_or(NONE, |(stamp, _)| stamp))
+                .take(period)
+                .map(|(stamp, _)| stamp),
+        );
+        turn.steps.reverse();
+        seen.clear();
+        let mut closed = true;
+        for &stamp in &turn.steps {
+            let event = &graph[stamp];
+            turn.chooses |= event.kind == Kind::Choose;
+            if !event.is_access() {
+                continue;
+            }
+            let (read, wrote) = values(graph, event);
+            turn.writes |= wrote.is_some();
+            turn.changes_atomics |=
+                event.operation.role == Role::Atomic && wrote.is_some() && wrote != read;
+            let counted = event.operation.role != Role::Bookkeeping;
+            let left = wrote.or(read).filter(|_| counted).unwrap_or(0);
+            match seen
+                .iter_mut()
+                .find(|(location, ..)| *location == event.location)
+            {
+                Some((_, _, value)) => {
+                    closed &= !counted || read.is_none_or(|read| read == *value);
+                    *value = left;
+                }
+                None => {
+                    seen.push((event.location, read.filter(|_| counted), left));
+                    turn.inputs.extend(read.map(|_| (stamp, false)));
+                }
+            }
+            for (input, written) in &mut turn.inputs {
+                *written |= wrote.is_some() && graph[*input].location == event.location;
+            }
+        }
+        closed
+            && seen
+                .iter()
+                .all(|&(_, found, left)| found.is_none_or(|found| found == left))
+    }
+
+    /// `known` turns, the last of them loaded, are alike.
+    fn handle_repeat(&mut self, object: u32, request: &mut Request, known: u64) -> Option<Reply> {
+        let policy = if self.draining || self.options.knowledge.hidden_spins {
+            OnSpin::Hold
+        } else {
+            self.consult().0.on_spin()
+        };
+        let turn = &self.threads[self.current].extras.turn;
+        if policy == OnSpin::Roam && turn.can_repeat(&self.graph) {
+            return Some(self.begin_forward(Purpose::Roam, object, request));
+        }
+        if policy != OnSpin::Probe {
+            if turn.is_superseded(&self.graph) {
+                request.flags.set(Flags::FIXED, true);
+                return None;
+            }
+            self.wait(object, request);
+            self.thread_mut().state = State::Held;
+            return Some(Reply::Wait);
+        }
+        let (key, turns) = self.identify_loop();
+        let turns = turns.max(known);
+        let habit = self.loops.habits.get(&key).copied().unwrap_or_default();
+        if turns <= habit.free_turns {
+            None
+        } else if self.thread().extras.turn.can_repeat(&self.graph) {
+            Some(self.begin_forward(Purpose::Probe { key, turns }, object, request))
+        } else {
+            habit.seen_endless.then(|| self.block_new(true))
+        }
+    }
+
+    /// A key for the loaded turn's loop and caller, and how many turns in a row are alike.
+    fn identify_loop(&self) -> (u64, u64) {
+        let (graph, thread) = (&self.graph, self.thread());
+        let steps = &thread.extras.turn.steps;
+        let pairs = operations(graph, thread.last).zip(steps.iter().rev().cycle());
+        let alike = pairs.take_while(|((_, event), step)| is_alike(graph, event, &graph[**step]));
+        let (count, entry) = alike.fold((0, NONE), |(count, _), ((_, event), _)| {
+            (count + 1, event.previous)
+        });
+        let site = |stamp: Stamp| {
+            graph
+                .events
+                .get(stamp as usize)
+                .map_or(0, |event| std::ptr::from_ref(event.site).addr())
+        };
+        let depth = thread
+            .stack
+            .end
+            .wrapping_sub(std::ptr::from_ref(&count).addr());
+        let key = [site(steps[0]), site(entry), depth, thread.lane, steps.len()];
+        (
+            key.into_iter().fold(0, |hash, word| mix(hash, word as u64)),
+            (count / steps.len()) as u64,
+        )
+    }
+
+    /// With `retries = pure`, one failed turn is enough to block a thread.
+    fn drop_failed_turn(
+        &mut self,
+        object: u32,
+        request: &mut Request,
+        hinted: bool,
+    ) -> Option<Reply> {
+        if self.consult().0.on_spin() != OnSpin::Probe {
+            return None;
+        }
+        let closed = self.load_turn(self.current, request.period.into());
+        let (graph, turn) = (&self.graph, &self.thread().extras.turn);
+        let steps = || turn.steps.iter().map(|&stamp| &graph[stamp]);
+        if turn.changes_atomics || turn.chooses || (turn.writes && !closed) {
+            return None;
+        }
+        let head = &graph[turn.steps[0]];
+        let reloads = || steps().skip(1).any(|event| event.location == head.location);
+        let was_loaded = || {
+            let mut before = operations(graph, head.previous).take(turn.steps.len());
+            before.any(|(_, event)| event.kind == Kind::Load && event.location == head.location)
+        };
+        let same_attempt = head.kind != Kind::Update || head.operands == request.operands;
+        if head.kind == Kind::Update && (reloads() || !(same_attempt || was_loaded())) {
+            return None;
+        }
+        let lost_race = steps().any(|event| event.kind == Kind::Update && !event.is(Flags::WROTE));
+        if closed && same_attempt && !steps().any(|event| event.is(Flags::SPURIOUS)) {
+            let changed =
+                self.thread().changed || steps().skip(1).any(|event| event.is(Flags::CHANGED));
+            return if changed && !lost_race {
+                None
+            } else {
+                self.handle_repeat(object, request, 1)
+            };
+        }
+        (lost_race || hinted).then(|| self.block_new(false))
+    }
+}

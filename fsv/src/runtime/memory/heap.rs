@@ -1,0 +1,290 @@
+//! The heap of a run. Each thread bumps through chunks of its own and nothing is reused before the
+//! run ends, so addresses repeat from run to run, and a freed block can still be recognised.
+
+use super::Table;
+use super::chunk::{self, Chunk, Header};
+use std::alloc::Layout;
+use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Large blocks are freed at once when this much of them is waiting for the end of the run.
+const MAX_DELAYED_BYTES: usize = 256 << 20;
+
+#[inline]
+pub fn is_small(layout: Layout) -> bool {
+    layout.size() <= chunk::BYTES / 8 && layout.align() <= 4096
+}
+
+/// A thread, and how many events it had made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct When {
+    pub thread: u32,
+    pub time: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub start: usize,
+    pub size: usize,
+    pub made: When,
+    pub freed: Option<When>,
+    /// The newest of the objects that were seen in it, plus one.
+    pub objects: u32,
+}
+
+impl Block {
+    #[inline]
+    fn holds(&self, address: usize) -> bool {
+        address.wrapping_sub(self.start) < self.size
+    }
+}
+
+struct Region {
+    chunk: Chunk,
+    thread: usize,
+    /// Below this are blocks that outlived earlier runs.
+    start: usize,
+    top: usize,
+    live: usize,
+    /// Each is preceded in memory by its index here.
+    blocks: Vec<Block>,
+}
+
+pub struct Heap {
+    id: usize,
+    regions: Vec<Region>,
+    /// For each thread, the first of its regions and the one in use.
+    lanes: Vec<[usize; 2]>,
+    large: Table<usize, (Block, Layout)>,
+    delayed_bytes: usize,
+}
+
+const NO_REGION: usize = usize::MAX;
+
+impl Heap {
+    pub fn new() -> Self {
+        static IDS: AtomicUsize = AtomicUsize::new(1);
+        let id = IDS.fetch_add(1, Relaxed);
+        Self {
+            id,
+            regions: Vec::new(),
+            lanes: Vec::new(),
+            large: Table::default(),
+            delayed_bytes: 0,
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.regions.len() * chunk::BYTES
+    }
+
+    /// `None` if the thread needs to `grow` first.
+    #[inline]
+    pub fn allocate(&mut self, layout: Layout, made: When) -> Option<*mut u8> {
+        let region = self
+            .regions
+            .get_mut(self.lanes.get(made.thread as usize)?[1])?;
+        let mask = (layout.align() - 1) | 15;
+        let start = (region.top + size_of::<u32>() + mask) & !mask;
+        if start + layout.size() > region.chunk.base() + chunk::BYTES {
+            return None;
+        }
+        let block = with_exposed_provenance_mut::<u32>(start);
+        // SAFETY: those four bytes are in the chunk, aligned, and belong to no block.
+        unsafe { block.sub(1).write(region.blocks.len() as u32) };
+        region.blocks.push(Block {
+            start,
+            size: layout.size(),
+            made,
+            freed: None,
+            objects: 0,
+        });
+        region.top = start + layout.size();
+        region.live += 1;
+        Some(block.cast())
+    }
+
+    /// Moves a thread on to its next region.
+    #[cold]
+    pub fn grow(&mut self, thread: usize) {
+        if self.lanes.len() <= thread {
+            self.lanes.resize(thread + 1, [NO_REGION; 2]);
+        }
+        let [first, current] = &mut self.lanes[thread];
+        let spare = (current.wrapping_add(1)..self.regions.len())
+            .find(|&i| self.regions[i].thread == thread);
+        *current = spare.unwrap_or(self.regions.len());
+        *first = (*first).min(*current);
+        if spare.is_none() {
+            self.regions
+                .push(Region::new(self.id, self.regions.len(), thread));
+        }
+    }
+
+    pub fn adopt(&mut self, start: usize, layout: Layout, made: When) {
+        self.large.insert(
+            start,
+            (
+                Block {
+                    start,
+                    size: layout.size(),
+                    made,
+                    freed: None,
+                    objects: 0,
+                },
+                layout,
+            ),
+        );
+    }
+
+    /// The region in which this run allocated `address`.
+    ///
+    /// # Safety
+    /// The address is that of a block or object, which keeps its chunk alive.
+    #[inline]
+    unsafe fn region(&self, chunk: Chunk, address: usize) -> Option<usize> {
+        // SAFETY: by the caller's promise.
+        let header = unsafe { chunk.header() };
+        let region = header.region.load(Relaxed);
+        (header.owner.load(Relaxed) == self.id && address >= self.regions[region].start)
+            .then_some(region)
+    }
+
+    /// Frees the block that starts at `address`, if this run made it, and returns it as it was.
+    #[inline]
+    pub fn free(&mut self, address: usize, when: When) -> Option<Block> {
+        let Some(chunk) = chunk::containing(address) else {
+            return self.free_large(address, when);
+        };
+        // SAFETY: the address is a block's, and so is preceded by its index.
+        let (region, index) = unsafe {
+            (
+                self.region(chunk, address)?,
+                with_exposed_provenance::<u32>(address).sub(1).read(),
+            )
+        };
+        let region = &mut self.regions[region];
+        let block = region.blocks.get_mut(index as usize)?;
+        let before = *block;
+        if block.freed.is_none() {
+            block.freed = Some(when);
+            region.live -= 1;
+        }
+        Some(before)
+    }
+
+    fn free_large(&mut self, address: usize, when: When) -> Option<Block> {
+        let (block, layout) = self.large.get_mut(&address)?;
+        let (before, layout) = (*block, *layout);
+        block.freed.get_or_insert(when);
+        if self.delayed_bytes + before.size <= MAX_DELAYED_BYTES || before.freed.is_some() {
+            self.delayed_bytes += before.size;
+        } else {
+            self.large.remove(&address);
+            // SAFETY: the program has freed it, and no model is current, so this reaches the
+            // wrapped allocator.
+            unsafe { std::alloc::dealloc(with_exposed_provenance_mut(address), layout) };
+        }
+        Some(before)
+    }
+
+    /// The block of this run that holds the object at `address`.
+    #[inline]
+    pub fn find(&mut self, address: usize) -> Option<&mut Block> {
+        let Some(chunk) = chunk::containing(address) else {
+            return self
+                .large
+                .values_mut()
+                .map(|(block, _)| block)
+                .find(|block| block.holds(address));
+        };
+        // SAFETY: the address is an object's.
+        let region = unsafe { self.region(chunk, address) }?;
+        let blocks = &mut self.regions[region].blocks;
+        let after = blocks.partition_point(|block| block.start <= address);
+        blocks[..after]
+            .last_mut()
+            .filter(|block| block.holds(address))
+    }
+
+    /// The live block that holds `word`, which need not be an address at all.
+    pub fn guess(&self, word: usize) -> Option<&Block> {
+        let mut blocks = self.large.values().map(|(block, _)| block);
+        let block = match self
+            .regions
+            .iter()
+            .find(|region| (region.start..region.top).contains(&word))
+        {
+            Some(region) => {
+                region.blocks[..region.blocks.partition_point(|block| block.start <= word)].last()
+            }
+            None => blocks.find(|block| block.holds(word)),
+        };
+        block.filter(|block| block.holds(word) && block.freed.is_none())
+    }
+
+    /// Takes back what the run freed. What it did not free stays where it is.
+    #[inline]
+    pub fn reset(&mut self) {
+        for (index, region) in self.regions.iter_mut().enumerate() {
+            if region.live > 0 {
+                region.keep_survivors(self.id, index);
+            }
+            region.top = region.start;
+            region.blocks.clear();
+        }
+        self.lanes
+            .iter_mut()
+            .for_each(|[first, current]| *current = *first);
+        if !self.large.is_empty() {
+            for (_, (block, layout)) in self
+                .large
+                .drain()
+                .filter(|(_, (block, _))| block.freed.is_some())
+            {
+                // SAFETY: as in `free_large`.
+                unsafe { std::alloc::dealloc(with_exposed_provenance_mut(block.start), layout) };
+            }
+            self.delayed_bytes = 0;
+        }
+    }
+}
+
+impl Region {
+    fn new(heap: usize, index: usize, thread: usize) -> Self {
+        let chunk = Chunk::new(heap);
+        // SAFETY: the chunk is ours.
+        unsafe { chunk.header() }.region.store(index, Relaxed);
+        // Staggered, so that the threads' first blocks fall into different cache sets.
+        let start = chunk.base() + size_of::<Header>() + thread % 16 * 256;
+        Self {
+            chunk,
+            thread,
+            start,
+            top: start,
+            live: 0,
+            blocks: Vec::new(),
+        }
+    }
+
+    #[cold]
+    fn keep_survivors(&mut self, heap: usize, index: usize) {
+        let last = self.blocks.iter().rfind(|block| block.freed.is_none());
+        self.start = last.map_or(self.start, |block| block.start + block.size);
+        // SAFETY: the chunk is ours.
+        unsafe {
+            self.chunk
+                .release_blocks(-(std::mem::take(&mut self.live) as isize))
+        };
+        if self.start > self.chunk.base() + chunk::BYTES / 4 * 3 {
+            *self = Self::new(heap, index, self.thread);
+        }
+    }
+}
+
+impl Drop for Region {
+    fn drop(&mut self) {
+        // SAFETY: the chunk is ours, and the region is going away.
+        unsafe { self.chunk.disown() };
+    }
+}

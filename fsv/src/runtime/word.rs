@@ -1,0 +1,186 @@
+//! A modelled location: every atomic, and the state of every primitive, is made of these.
+
+use super::context::{self, in_model};
+use super::data::Tracked;
+use super::memory::{Identity, Subject};
+use super::native::{self, Alias, Integer};
+use super::{Op, Site};
+use crate::graph::{Kind, Request};
+use std::cell::UnsafeCell;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+/// A pointer cannot become an integer in a constant, so it is laid over one.
+#[repr(C, align(8))]
+union Bits {
+    integer: u64,
+    pointers: [*mut (); 8 / size_of::<usize>()],
+}
+
+/// 64 bits, with narrower values zero-extended. All zero bytes make a valid word. In a model the
+/// field keeps the initial value, and the graph has the rest.
+#[repr(C)]
+pub struct Word {
+    tracked: Tracked,
+    bits: UnsafeCell<Bits>,
+}
+
+// SAFETY: shared access to the bits is atomic.
+unsafe impl Sync for Word {}
+// SAFETY: the pointers are only data.
+unsafe impl Send for Word {}
+impl std::panic::RefUnwindSafe for Word {}
+
+impl Word {
+    #[inline]
+    pub const fn new(value: u64) -> Self {
+        Self {
+            tracked: Tracked::new(),
+            bits: UnsafeCell::new(Bits { integer: value }),
+        }
+    }
+
+    #[inline]
+    pub const fn from_pointer(value: *mut ()) -> Self {
+        let mut pointers = [std::ptr::null_mut(); _];
+        pointers[if cfg!(target_endian = "big") {
+            8 / size_of::<usize>() - 1
+        } else {
+            0
+        }] = value;
+        Self {
+            tracked: Tracked::new(),
+            bits: UnsafeCell::new(Bits { pointers }),
+        }
+    }
+
+    #[inline]
+    fn subject(&self) -> Subject<'_> {
+        // SAFETY: the bits are aligned and initialised, and shared access to them is atomic.
+        let value = unsafe { AtomicU64::from_ptr(self.bits.get().cast()) };
+        Subject {
+            identity: &self.tracked.0,
+            value,
+        }
+    }
+
+    fn native(&self, size: usize) -> Integer {
+        let Subject { identity, value } = self.subject();
+        // SAFETY: an alias is marked as one, and the bits go with the identity.
+        unsafe {
+            match identity.get() {
+                Identity::ALIAS => {
+                    return (*std::ptr::with_exposed_provenance::<Alias>(identity.address()))
+                        .integer;
+                }
+                Identity::UNUSED => native::first_use(identity, value.as_ptr().cast(), 8),
+                _ => {}
+            }
+            Integer::new(Integer::low_bytes(value, size), size)
+        }
+    }
+
+    #[inline(always)]
+    fn perform(
+        &self,
+        kind: Kind,
+        op: Op,
+        operands: [u64; 2],
+        orders: [Ordering; 2],
+        site: Site,
+    ) -> Result<u64, u64> {
+        context::perform(
+            Some(self.subject()),
+            Request {
+                operands,
+                orders,
+                ..Request::new(kind, op, site)
+            },
+        )
+    }
+
+    #[inline(never)]
+    pub fn load(&self, op: Op, order: Ordering, site: Site) -> u64 {
+        if !in_model() {
+            return self.native(8).load(order);
+        }
+        let (Ok(value) | Err(value)) = self.perform(Kind::Load, op, [0; 2], [order; 2], site);
+        value
+    }
+
+    #[inline(never)]
+    pub fn store(&self, op: Op, value: u64, order: Ordering, site: Site) {
+        if !in_model() {
+            return self.native(8).store(op, value, order);
+        }
+        let _ = self.perform(Kind::Store, op, [value, 0], [order; 2], site);
+    }
+
+    /// Applies `op`, waiting while it says to. Gives the old value: `Ok` if it wrote, with the
+    /// first ordering, and `Err` if it only read, with the second. Like any load, the latter may be
+    /// stale.
+    #[inline(never)]
+    pub fn update(
+        &self,
+        op: Op,
+        operands: [u64; 2],
+        orders: [Ordering; 2],
+        site: Site,
+    ) -> Result<u64, u64> {
+        if !in_model() {
+            return self.native(8).update(op, operands, orders);
+        }
+        self.perform(Kind::Update, op, operands, orders, site)
+    }
+
+    /// Blocks until the value is `ready` or the time is up. In a model the time is always up.
+    pub fn wait_natively(&self, ready: &dyn Fn(u64) -> bool, timeout: Duration) {
+        if !in_model() {
+            self.native(8).wait(ready, timeout);
+        }
+    }
+
+    /// A non-atomic write access to the latest value.
+    pub fn exclusive(&mut self, op: Op, site: Site) -> &mut u64 {
+        context::checked(|execution| execution.take_exclusively(self.subject(), op, site));
+        // SAFETY: both fields of the union are eight initialised bytes.
+        unsafe { &mut self.bits.get_mut().integer }
+    }
+
+    /// A non-atomic read of the latest value.
+    pub fn unsync_load(&self, op: Op, site: Site) -> u64 {
+        context::checked(|execution| execution.read_plainly(self.subject(), op, site))
+            .unwrap_or_else(|| self.native(8).load(Ordering::Relaxed))
+    }
+
+    /// The value as an integer of `size` bytes, which from now on follows the word.
+    pub fn as_ptr(&self, size: usize, site: Site) -> *mut u8 {
+        context::checked(|execution| execution.expose(self.subject(), size, site))
+            .unwrap_or_else(|| self.native(size))
+            .pointer()
+    }
+
+    /// # Safety
+    /// For `'a`, `target` is valid as an atomic of `size` bytes.
+    pub unsafe fn from_ptr<'a>(target: *mut u8, size: usize, site: Site) -> &'a Word {
+        // SAFETY: by the caller's promise.
+        let integer = unsafe { Integer::new(target, size) };
+        let address = context::checked(|execution| execution.word_for(integer, site))
+            .unwrap_or_else(|| std::ptr::from_ref(native::alias(integer)).expose_provenance());
+        // SAFETY: either is laid out as a word, and lasts as long as the run or the process.
+        unsafe { &*std::ptr::with_exposed_provenance(address) }
+    }
+}
+
+pub fn fence(op: Op, order: Ordering, site: Site) {
+    if !in_model() {
+        return std::sync::atomic::fence(order);
+    }
+    let _ = context::perform(
+        None,
+        Request {
+            orders: [order; 2],
+            ..Request::new(Kind::Fence, op, site)
+        },
+    );
+}

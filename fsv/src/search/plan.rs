@@ -1,0 +1,163 @@
+//! Decides which searches to run for a model, and shares the time between them.
+
+use super::Coverage;
+use super::bounded::{Bounded, Limits};
+use super::estimate::Estimator;
+use super::exhaustive::Exhaustive;
+use super::job::{Halt, Job, Totals};
+use super::random::Random;
+use super::shrink::{LONG_SEARCH, Scout};
+use super::walk::{Search, Task, Walker};
+use super::{parallel, shard};
+use crate::graph::Graph;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Events between turns, when two searches take turns.
+const SLICE: u64 = 1 << 14;
+/// The scout gets one event for this many of the main search.
+const SCOUT_SHARE: u64 = 4;
+/// With a bound, the exhaustive search gets one event for this many of the bounded one.
+const TRY_SHARE: u64 = 4;
+
+pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
+    let settings = job.settings;
+    let exhaustive = || Exhaustive::new(settings.spurious, !job.knowledge.asymmetric);
+    let limits = Limits {
+        preemptions: settings.preemptions.unwrap_or(u32::MAX),
+        deviations: u32::MAX,
+        spurious: settings.spurious,
+    };
+    let bounded = || Bounded::new(limits);
+    if let Some((samples, seed)) = settings.random {
+        return sample(job, samples, seed);
+    }
+    let by_schedule = job.knowledge.in_order || settings.preemptions.is_some();
+    if let Some(part) = settings.shard {
+        return if by_schedule {
+            explore_shard(job, bounded, part)
+        } else {
+            explore_shard(job, exhaustive, part)
+        };
+    }
+    if !by_schedule {
+        return explore(job, exhaustive).map(|()| Coverage::All);
+    }
+    let coverage = settings
+        .preemptions
+        .map_or(Coverage::All, Coverage::Preemptions);
+    if job.knowledge.in_order {
+        return explore(job, bounded).map(|()| coverage);
+    }
+
+    // The exhaustive search often needs no more runs than the bounded one, and proves more.
+    let (mut attempt, mut main) = (Walker::new(job, exhaustive()), Walker::new(job, bounded()));
+    attempt.counts = false;
+    let mut work = 4 * SLICE;
+    while main.work() < 8 * LONG_SEARCH {
+        match attempt.walk(work) {
+            Ok(false) => {}
+            Ok(true) => {
+                drop(main);
+                *job.totals() = Totals::default();
+                attempt.counts = true;
+                return Ok(Coverage::All);
+            }
+            Err(Halt::Failed(case)) => {
+                let note = |token| {
+                    format!(
+                        "An execution beyond this bound fails. To see it, set FSV_REPLAY={token}"
+                    )
+                };
+                job.totals()
+                    .notes
+                    .extend(case.counterexample.token.map(note));
+                break;
+            }
+            Err(halt) => return Err(halt),
+        }
+        work = SLICE / TRY_SHARE;
+        if main.walk(SLICE)? {
+            return Ok(coverage);
+        }
+    }
+    drop(attempt);
+    finish(job, main, Vec::new(), Some(Estimator::new(job, &bounded))).map(|()| coverage)
+}
+
+fn explore<'a, S: Search>(job: &'a Job<'a>, root: impl Fn() -> S) -> Result<(), Halt> {
+    let mut walker = Walker::new(job, root());
+    if walker.walk(LONG_SEARCH)? {
+        return Ok(());
+    }
+    finish(job, walker, Vec::new(), Some(Estimator::new(job, &root)))
+}
+
+/// Explores what is left of a long search and then `tasks`, with all workers. Meanwhile this thread
+/// also scouts for shallow bugs and estimates the total.
+fn finish<'a, S: Search>(
+    job: &'a Job<'a>,
+    walker: Walker<'a, S>,
+    tasks: Vec<Task<S>>,
+    mut estimator: Option<Estimator<'a, '_, S>>,
+) -> Result<(), Halt> {
+    let mut scout = estimator.is_some().then(|| Scout::new(job, job.options()));
+    parallel::explore(job, walker, tasks, &mut |work| {
+        if let Some(active) = &mut scout
+            && active.scout(work / SCOUT_SHARE)?
+        {
+            scout = None;
+        }
+        estimator
+            .iter_mut()
+            .for_each(|estimator| estimator.refine(work));
+        Ok(())
+    })
+}
+
+fn explore_shard<'a, S: Search>(
+    job: &'a Job<'a>,
+    root: impl Fn() -> S,
+    (part, parts): (u32, u32),
+) -> Result<Coverage, Halt> {
+    if job.parted.load(Relaxed) {
+        let note = "This shard had to start again with a finer model than the others may have, so it covered every shard's part. The counts overlap.";
+        job.totals().notes.push(note.into());
+        return explore(job, root).map(|()| Coverage::Shard);
+    }
+    let mut walker = Walker::new(job, root());
+    let mut tasks = shard::split(&mut walker, part - 1, parts)?;
+    job.parted.store(true, Relaxed);
+    if let Some(first) = tasks.pop() {
+        walker.take_on(first);
+        let estimator = Estimator::new(job, &root).for_one_of(parts);
+        finish(job, walker, tasks, Some(estimator))?;
+    }
+    Ok(Coverage::Shard)
+}
+
+fn sample<'a>(job: &'a Job<'a>, samples: u64, seed: u64) -> Result<Coverage, Halt> {
+    let (part, parts) = job.settings.shard.unwrap_or((1, 1));
+    let bound = |part: u32| (u128::from(samples) * u128::from(part) / u128::from(parts)) as u64;
+    let (range, spurious) = (bound(part - 1)..bound(part), job.settings.spurious);
+    job.totals().estimate = Some((range.end - range.start) as f64);
+    // The first sample shows how long an execution is, so every shard makes it.
+    let mut walker = Walker::new(job, Random::new(0..1, seed, spurious, 0));
+    walker.counts = range.contains(&0);
+    walker.step()?;
+    walker.set_counting(true);
+    let length = walker.runner.graph().len();
+    let search = Random::new(range.start.max(1)..range.end.max(1), seed, spurious, length);
+    walker.take_on(Task {
+        search,
+        graph: Graph::new(job.settings.sequentially_consistent),
+        height: 0,
+    });
+    if !walker.walk(LONG_SEARCH)? {
+        finish(job, walker, Vec::new(), None)?;
+    }
+    Ok(if parts == 1 {
+        Coverage::Sampled
+    } else {
+        Coverage::Shard
+    })
+}

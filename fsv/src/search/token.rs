@@ -1,0 +1,195 @@
+//! Replay tokens: `fsv1-` and then base 32.
+//!
+//! Version 1 is a list of numbers, each in 4-bit groups from the lowest, with the fifth bit of a
+//! digit set if more follow: the model's identity, flags, the number of reductions that are off and
+//! their keys, the number of moves, the shape, and then the cues. A cue is `4 * gap + tag`, where
+//! the gap counts moves since the last cue, followed by its values. Five digits of checksum end it.
+
+use super::Settings;
+use super::script::{Cue, Script};
+use crate::graph::mix;
+use crate::runtime::{Knowledge, Options};
+use std::fmt;
+
+const PREFIX: &str = "fsv";
+const VERSION: &str = "1";
+const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const CHECKSUM_DIGITS: usize = 5;
+/// Far above what a search skips, and quick enough to run.
+const MAX_SKIP: u64 = 1 << 32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
+    identity: u16,
+    sequential: bool,
+    hidden_spins: bool,
+    precise: Vec<u16>,
+    pub(super) script: Script,
+}
+
+impl Token {
+    pub(super) fn new(identity: u16, options: &Options, script: Script) -> Self {
+        let Knowledge {
+            hidden_spins,
+            precise,
+            ..
+        } = options.knowledge.clone();
+        Self {
+            identity,
+            sequential: options.sequential,
+            hidden_spins,
+            precise,
+            script,
+        }
+    }
+
+    pub fn identity(&self) -> u16 {
+        self.identity
+    }
+
+    pub(super) fn configure(&self, options: &mut Options) {
+        options.sequential = self.sequential;
+        options.knowledge.hidden_spins = self.hidden_spins;
+        options.knowledge.precise.clone_from(&self.precise);
+    }
+
+    /// Whether its execution is surely one that a search with these settings would cover.
+    pub(super) fn suits(&self, settings: &Settings) -> bool {
+        let complete =
+            settings.preemptions.is_none() && settings.random.is_none() && settings.shard.is_none();
+        complete
+            && self.sequential == settings.sequentially_consistent
+            && !settings.start_unexplored
+    }
+
+    fn numbers(&self) -> Vec<u64> {
+        let flags = u64::from(self.sequential) | u64::from(self.hidden_spins) << 1;
+        let mut numbers = vec![self.identity.into(), flags, self.precise.len() as u64];
+        numbers.extend(self.precise.iter().map(|&key| u64::from(key)));
+        numbers.extend([self.script.moves, self.script.shape.into()]);
+        let mut last = 0;
+        for &(at, cue) in &self.script.cues {
+            let head = 4 * (at - std::mem::replace(&mut last, at));
+            match cue {
+                Cue::Thread(thread) => numbers.extend([head, thread]),
+                Cue::Pick(value) => numbers.extend([head + 1, value]),
+                Cue::Spurious => numbers.push(head + 2),
+                Cue::Skip { operations, period } => numbers.extend([head + 3, operations, period]),
+            }
+        }
+        numbers
+    }
+
+    fn from_numbers(numbers: Vec<u64>) -> Option<Self> {
+        let mut numbers = numbers.into_iter();
+        let short = |number: Option<u64>| u16::try_from(number?).ok();
+        let (identity, flags) = (
+            short(numbers.next())?,
+            numbers.next().filter(|&flags| flags < 4)?,
+        );
+        let precise = (0..numbers.next()?)
+            .map(|_| short(numbers.next()))
+            .collect::<Option<_>>()?;
+        let mut script = Script {
+            moves: numbers.next()?,
+            shape: short(numbers.next())?,
+            cues: Vec::new(),
+        };
+        let mut at = 0u64;
+        while let Some(head) = numbers.next() {
+            at = at.checked_add(head / 4).filter(|&at| at < script.moves)?;
+            let cue = match head % 4 {
+                0 => Cue::Thread(numbers.next()?),
+                1 => Cue::Pick(numbers.next()?),
+                2 => Cue::Spurious,
+                _ => Cue::Skip {
+                    operations: numbers.next().filter(|&count| count < MAX_SKIP)?,
+                    period: numbers.next()?,
+                },
+            };
+            script.cues.push((at, cue));
+        }
+        Some(Self {
+            identity,
+            sequential: flags & 1 != 0,
+            hidden_spins: flags & 2 != 0,
+            precise,
+            script,
+        })
+    }
+}
+
+fn checksum(digits: &[u8]) -> [u8; CHECKSUM_DIGITS] {
+    let hash = digits
+        .iter()
+        .fold(0, |hash, &digit| mix(hash, digit.into()));
+    std::array::from_fn(|place| (hash >> (5 * place)) as u8 % 32)
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut digits = Vec::new();
+        for mut number in self.numbers() {
+            while number >= 16 {
+                digits.push(16 + number as u8 % 16);
+                number /= 16;
+            }
+            digits.push(number as u8);
+        }
+        digits.extend(checksum(&digits));
+        let text: String = digits
+            .into_iter()
+            .map(|digit| char::from(DIGITS[digit as usize]))
+            .collect();
+        write!(formatter, "{PREFIX}{VERSION}-{text}")
+    }
+}
+
+impl std::str::FromStr for Token {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_wrapping = |c: char| c.is_whitespace() || "\"'`“”‘’".contains(c);
+        let text = text.replace(is_wrapping, "").to_ascii_lowercase();
+        let (version, body) = text
+            .strip_prefix(PREFIX)
+            .and_then(|rest| rest.split_once('-'))
+            .ok_or_else(|| format!("a replay token starts with `{PREFIX}{VERSION}-`"))?;
+        if version != VERSION {
+            return Err(format!(
+                "this fsv reads replay tokens of version {VERSION}, and this one is of version `{version}`"
+            ));
+        }
+        decode(body).ok_or_else(|| {
+            "the replay token is damaged or cut short; copy it again from the report".into()
+        })
+    }
+}
+
+fn decode(body: &str) -> Option<Token> {
+    let digit = |byte| {
+        DIGITS
+            .iter()
+            .position(|&digit| digit == byte)
+            .map(|value| value as u8)
+    };
+    let digits = body.bytes().map(digit).collect::<Option<Vec<_>>>()?;
+    let (digits, _) = digits
+        .split_last_chunk()
+        .filter(|(digits, sum)| checksum(digits) == **sum)?;
+    let number = |group: &[u8]| {
+        let whole = group.len() <= 16 && group.last() < Some(&16);
+        whole.then(|| {
+            group
+                .iter()
+                .rev()
+                .fold(0, |number, &digit| number << 4 | u64::from(digit % 16))
+        })
+    };
+    Token::from_numbers(
+        digits
+            .split_inclusive(|&digit| digit < 16)
+            .map(number)
+            .collect::<Option<_>>()?,
+    )
+}
