@@ -16,7 +16,7 @@ mod tally;
 mod threads;
 mod word;
 
-pub use crate::graph::operation::{Effect, Format, Operation, Role, Site, Style};
+pub use crate::graph::operation::{Apply, Effect, Format, Operation, Role, Site, Style};
 pub use allocator::{Tracking, check_environment};
 pub use context::{in_model, outside};
 pub use control::*;

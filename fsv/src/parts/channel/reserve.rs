@@ -1,0 +1,113 @@
+//! Waiting until one of several ports is ready.
+
+use super::ledger::{Claim, Port, Reply, Section, pick};
+use crate::parts::Deadline;
+use crate::runtime::{self, Site};
+use std::time::Duration;
+
+/// How long an operation may wait.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    None,
+    For(Duration),
+    Forever,
+}
+
+impl Patience {
+    pub fn lasts(self, time: Duration) -> bool {
+        match self {
+            Self::None => time.is_zero(),
+            Self::For(timeout) => time <= timeout,
+            Self::Forever => true,
+        }
+    }
+}
+
+/// Claims a ready port, the first if `biased`, and returns its index with the lock still held.
+/// There must be a port, and all must share one lock.
+pub fn reserve<'a>(
+    ports: &[Port<'a>],
+    patience: Patience,
+    biased: bool,
+    site: Site,
+) -> Option<(usize, Claim, Section<'a>)> {
+    let (index, matched, mut section) = await_port(ports, patience, biased, true, site)?;
+    let claim =
+        matched.unwrap_or_else(|| ports[index].ledger.claim(ports[index].side, &mut section));
+    Some((index, claim, section))
+}
+
+/// As `reserve`, but claims nothing.
+pub fn find_ready(
+    ports: &[Port<'_>],
+    patience: Patience,
+    biased: bool,
+    site: Site,
+) -> Option<usize> {
+    await_port(ports, patience, biased, false, site).map(|(index, ..)| index)
+}
+
+/// With `offers`, a partner may match a port meanwhile, and the result then has the claim.
+fn await_port<'a>(
+    ports: &[Port<'a>],
+    patience: Patience,
+    biased: bool,
+    offers: bool,
+    site: Site,
+) -> Option<(usize, Option<Claim>, Section<'a>)> {
+    let blocks = matches!(patience, Patience::Forever);
+    let mut section = ports[0].enter(blocks && ports.len() == 1, site);
+    let deadline = match patience {
+        Patience::For(timeout) => Some(Deadline::after(timeout)),
+        _ => None,
+    };
+    let mut last_look = matches!(patience, Patience::None);
+    let rendezvous = || {
+        ports
+            .iter()
+            .enumerate()
+            .filter(|(_, port)| offers && port.is_rendezvous())
+    };
+    let reply = Reply::new(None);
+    // A new offer must wake those in `find_ready`, unless it is over before any time passes.
+    let mut announce = blocks || !runtime::in_model();
+    loop {
+        let count = ports
+            .iter()
+            .filter(|port| port.is_ready(&mut section))
+            .count();
+        if count > 0 {
+            let choice = if biased { 0 } else { pick(count, site) };
+            let index = (0..ports.len())
+                .filter(|&i| ports[i].is_ready(&mut section))
+                .nth(choice)?;
+            return Some((index, None, section));
+        }
+        // In a model, waiting out a timeout matters only if a partner could match an offer.
+        last_look |= !blocks && runtime::in_model() && rendezvous().next().is_none();
+        if last_look {
+            break;
+        }
+        for (index, port) in rendezvous() {
+            // SAFETY: it is withdrawn below.
+            unsafe { port.offer(index, &reply, &mut section) };
+            if port.ledger.shares_lock() && std::mem::take(&mut announce) {
+                section.note_change();
+            }
+        }
+        section = match deadline {
+            Some(deadline) => section.pause(deadline.remaining()),
+            None => section.await_change(),
+        };
+        rendezvous().for_each(|(_, port)| port.withdraw(&reply, &mut section));
+        if let Some((index, claim)) = reply.get() {
+            return Some((index, Some(claim), section));
+        }
+        last_look = deadline.is_some_and(|end| runtime::in_model() || end.remaining().is_zero());
+    }
+    drop(section);
+    if let Patience::For(timeout) = patience {
+        runtime::expire(timeout);
+    }
+    None
+}

@@ -1,0 +1,129 @@
+//! What every atomic type does, on its bits.
+
+use crate::parts::Op;
+use crate::runtime::{self, Apply, Effect, Format, Operation, Role, Style, Word};
+use std::panic::Location;
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
+
+/// A value that fits in a word, zero-extended.
+pub trait Bits: Copy {
+    const NOUN: &'static str;
+    const FORMAT: Format;
+
+    fn into_bits(self) -> u64;
+    fn from_bits(bits: u64) -> Self;
+}
+
+pub const fn access<T: Bits>(name: &'static str) -> Operation {
+    Operation::new(T::NOUN, name, Role::Atomic).formatted(T::FORMAT)
+}
+
+pub const fn update<T: Bits>(name: &'static str, apply: Apply) -> Operation {
+    access::<T>(name).updating(Style::Plain, apply)
+}
+
+pub const fn exchange<T: Bits>(name: &'static str, style: Style) -> Operation {
+    access::<T>(name).updating(style, |old, expected, new| {
+        if old == expected {
+            Effect::Write(new)
+        } else {
+            Effect::Read
+        }
+    })
+}
+
+/// The part of `order` that applies to a load.
+pub fn load_order(order: Ordering) -> Ordering {
+    match order {
+        Release => Relaxed,
+        AcqRel => Acquire,
+        order => order,
+    }
+}
+
+#[repr(transparent)]
+pub struct Raw(pub Word);
+
+impl Raw {
+    #[track_caller]
+    pub fn load(&self, op: Op, order: Ordering) -> u64 {
+        assert!(order != Release, "there is no such thing as a release load");
+        assert!(
+            order != AcqRel,
+            "there is no such thing as an acquire-release load"
+        );
+        self.0.load(op, order, Location::caller())
+    }
+
+    #[track_caller]
+    pub fn store(&self, op: Op, value: u64, order: Ordering) {
+        assert!(
+            order != Acquire,
+            "there is no such thing as an acquire store"
+        );
+        assert!(
+            order != AcqRel,
+            "there is no such thing as an acquire-release store"
+        );
+        self.0.store(op, value, order, Location::caller());
+    }
+
+    #[track_caller]
+    pub fn update(&self, op: Op, operand: u64, order: Ordering) -> u64 {
+        let (Ok(old) | Err(old)) = self.0.update(
+            op,
+            [operand, 0],
+            [order, load_order(order)],
+            Location::caller(),
+        );
+        old
+    }
+
+    #[track_caller]
+    pub fn exchange(&self, op: Op, values: [u64; 2], orders: [Ordering; 2]) -> Result<u64, u64> {
+        assert!(
+            orders[1] != Release,
+            "there is no such thing as a release failure ordering"
+        );
+        assert!(
+            orders[1] != AcqRel,
+            "there is no such thing as an acquire-release failure ordering"
+        );
+        self.0.update(op, values, orders, Location::caller())
+    }
+
+    /// A compare-exchange loop whose retries are not explored. If `next` has state through which a
+    /// retry could show, one is made spuriously.
+    #[track_caller]
+    pub fn fetch_update(
+        &self,
+        [load, exchange]: &'static [Operation; 2],
+        orders: [Ordering; 2],
+        has_state: bool,
+        next: &mut dyn FnMut(u64) -> Option<u64>,
+    ) -> Result<u64, u64> {
+        let mut old = self.load(load, orders[1]);
+        while let Some(new) = next(old) {
+            if has_state && runtime::spurious(exchange, Location::caller()) {
+                old = self.load(load, orders[1]);
+                continue;
+            }
+            match self.exchange(exchange, [old, new], orders) {
+                Ok(old) => return Ok(old),
+                Err(found) => old = found,
+            }
+        }
+        Err(old)
+    }
+
+    /// The low `size` bytes of the latest value.
+    #[track_caller]
+    pub fn exclusive(&mut self, op: Op, size: usize) -> *mut u8 {
+        let bytes = std::ptr::from_mut(self.0.exclusive(op, Location::caller())).cast::<u8>();
+        if cfg!(target_endian = "big") {
+            bytes.wrapping_add(size_of::<u64>() - size)
+        } else {
+            bytes
+        }
+    }
+}

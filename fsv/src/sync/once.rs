@@ -1,0 +1,84 @@
+use crate::parts::once::{POISONED, RawOnce};
+use std::fmt;
+use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+
+/// [`std::sync::Once`]. A model tries each caller as the one that initialises.
+pub struct Once(RawOnce);
+
+impl UnwindSafe for Once {}
+impl RefUnwindSafe for Once {}
+
+/// A new [`Once`].
+#[deprecated = "use `Once::new()`"]
+#[expect(clippy::declare_interior_mutable_const, reason = "std has it")]
+pub const ONCE_INIT: Once = Once::new();
+
+/// What [`Once::call_once_force`] tells its closure.
+#[derive(Debug)]
+pub struct OnceState {
+    poisoned: bool,
+}
+
+impl OnceState {
+    /// Whether an earlier initialiser panicked.
+    pub fn is_poisoned(&self) -> bool {
+        self.poisoned
+    }
+}
+
+impl Once {
+    /// Creates one that has not run. A static one runs again in each execution.
+    #[expect(clippy::new_without_default, reason = "std has none")]
+    pub const fn new() -> Self {
+        Self(RawOnce::new())
+    }
+
+    /// Runs `f` unless another call has, and returns once one has completed.
+    ///
+    /// # Panics
+    /// If an earlier initialiser panicked.
+    #[track_caller]
+    pub fn call_once<F: FnOnce()>(&self, f: F) {
+        assert!(
+            self.0.call(false, |_| f(), Location::caller()),
+            "{POISONED}"
+        );
+    }
+
+    /// As [`call_once`](Self::call_once), but tries again after a panic.
+    #[track_caller]
+    pub fn call_once_force<F: FnOnce(&OnceState)>(&self, f: F) {
+        self.0.call(
+            true,
+            |poisoned| f(&OnceState { poisoned }),
+            Location::caller(),
+        );
+    }
+
+    /// Whether a call has completed.
+    #[track_caller]
+    pub fn is_completed(&self) -> bool {
+        self.0.is_complete(Location::caller())
+    }
+
+    /// Waits until a call has completed.
+    ///
+    /// # Panics
+    /// If an initialiser panics.
+    #[track_caller]
+    pub fn wait(&self) {
+        assert!(self.0.wait(false, Location::caller()), "{POISONED}");
+    }
+
+    /// Waits until a call has completed, however many panic first.
+    #[track_caller]
+    pub fn wait_force(&self) {
+        self.0.wait(true, Location::caller());
+    }
+}
+
+impl fmt::Debug for Once {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Once").finish_non_exhaustive()
+    }
+}

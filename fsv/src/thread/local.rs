@@ -1,0 +1,188 @@
+//! Thread-local values, one for each model thread.
+
+use crate::runtime;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::error::Error;
+use std::{fmt, ptr};
+
+/// Stands in the table for a value whose destructor has begun.
+const DESTROYED: *mut () = ptr::without_provenance_mut(usize::MAX);
+
+/// [`std::thread::LocalKey`], declared with [`thread_local!`](crate::thread_local).
+pub struct LocalKey<T: 'static> {
+    init: fn() -> T,
+    native: &'static std::thread::LocalKey<OnceCell<T>>,
+}
+
+/// A thread-local value was used during or after its destructor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct AccessError;
+
+impl fmt::Display for AccessError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad("already destroyed")
+    }
+}
+
+impl Error for AccessError {}
+
+impl<T: 'static> LocalKey<T> {
+    #[doc(hidden)]
+    pub const fn new(init: fn() -> T, native: &'static std::thread::LocalKey<OnceCell<T>>) -> Self {
+        Self { init, native }
+    }
+
+    /// Calls `f` with this thread's value.
+    ///
+    /// # Panics
+    /// If the value's destructor has begun.
+    #[track_caller]
+    pub fn with<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> R {
+        self.try_with(f).expect(GONE)
+    }
+
+    /// Calls `f` with this thread's value, unless its destructor has begun.
+    pub fn try_with<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> Result<R, AccessError> {
+        self.access(self.init, f)
+    }
+
+    fn access<R>(
+        &'static self,
+        init: impl FnOnce() -> T,
+        f: impl FnOnce(&T) -> R,
+    ) -> Result<R, AccessError> {
+        if !runtime::in_model() {
+            return self
+                .native
+                .try_with(|slot| f(slot.get_or_init(init)))
+                .map_err(|_| AccessError);
+        }
+        let key = ptr::from_ref(self).addr();
+        let mut value = runtime::thread_value(key);
+        if value == DESTROYED {
+            return Err(AccessError);
+        }
+        if value.is_null() {
+            value = install(key, init());
+        }
+        // SAFETY: `install` put a `T` under this key, and it is dropped only when the thread ends.
+        Ok(f(unsafe { &*value.cast::<T>() }))
+    }
+
+    /// Stores `value` with `store`, or makes it the first value without running the initialiser.
+    #[track_caller]
+    fn initialize_or<V: Into<T>>(&'static self, value: V, store: impl FnOnce(&T, V)) {
+        let value = Cell::new(Some(value));
+        let init = || value.take().expect("an initialiser runs once").into();
+        self.access(init, |cell| value.take().map(|value| store(cell, value)))
+            .expect(GONE);
+    }
+}
+
+const GONE: &str = "cannot access a Thread Local Storage value during or after destruction";
+
+fn install<T: 'static>(key: usize, value: T) -> *mut () {
+    let value = Box::into_raw(Box::new(value));
+    runtime::set_thread_value(key, value.cast());
+    // SAFETY: it runs once, when no borrow of the value is left.
+    let free = move || drop(unsafe { Box::from_raw(value) });
+    if std::mem::needs_drop::<T>() {
+        runtime::at_thread_exit(Box::new(move || {
+            runtime::set_thread_value(key, DESTROYED);
+            free();
+        }));
+    } else {
+        // As in std, other values' destructors may still use it.
+        runtime::at_execution_end(Box::new(free));
+    }
+    value.cast()
+}
+
+impl<T: 'static> LocalKey<Cell<T>> {
+    /// Stores a value, without running the initialiser.
+    #[track_caller]
+    pub fn set(&'static self, value: T) {
+        self.initialize_or(value, Cell::set);
+    }
+
+    /// Copies the value out.
+    #[track_caller]
+    pub fn get(&'static self) -> T
+    where
+        T: Copy,
+    {
+        self.with(Cell::get)
+    }
+
+    /// Stores the default value, and returns the old one.
+    #[track_caller]
+    pub fn take(&'static self) -> T
+    where
+        T: Default,
+    {
+        self.with(Cell::take)
+    }
+
+    /// Stores a value, and returns the old one.
+    #[track_caller]
+    pub fn replace(&'static self, value: T) -> T {
+        self.with(|cell| cell.replace(value))
+    }
+}
+
+impl<T: 'static> LocalKey<RefCell<T>> {
+    /// Calls `f` with the value borrowed.
+    #[track_caller]
+    pub fn with_borrow<F: FnOnce(&T) -> R, R>(&'static self, f: F) -> R {
+        self.with(|cell| f(&cell.borrow()))
+    }
+
+    /// Calls `f` with the value borrowed mutably.
+    #[track_caller]
+    pub fn with_borrow_mut<F: FnOnce(&mut T) -> R, R>(&'static self, f: F) -> R {
+        self.with(|cell| f(&mut cell.borrow_mut()))
+    }
+
+    /// Stores a value, without running the initialiser.
+    #[track_caller]
+    pub fn set(&'static self, value: T) {
+        self.initialize_or(value, |cell, value| *cell.borrow_mut() = value);
+    }
+
+    /// Stores the default value, and returns the old one.
+    #[track_caller]
+    pub fn take(&'static self) -> T
+    where
+        T: Default,
+    {
+        self.with(RefCell::take)
+    }
+
+    /// Stores a value, and returns the old one.
+    #[track_caller]
+    pub fn replace(&'static self, value: T) -> T {
+        self.with(|cell| cell.replace(value))
+    }
+}
+
+impl<T: 'static> fmt::Debug for LocalKey<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LocalKey").finish_non_exhaustive()
+    }
+}
+
+/// [`std::thread_local!`], with one value for each model thread. Destructors run before `join`
+/// returns, newest first.
+#[macro_export]
+macro_rules! thread_local {
+    ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $init:expr);* $(;)?) => {$(
+        $(#[$attribute])*
+        $visibility static $name: $crate::thread::LocalKey<$type> = $crate::thread::LocalKey::new(|| $init, {
+            ::std::thread_local! {
+                static NATIVE: ::std::cell::OnceCell<$type> = const { ::std::cell::OnceCell::new() };
+            }
+            &NATIVE
+        });
+    )*};
+}
