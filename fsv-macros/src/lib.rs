@@ -1,10 +1,23 @@
 //! The procedural macros of fsv. Use them through the `fsv` crate.
 
+mod model;
 mod threads;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a `#[test]` that runs every execution of its body.
+///
+/// It takes options, such as `#[fsv::model(memory = sc, preemptions = 2, expect = deadlock)]`; see
+/// `fsv::model::Builder`. The function may be `async`, and may return a `Result`. What its body
+/// prints shows only for a failing execution.
+#[proc_macro_attribute]
+pub fn model(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    model::expand(arguments.into(), item.into()).into()
+}
 
 /// The body of `fsv::threads!`, which passes the path of the crate first, in parentheses.
 #[doc(hidden)]
 #[proc_macro]
-pub fn threads(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+pub fn threads(input: TokenStream) -> TokenStream {
     threads::expand(input.into()).into()
 }

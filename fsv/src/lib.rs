@@ -2,6 +2,10 @@
 
 #[allow(dead_code)]
 mod graph;
+pub mod linearizability;
+pub mod model;
+mod orderings;
+pub mod output;
 #[allow(dead_code, unused_imports)]
 mod report;
 #[allow(dead_code, unused_imports)]
@@ -31,3 +35,6 @@ pub mod __threads {
     pub use crate::thread::group::{Indexed, Label, Single, Twins, run};
     pub use fsv_macros::threads as expand;
 }
+
+pub use fsv_macros::model;
+pub use model::{model, outcomes};

@@ -8,6 +8,7 @@ pub mod dot;
 pub mod exit;
 mod explanation;
 pub mod json;
+pub mod narrate;
 mod page;
 pub mod progress;
 pub mod source;

@@ -47,6 +47,10 @@ impl Token {
         self.identity
     }
 
+    pub fn same_execution(&self, other: &Self) -> bool {
+        self.script == other.script
+    }
+
     pub(super) fn configure(&self, options: &mut Options) {
         options.sequential = self.sequential;
         options.knowledge.hidden_spins = self.hidden_spins;

@@ -1,0 +1,66 @@
+//! `#[fsv::model(..)]`.
+
+mod function;
+mod options;
+
+use function::Function;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let parsed = syn::parse2::<Function>(item)
+        .and_then(|function| Ok((options::parse(arguments)?, function)));
+    // On an error the item is left out, so that nothing in it can add a second one.
+    let (options, function) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return error.to_compile_error(),
+    };
+    let Function {
+        attributes,
+        visibility,
+        asyncness,
+        name,
+        output,
+        body,
+    } = function;
+
+    let module = own_path();
+    let support = quote!(#module::__attribute);
+    let options = options.iter().map(|(name, value)| quote!((#name, #value)));
+    let mut call = quote_spanned!(name.span()=> __fsv_model());
+    if asyncness.is_some() {
+        call = quote_spanned!(name.span()=> #support::block_on(#call));
+    }
+    let located = support.clone().into_iter().map(|mut token| {
+        token.set_span(token.span().located_at(name.span()));
+        token
+    });
+    let run = quote_spanned!(name.span()=> #(#located)*::Outcome::assert_ok(#call));
+    quote! {
+        #[::core::prelude::v1::test]
+        #(#attributes)*
+        #visibility fn #name() {
+            #[allow(unused_imports)]
+            use #support::{dbg, eprint, eprintln, print, println};
+            #asyncness fn __fsv_model() #output #body
+            #support::check(&[#(#options),*], || #run);
+        }
+    }
+}
+
+/// The path by which the user named this attribute.
+///
+/// The attribute and the module `fsv::model` share a name, so whatever path reaches one reaches the
+/// other: through a renamed dependency, a `use`, or another crate's `pub use fsv::*`.
+fn own_path() -> TokenStream {
+    let written = Span::call_site().source_text().unwrap_or_default();
+    let written = written.trim_start_matches(['#', '[', ' ']);
+    let path = written
+        .split(['(', '[', '{', ']'])
+        .next()
+        .unwrap_or_default();
+    match syn::parse_str::<options::Path>(path) {
+        Ok(path) => path.0,
+        Err(_) => quote!(::fsv::model),
+    }
+}

@@ -1,0 +1,200 @@
+//! Which orderings a passing model needs.
+
+use super::plan::{Plan, Reached, Slot, Strength};
+use super::{Change, Trial, Trials, change};
+use crate::report::narrate::Brief;
+use crate::report::text::Writer;
+use crate::report::{Help, Label, exit, terminal, words::count};
+use std::collections::{BTreeMap, BTreeSet};
+use std::{fmt, sync::Mutex};
+
+/// The orderings that some models need, and those that they do not. It displays as a report.
+///
+/// Made by [`Builder::audit`](crate::model::Builder::audit). An ordering that no model needs is
+/// either too strong or not tested well enough, and fsv does not explore load buffering: treat each
+/// as a question.
+#[derive(Clone, Debug)]
+#[must_use = "an audit is not printed until it is displayed"]
+pub struct Audit {
+    models: BTreeSet<String>,
+    needs: BTreeMap<Slot, Need>,
+    /// Whether every trial covered every execution.
+    proved: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Need {
+    strength: Strength,
+    /// A model that fails with less, and how. It is `None` if the model's budget ran out first.
+    guard: Option<(String, Brief)>,
+}
+
+pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
+    if !model.is_weak() {
+        // Every ordering is read as SeqCst, so this model has no say about any of them.
+        return Ok(Audit::of(name));
+    }
+    let reached = Reached::default();
+    let trial = |plan: &Plan| model.run(reached.reorder(plan.clone(), Strength::RELAXED), None);
+    let (mut audit, mut plan) = (Audit::of(name), Plan::new());
+    audit.proved = matches!(trial(&plan)?, Trial::Passes { proved: true });
+
+    // Each weakening stays in force for the next, so that all of them are checked together. One may
+    // let a run reach further slots.
+    while let Some(slot) = reached
+        .slots()
+        .into_iter()
+        .find(|slot| !plan.contains_key(slot))
+    {
+        let mut need = Need {
+            strength: slot.written,
+            guard: None,
+        };
+        for weaker in slot.between(Strength::RELAXED, slot.written) {
+            plan.insert(slot, weaker);
+            match trial(&plan)? {
+                Trial::Passes { proved } => {
+                    audit.proved &= proved;
+                    need.strength = weaker;
+                    break;
+                }
+                Trial::Fails(failure) => need.guard = Some((name.to_owned(), failure)),
+                Trial::OutOfTime => audit.proved = false,
+            }
+        }
+        plan.insert(slot, need.strength);
+        if slot.written != Strength::RELAXED {
+            audit.needs.insert(slot, need);
+        }
+    }
+    Ok(audit)
+}
+
+/// The audits that this process has printed, as one.
+static PUBLISHED: Mutex<Option<Audit>> = Mutex::new(None);
+
+extern "C" fn print_together() {
+    let audit = PUBLISHED.lock().ok().and_then(|mut audit| audit.take());
+    if let Some(audit) = audit {
+        terminal::announce(&format!("{}\n\n", audit.text(terminal::wants_colour())));
+    }
+}
+
+impl Audit {
+    fn of(model: &str) -> Self {
+        Self {
+            models: [model.to_owned()].into(),
+            needs: BTreeMap::new(),
+            proved: true,
+        }
+    }
+
+    /// The audit of both sets of models: an ordering is needed if either needs it.
+    pub fn and(mut self, other: Self) -> Self {
+        self.models.extend(other.models);
+        self.proved &= other.proved;
+        for (slot, need) in other.needs {
+            let own = self.needs.entry(slot).or_insert_with(|| need.clone());
+            let strength = own.strength.join(need.strength);
+            // Tests finish in any order, and the report must not depend on it.
+            let rank = |it: &Need| {
+                (
+                    it.strength,
+                    it.guard.as_ref().map(|(model, _)| model.clone()),
+                )
+            };
+            if rank(&need) > rank(own) {
+                own.guard = need.guard;
+            }
+            own.strength = strength;
+        }
+        self
+    }
+
+    /// The orderings that are needed just as they are written.
+    pub fn needed(&self) -> Vec<Change> {
+        self.changes().filter(|it| it.to == it.from).collect()
+    }
+
+    /// The orderings that are stronger than the models need. They pass with all these changes at once.
+    pub fn unneeded(&self) -> Vec<Change> {
+        self.changes().filter(|it| it.to != it.from).collect()
+    }
+
+    fn changes(&self) -> impl Iterator<Item = Change> {
+        (self.needs.iter()).map(|(slot, need)| Change::new(slot, need.strength))
+    }
+
+    /// Adds this to the one audit that is printed when the process ends, since a later test may
+    /// need what this one does not.
+    pub(crate) fn publish(self) {
+        let mut published = PUBLISHED.lock().unwrap();
+        *published = Some(match published.take() {
+            Some(earlier) => earlier.and(self),
+            None => {
+                exit::at_exit(print_together);
+                self
+            }
+        });
+    }
+
+    fn label(&self, slot: &Slot, need: &Need) -> Label {
+        let change = Change::new(slot, need.strength);
+        let ordering = change.naming(change.to);
+        let text = match &need.guard {
+            Some((_, failure)) if self.models.len() == 1 => {
+                format!("needs {ordering}, or else {failure}")
+            }
+            Some((model, failure)) => format!("needs {ordering}, or else {failure} in `{model}`"),
+            None => format!("keep {ordering}: the budget ran out before less was checked"),
+        };
+        Label::context(slot.place, text)
+    }
+
+    fn text(&self, colour: bool) -> String {
+        let mut out = Writer::new(colour);
+        let models = match self.models.first() {
+            Some(model) if self.models.len() == 1 => format!("`{model}`"),
+            _ => count(self.models.len() as u64, "model"),
+        };
+        let (total, unneeded) = (count(self.needs.len() as u64, "ordering"), self.unneeded());
+        let needed = self.needs.len() - unneeded.len();
+        out.heading(
+            "audit",
+            &match self.needs.len() {
+                0 => format!("{models} used no ordering above Relaxed under weak memory"),
+                _ => format!("{total} above Relaxed in {models}, {needed} needed as written"),
+            },
+        );
+        let guarded = self
+            .needs
+            .iter()
+            .filter(|(_, need)| need.strength != Strength::RELAXED);
+        out.labels(
+            &guarded
+                .map(|(slot, need)| self.label(slot, need))
+                .collect::<Vec<_>>(),
+        );
+        if !unneeded.is_empty() {
+            out.gap();
+            out.help(&Help {
+                text: "nothing fails with all of these weakened".into(),
+                edits: change::edits(&unneeded),
+            });
+            out.note(
+                "each of those is either stronger than it need be, or guards something that is not \
+                 tested. fsv also does not explore load buffering. Weaken one only if you can say why.",
+            );
+        }
+        if !self.proved {
+            out.note("the options left some executions out, and those may need more.");
+        }
+        out.text.trim_end().to_owned()
+    }
+}
+
+impl fmt::Display for Audit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text(false))
+    }
+}

@@ -1,0 +1,129 @@
+//! The orderings that a model's source has, and those to use in their place.
+
+use crate::graph::operation::{Operation, Site};
+use crate::report::Place;
+use crate::search::Reorder;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
+
+/// An ordering as the set of its guarantees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Strength(u8);
+
+impl Strength {
+    pub const RELAXED: Self = Self(0b000);
+    const ACQUIRE: Self = Self(0b001);
+    const RELEASE: Self = Self(0b010);
+    pub const ACQ_REL: Self = Self(0b011);
+    pub const SEQ_CST: Self = Self(0b111);
+    /// Weakest first.
+    const ALL: [(Self, Ordering); 5] = [
+        (Self::RELAXED, Ordering::Relaxed),
+        (Self::ACQUIRE, Ordering::Acquire),
+        (Self::RELEASE, Ordering::Release),
+        (Self::ACQ_REL, Ordering::AcqRel),
+        (Self::SEQ_CST, Ordering::SeqCst),
+    ];
+
+    fn of(ordering: Ordering) -> Self {
+        let found = Self::ALL.iter().find(|(_, it)| *it == ordering);
+        found.map_or(Self::SEQ_CST, |&(strength, _)| strength)
+    }
+
+    pub fn ordering(self) -> Ordering {
+        let found = Self::ALL.iter().find(|(it, _)| *it == self);
+        found.map_or(Ordering::SeqCst, |&(_, ordering)| ordering)
+    }
+
+    pub fn join(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    fn covers(self, other: Self) -> bool {
+        self.join(other) == self
+    }
+
+    /// As much of this as an access with only `half` can have.
+    fn limited_to(self, half: Self) -> Self {
+        if self == Self::SEQ_CST {
+            self
+        } else {
+            Self(self.0 & half.0)
+        }
+    }
+}
+
+/// One `Ordering` argument in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    pub place: Place,
+    /// Whether it is the second of the call's two.
+    pub on_failure: bool,
+    pub operation: &'static str,
+    pub written: Strength,
+}
+
+pub fn has_two_orderings(operation: &str) -> bool {
+    operation.starts_with("compare_exchange") || operation.ends_with("update")
+}
+
+impl Slot {
+    /// As much of `strength` as this argument may be given.
+    pub fn limit(&self, strength: Strength) -> Strength {
+        match self.operation {
+            "store" => strength.limited_to(Strength::RELEASE),
+            name if name == "load" || self.on_failure => strength.limited_to(Strength::ACQUIRE),
+            _ => strength,
+        }
+    }
+
+    /// What it may be given from `least` up to but not including `most`, weakest first.
+    pub fn between(&self, least: Strength, most: Strength) -> impl Iterator<Item = Strength> {
+        let all = Strength::ALL.into_iter().map(|(strength, _)| strength);
+        all.filter(move |&it| {
+            it.covers(least) && most.covers(it) && it != most && self.limit(it) == it
+        })
+    }
+}
+
+/// Slots that it does not list stay as written.
+pub type Plan = BTreeMap<Slot, Strength>;
+
+/// The slots that runs have reached.
+#[derive(Clone, Default)]
+pub struct Reached(Arc<Mutex<BTreeSet<Slot>>>);
+
+impl Reached {
+    pub fn slots(&self) -> Vec<Slot> {
+        self.0.lock().unwrap().iter().copied().collect()
+    }
+
+    /// Applies `plan`, and raises every other slot to at least `floor`.
+    pub fn reorder(&self, plan: Plan, floor: Strength) -> Reorder {
+        let reached = self.clone();
+        Arc::new(
+            move |site: Site, operation: &'static Operation, orders: [Ordering; 2]| {
+                let choose = |on_failure: bool| {
+                    let slot = Slot {
+                        place: site.into(),
+                        on_failure,
+                        operation: operation.name,
+                        written: Strength::of(orders[usize::from(on_failure)]),
+                    };
+                    // The set outlives the run, so it must not grow on the model's heap.
+                    crate::runtime::outside(|| reached.0.lock().unwrap().insert(slot));
+                    let raised = slot.written.join(slot.limit(floor));
+                    plan.get(&slot).copied().unwrap_or(raised)
+                };
+                let success = choose(false);
+                let failure = match operation.name {
+                    name if has_two_orderings(name) => choose(true),
+                    "store" | "fence" => success,
+                    _ => success.limited_to(Strength::ACQUIRE),
+                };
+                [success.ordering(), failure.ordering()]
+            },
+        )
+    }
+}

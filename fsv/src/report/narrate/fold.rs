@@ -1,0 +1,285 @@
+//! Which steps bear on a failure.
+
+use super::causes::bridge;
+use crate::graph::operation::Role;
+use crate::graph::trace::{Action, Fault, Read, Step, StepId, Trace};
+use std::collections::{BTreeSet, HashMap, VecDeque};
+
+/// How many steps to show, unless the fault itself takes more.
+const BUDGET: usize = 30;
+/// A line that one thread runs more often than this is a long loop, and only its end is shown.
+const LONG_LOOP: usize = 6;
+const LOOP_END: usize = 2;
+/// How many stale reads, choices or steps of one spinning turn are always shown.
+const FEW: usize = 8;
+
+pub fn read(step: &Step) -> Option<&Read> {
+    match &step.action {
+        Action::Access { read, .. } => read.as_ref(),
+        _ => None,
+    }
+}
+
+pub fn is_spurious(step: &Step) -> bool {
+    matches!(
+        step.action,
+        Action::Spurious | Action::Access { spurious: true, .. }
+    )
+}
+
+/// Whether this step tried for a lock and left it as it was.
+pub fn is_refusal(step: &Step) -> bool {
+    let Action::Access {
+        read: Some(read),
+        wrote,
+        ..
+    } = &step.action
+    else {
+        return false;
+    };
+    step.operation.role == Role::Lock && wrote.is_none_or(|value| value == read.value)
+}
+
+/// Whether users would know this step from their code.
+pub fn is_visible(step: &Step) -> bool {
+    let internal = matches!(step.operation.role, Role::Internal | Role::Bookkeeping);
+    match step.action {
+        Action::Create | Action::Drop => false,
+        Action::Spawn { .. } | Action::Join { .. } | Action::Spin { .. } => true,
+        Action::Stuck { .. } | Action::Panic | Action::Spurious => true,
+        _ => !internal,
+    }
+}
+
+fn last(steps: &[StepId], count: usize) -> &[StepId] {
+    &steps[steps.len().saturating_sub(count)..]
+}
+
+/// The steps that are the failure, with the most telling last.
+pub fn at_fault(fault: &Fault) -> Vec<StepId> {
+    match fault {
+        Fault::Panic { step, .. } => vec![*step],
+        Fault::DataRace { first, second } => vec![*first, *second],
+        Fault::Deadlock { stuck } => stuck.clone(),
+        Fault::Livelock { turns, stuck } => {
+            let turns = turns.iter().flat_map(|turn| last(turn, FEW));
+            stuck.iter().chain(turns).copied().collect()
+        }
+        Fault::UseAfterFree { used, freed, .. } => freed.iter().chain([used]).copied().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The steps that took a lock which was never given back.
+pub fn held_locks(trace: &Trace) -> Vec<StepId> {
+    let mut held: HashMap<Option<usize>, Vec<StepId>> = HashMap::new();
+    for (id, step) in trace.steps.iter().enumerate() {
+        let took = matches!(step.action, Action::Access { .. }) && !is_refusal(step);
+        match step.operation.role {
+            Role::Lock if took => held.entry(step.object).or_default().push(id),
+            Role::Unlock => {
+                let holders = held.entry(step.object).or_default();
+                let own = holders
+                    .iter()
+                    .rposition(|&it| trace.steps[it].thread == step.thread);
+                // A guard may have been sent to another thread.
+                if let Some(index) = own.or(holders.len().checked_sub(1)) {
+                    holders.remove(index);
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut held: Vec<_> = held.into_values().flatten().collect();
+    held.sort_unstable();
+    held
+}
+
+pub fn shown(fault: &Fault, trace: &Trace, unfolded: bool) -> Vec<StepId> {
+    let mut shown = essential(fault, trace);
+    if unfolded {
+        shown.extend((0..trace.steps.len()).filter(|&id| is_visible(&trace.steps[id])));
+        return shown.into_iter().collect();
+    }
+    let eligible = eligible(fault, trace);
+    for id in by_distance(fault, trace, &eligible) {
+        if shown.len() >= BUDGET {
+            break;
+        }
+        shown.insert(id);
+        let source = read(&trace.steps[id]).and_then(|read| read.from);
+        shown.extend(source.filter(|&it| {
+            let (source, step) = (&trace.steps[it], &trace.steps[id]);
+            step.operation.role == Role::Atomic
+                && source.thread != step.thread
+                && is_visible(source)
+        }));
+    }
+    shown.into_iter().collect()
+}
+
+/// The fault, and the steps that the report's sentences mention.
+fn essential(fault: &Fault, trace: &Trace) -> BTreeSet<StepId> {
+    let steps = &trace.steps;
+    let select = |keep: &dyn Fn(&Step) -> bool| -> Vec<_> {
+        (0..steps.len()).filter(|&id| keep(&steps[id])).collect()
+    };
+    let mut essential: BTreeSet<_> = at_fault(fault).into_iter().collect();
+    let mut unordered = Vec::new();
+    match fault {
+        Fault::DataRace { first, second } => unordered.push((*first, *second)),
+        Fault::UseAfterFree { created, .. } => essential.extend(created),
+        Fault::Deadlock { stuck } | Fault::Livelock { stuck, .. } => {
+            let awaited = |lock: &StepId| {
+                stuck
+                    .iter()
+                    .any(|&it| steps[it].object == steps[*lock].object)
+            };
+            essential.extend(held_locks(trace).into_iter().filter(awaited));
+        }
+        _ => {}
+    }
+    let missed = |step: &Step| read(step).and_then(|read| read.missed);
+    let stale = select(&|step| is_visible(step) && missed(step).is_some());
+    unordered.extend(
+        last(&stale, FEW)
+            .iter()
+            .filter_map(|&id| Some((missed(&steps[id])?, id))),
+    );
+    for (first, second) in unordered {
+        essential.extend([first, second]);
+        essential.extend(bridge(trace, first, second).into_iter().flatten());
+    }
+    essential.extend(last(&select(&is_spurious), FEW));
+    let is_choice = |step: &Step| is_visible(step) && matches!(step.action, Action::Choose { .. });
+    essential.extend(last(&select(&is_choice), FEW));
+    essential
+}
+
+/// The steps that could tell a reader something.
+fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
+    #[derive(Default)]
+    struct Use {
+        threads: BTreeSet<usize>,
+        written: bool,
+    }
+    let mut uses: HashMap<usize, Use> = HashMap::new();
+    let mut runs: HashMap<_, Vec<StepId>> = HashMap::new();
+    for (id, step) in trace
+        .steps
+        .iter()
+        .enumerate()
+        .filter(|(_, step)| is_visible(step))
+    {
+        runs.entry((step.thread, step.site, step.operation.name))
+            .or_default()
+            .push(id);
+        if let Some(object) = step.object {
+            let object = uses.entry(object).or_default();
+            object.threads.insert(step.thread);
+            object.written |= matches!(
+                step.action,
+                Action::Access { wrote: Some(_), .. } | Action::Plain { write: true }
+            );
+        }
+    }
+
+    let faults: Vec<_> = at_fault(fault)
+        .into_iter()
+        .map(|id| &trace.steps[id])
+        .collect();
+    let involves = |thread| faults.iter().any(|step| step.thread == thread);
+    let about_order = matches!(fault, Fault::DataRace { .. } | Fault::UseAfterFree { .. });
+    let telling = |step: &Step| match step.action {
+        Action::Spawn { thread } | Action::Join { thread } => {
+            about_order && involves(thread) && involves(step.thread)
+        }
+        Action::Leave { last } => last && about_order,
+        // A read of what nobody has written yet may be why a thread went the way it did.
+        _ => step
+            .object
+            .and_then(|object| uses.get(&object))
+            .is_none_or(|object| {
+                let faulty = faults.iter().any(|fault| fault.object == step.object);
+                object.threads.len() > 1 || !object.written || faulty
+            }),
+    };
+    let mut eligible = vec![false; trace.steps.len()];
+    for run in runs.values() {
+        let kept = if run.len() > LONG_LOOP {
+            last(run, LOOP_END)
+        } else {
+            run
+        };
+        kept.iter()
+            .for_each(|&id| eligible[id] = telling(&trace.steps[id]));
+    }
+
+    // An assertion is most likely about the last value read, whoever wrote it.
+    if let Fault::Panic { step, .. } = *fault {
+        let own = |it: &Step| it.thread == trace.steps[step].thread && is_visible(it);
+        let gives_value =
+            |it: &Step| read(it).is_some() || matches!(it.action, Action::Plain { .. });
+        if let Some(id) = trace.steps[..step]
+            .iter()
+            .rposition(|it| own(it) && gives_value(it))
+        {
+            eligible[id] = true;
+        }
+    }
+    eligible
+}
+
+/// The eligible steps that could have led to the fault, nearest first. Other steps add no distance,
+/// so no amount of them pushes a cause out of the report.
+fn by_distance(fault: &Fault, trace: &Trace, eligible: &[bool]) -> Vec<StepId> {
+    let mut thread_ends = vec![None; trace.threads.len()];
+    let mut object_ends = HashMap::new();
+    let mut causes = Vec::with_capacity(trace.steps.len());
+    for (id, step) in trace.steps.iter().enumerate() {
+        let mut other = step
+            .object
+            .and_then(|object| object_ends.insert(object, id));
+        match step.action {
+            Action::Spawn { thread } => thread_ends[thread] = Some(id),
+            Action::Join { thread }
+            | Action::Stuck {
+                joining: Some(thread),
+            } => other = thread_ends[thread],
+            _ => {}
+        }
+        let source = read(step).and_then(|read| read.from);
+        causes.push([source, other, thread_ends[step.thread].replace(id)]);
+    }
+
+    let mut queue: VecDeque<_> = at_fault(fault).into();
+    // A thread may be stuck because of what another, which has ended, left undone.
+    if !matches!(
+        fault,
+        Fault::Panic { .. } | Fault::DataRace { .. } | Fault::UseAfterFree { .. }
+    ) {
+        queue.extend(thread_ends.into_iter().flatten());
+    }
+    let mut seen = vec![false; trace.steps.len()];
+    let mut nearest = Vec::new();
+    while let Some(id) = queue.pop_front() {
+        if std::mem::replace(&mut seen[id], true) {
+            continue;
+        }
+        if eligible[id] {
+            nearest.push(id);
+        }
+        for &cause in causes[id]
+            .iter()
+            .flatten()
+            .chain(&trace.steps[id].synchronizes_with)
+        {
+            if eligible[cause] {
+                queue.push_back(cause);
+            } else {
+                queue.push_front(cause);
+            }
+        }
+    }
+    nearest
+}

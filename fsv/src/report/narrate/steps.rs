@@ -1,0 +1,167 @@
+//! The steps of a trace as rows.
+
+use super::Story;
+use super::fold::{self, is_spurious, is_visible};
+use crate::graph::operation::Role;
+use crate::graph::trace::{Action, Fault, Step, StepId};
+use crate::report::{Link, Row, Timeline, Tone, words::count};
+use std::collections::HashMap;
+
+/// The page can unfold this many of the last steps.
+const MAX_FOLDED_ROWS: usize = 1_000;
+
+impl Story<'_> {
+    pub(super) fn timeline(&self) -> Timeline {
+        let steps = &self.trace.steps;
+        let is_shown = |id: &StepId| self.shown.binary_search(id).is_ok();
+        let listed = (0..steps.len()).filter(|id| is_visible(&steps[*id]) || is_shown(id));
+        let listed: Vec<_> = listed.collect();
+        let faults = fold::at_fault(self.fault);
+
+        let mut rows = Vec::new();
+        let mut row_of = HashMap::new();
+        let mut omitted = 0;
+        for (index, &id) in listed.iter().enumerate() {
+            if !is_shown(&id) && index + MAX_FOLDED_ROWS < listed.len() {
+                omitted += 1;
+                continue;
+            }
+            let step = &steps[id];
+            let remark = self.remark(id);
+            let row = |(link, from)| Some((link, *row_of.get(&from)?));
+            rows.push(Row {
+                lane: step.thread,
+                text: self.text(step),
+                tone: match (faults.contains(&id), &remark) {
+                    (true, _) => Tone::Fault,
+                    (false, Some(_)) => Tone::Notable,
+                    (false, None) => Tone::Plain,
+                },
+                remark,
+                place: step.site.map(Into::into),
+                folded: !is_shown(&id),
+                omitted: std::mem::take(&mut omitted),
+                links: self.links(id).into_iter().filter_map(row).collect(),
+            });
+            row_of.insert(id, rows.len() - 1);
+        }
+        Timeline {
+            lanes: self.names.threads.clone(),
+            rows,
+        }
+    }
+
+    fn links(&self, id: StepId) -> Vec<(Link, StepId)> {
+        let step = &self.trace.steps[id];
+        let synchronized = &step.synchronizes_with;
+        let mut links: Vec<_> = synchronized
+            .iter()
+            .map(|&it| (Link::Synchronizes, it))
+            .collect();
+        if let Some(read) = fold::read(step) {
+            let source = read.from.filter(|source| !synchronized.contains(source));
+            let foreign = source.filter(|&source| self.trace.steps[source].thread != step.thread);
+            links.extend(foreign.map(|source| (Link::ReadsFrom, source)));
+            links.extend(read.missed.map(|missed| (Link::Missed, missed)));
+        }
+        links.extend(self.conflict(id).map(|earlier| (Link::Conflicts, earlier)));
+        links
+    }
+
+    /// The earlier step that makes this one a fault.
+    fn conflict(&self, id: StepId) -> Option<StepId> {
+        match *self.fault {
+            Fault::DataRace { first, second } if id == first.max(second) => Some(first.min(second)),
+            Fault::UseAfterFree { used, freed, .. } if id == used => freed,
+            _ => None,
+        }
+    }
+
+    fn remark(&self, id: StepId) -> Option<String> {
+        let step = &self.trace.steps[id];
+        let conflict = self.conflict(id).map(|earlier| self.step(earlier));
+        match (self.fault, conflict) {
+            (Fault::DataRace { .. }, Some(earlier)) => {
+                return Some(format!("races with {earlier}"));
+            }
+            (_, Some(earlier)) => return Some(format!("freed at {earlier}")),
+            (Fault::Livelock { turns, .. }, _) if turns.iter().any(|it| it.last() == Some(&id)) => {
+                return Some("repeats for ever".into());
+            }
+            _ => {}
+        }
+        match fold::read(step).and_then(|read| read.missed) {
+            _ if is_spurious(step) => Some("spurious".into()),
+            missed => missed.map(|missed| format!("stale: missed {}", self.step(missed))),
+        }
+    }
+
+    fn text(&self, step: &Step) -> String {
+        let object = || self.names.object(step);
+        match step.action {
+            Action::Create => format!("creates {}", object()),
+            Action::Drop => format!("drops {}", object()),
+            Action::Spawn { thread } => format!("starts {}", self.names.threads[thread]),
+            Action::Join { thread } => format!("joins {}", self.names.threads[thread]),
+            Action::Stuck {
+                joining: Some(thread),
+            } => {
+                format!("waits for {} to end", self.names.threads[thread])
+            }
+            Action::Spin { turns } => format!("spins for {}", count(turns, "more turn")),
+            Action::Leave { last: true } => format!("drops the last {}", step.operation.noun),
+            Action::Leave { last: false } => format!("drops its {}", step.operation.noun),
+            Action::Panic => match self.names.call(step).filter(|call| call.name != "panic") {
+                Some(call) => format!("panics in {}", call.head()),
+                None => "panics".into(),
+            },
+            _ => self.operation(step),
+        }
+    }
+
+    /// The call, what came of it, and its object if the call leaves that in doubt.
+    fn operation(&self, step: &Step) -> String {
+        let operation = step.operation;
+        let own = self.names.own_call(step);
+        let order = step.order.filter(|_| operation.role == Role::Atomic);
+        let order = order.map(|order| format!("{order:?}")).unwrap_or_default();
+        let mut text = match (&own, step.object) {
+            (Some(call), _) => call.text(),
+            (None, Some(_)) => format!("{}.{}({order})", self.names.object(step), operation.name),
+            (None, None) => format!("{}({order})", operation.name),
+        };
+        let first_argument = own.as_ref().and_then(|call| call.arguments.first());
+        text += &self.result(
+            step,
+            first_argument.filter(|it| text.contains(&format!("({it},"))),
+        );
+        if own.is_some() && self.names.is_numbered(step) {
+            text += &format!(" [{}]", self.names.object(step));
+        }
+        text
+    }
+
+    fn result(&self, step: &Step, argument: Option<&String>) -> String {
+        let value = |value: Option<u64>| self.names.value(step, value?);
+        let name = step.operation.name;
+        match &step.action {
+            Action::Access { read, wrote, .. } => {
+                let old = read.as_ref().map(|read| read.value);
+                match (value(old), value(*wrote)) {
+                    (Some(old), Some(new)) => format!(": {old} -> {new}"),
+                    (Some(old), None) if name.starts_with("compare_") => format!(" fails on {old}"),
+                    (Some(old), None) => format!(" reads {old}"),
+                    (None, Some(new)) if Some(&new) != argument => format!(" writes {new}"),
+                    (None, None) if fold::is_refusal(step) => " fails".into(),
+                    _ => String::new(),
+                }
+            }
+            Action::Plain { write: true } => " writes".into(),
+            Action::Plain { write: false } => " reads".into(),
+            Action::Choose { value } => format!(" takes option {}", value + 1),
+            Action::Spurious => " returns early".into(),
+            Action::Stuck { .. } => " waits for ever".into(),
+            _ => String::new(),
+        }
+    }
+}
