@@ -4,7 +4,7 @@ mod function;
 mod options;
 
 use function::Function;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -61,6 +61,21 @@ fn own_path() -> TokenStream {
         .unwrap_or_default();
     match syn::parse_str::<options::Path>(path) {
         Ok(path) => path.0,
-        Err(_) => quote!(::fsv::model),
+        // A macro wrote the attribute, as `#[$attribute]`.
+        Err(_) => {
+            let name = ["fsv", "loom"].into_iter().find_map(dependency_name);
+            let name = Ident::new(name.as_deref().unwrap_or("fsv"), Span::call_site());
+            quote!(::#name::model)
+        }
     }
+}
+
+/// What the crate being compiled calls `library`, from rustc's `--extern name=path` arguments.
+fn dependency_name(library: &str) -> Option<String> {
+    std::env::args_os().find_map(|argument| {
+        let (name, path) = argument.to_str()?.split_once('=')?;
+        let file = std::path::Path::new(path).file_name()?.to_str()?;
+        let matches = file.starts_with(&format!("lib{library}-"));
+        (matches && syn::parse_str::<Ident>(name).is_ok()).then(|| name.to_owned())
+    })
 }

@@ -197,6 +197,7 @@ impl Subject for Family<'_> {
                 failure: None,
             },
             failed: None,
+            rejected: None,
         };
         let named = case.and_then(|code| Scenario::decode(code, &self.plan.signatures));
         if settings.replay.is_some() {
@@ -234,6 +235,8 @@ struct Sweep<'a> {
     scenarios: u64,
     total: Finding,
     failed: Option<Scenario>,
+    /// From a scenario of which no execution survived `assume`.
+    rejected: Option<Counterexample>,
 }
 
 impl Sweep<'_> {
@@ -273,11 +276,17 @@ impl Sweep<'_> {
         let mut finding = search::check(&|| self.family.run(&scenario), &settings, &|it| {
             progress(it.executions)
         })?;
-        let is_unmet = |it: &mut Counterexample| matches!(&it.fault, Fault::Unreached { conditions } if !conditions.is_empty());
-        if finding.failure.take_if(is_unmet).is_some() {
-            finding
-                .notes
-                .push("`sometimes!` is not checked across scenarios.".into());
+        // What one scenario never reaches, another may.
+        let unreached = finding
+            .failure
+            .take_if(|it| matches!(it.fault, Fault::Unreached { .. }));
+        match unreached.as_ref().map(|it| &it.fault) {
+            Some(Fault::Unreached { conditions }) if !conditions.is_empty() => {
+                finding
+                    .notes
+                    .push("`sometimes!` is not checked across scenarios.".into());
+            }
+            _ => self.rejected = unreached.or(self.rejected.take()),
         }
         self.scenarios += 1;
         self.total.executions += finding.executions;
@@ -321,7 +330,10 @@ impl Sweep<'_> {
         None
     }
 
-    fn found(self) -> Found {
+    fn found(mut self) -> Found {
+        if self.total.executions == 0 && self.total.failure.is_none() {
+            self.total.failure = self.rejected;
+        }
         // A history lists the calls itself.
         let has_history = |it: &Counterexample| matches!(it.fault, Fault::NotLinearizable { .. });
         let unlisted = self

@@ -1,6 +1,6 @@
 //! The orderings that a model's source has, and those to use in their place.
 
-use crate::graph::operation::{Operation, Site};
+use crate::graph::operation::{Operation, Site, Style};
 use crate::report::Place;
 use crate::search::Reorder;
 use std::collections::{BTreeMap, BTreeSet};
@@ -116,6 +116,10 @@ impl Reached {
                     let raised = slot.written.join(slot.limit(floor));
                     plan.get(&slot).copied().unwrap_or(raised)
                 };
+                // `fetch_update` starts with a load, which has its second ordering.
+                if operation.name.ends_with("update") && operation.style == Style::Plain {
+                    return [choose(true).ordering(); 2];
+                }
                 let success = choose(false);
                 let failure = match operation.name {
                     name if has_two_orderings(name) => choose(true),
