@@ -11,7 +11,15 @@ fn explore(model: impl Fn() + Sync) -> Report {
 #[track_caller]
 fn assert_limit(report: Report, advice: &str) {
     assert_eq!(report.kind, Some(Kind::Limit), "{report}");
-    assert!(report.to_string().split_whitespace().collect::<Vec<_>>().join(" ").contains(advice), "{report}");
+    assert!(
+        report
+            .to_string()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .contains(advice),
+        "{report}"
+    );
 }
 
 #[test]
@@ -22,7 +30,11 @@ fn sixty_four_threads() {
             flags[i].store(i + 1, Release);
             if i < 3 { flags[i + 61].load(Acquire) } else { 0 }
         } };
-        assert!(seen.iter().enumerate().all(|(i, &value)| value == 0 || value == i + 62));
+        assert!(
+            seen.iter()
+                .enumerate()
+                .all(|(i, &value)| value == 0 || value == i + 62)
+        );
     });
     assert_eq!((report.verdict, report.executions), (Verdict::Verified, 8));
 }
@@ -30,14 +42,21 @@ fn sixty_four_threads() {
 #[test]
 fn a_hundred_thousand_events() {
     let report = explore(|| {
-        let (counters, flag) = ([AtomicUsize::new(0), AtomicUsize::new(0)], AtomicBool::new(false));
+        let (counters, flag) = (
+            [AtomicUsize::new(0), AtomicUsize::new(0)],
+            AtomicBool::new(false),
+        );
         fsv::threads! { worker[2]: |i| {
             for _ in 0..25_000 {
                 counters[i].fetch_add(1, SeqCst);
             }
             flag.swap(true, SeqCst)
         } };
-        assert!(counters.iter().all(|counter| counter.load(Relaxed) == 25_000));
+        assert!(
+            counters
+                .iter()
+                .all(|counter| counter.load(Relaxed) == 25_000)
+        );
     });
     assert_eq!((report.verdict, report.executions), (Verdict::Verified, 2));
 }
@@ -55,7 +74,10 @@ fn too_many_events() {
 
 #[test]
 fn too_many_threads() {
-    assert_limit(explore(|| (0..2000).for_each(|_| thread::spawn(|| ()).join().unwrap())), "Test with fewer");
+    assert_limit(
+        explore(|| (0..2000).for_each(|_| thread::spawn(|| ()).join().unwrap())),
+        "Test with fewer",
+    );
 }
 
 #[test]

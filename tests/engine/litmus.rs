@@ -1,7 +1,8 @@
 //! 1,138 programs whose outcomes, counts and races were computed by herd7; see `data/README.md`.
 
-use crate::program::{Op, Outcome, Program, Step, builder, explore};
+use crate::interpret::{Run, builder, explore};
 use fsv::model::{Kind, Memory, Verdict};
+use fsv_oracle::program::{Op, Outcome, Program, Step};
 use serde_json::Value;
 use std::sync::atomic::Ordering::*;
 
@@ -15,7 +16,10 @@ impl Case {
     /// The number of executions and the outcomes, or `None` if it has a race.
     pub fn answer(&self, memory: Memory) -> Option<(u64, Vec<Outcome>)> {
         let answer = &self.json[if memory == Memory::Sc { "sc" } else { "weak" }];
-        Some((answer["executions"].as_u64()?, serde_json::from_value(answer["outcomes"].clone()).unwrap()))
+        Some((
+            answer["executions"].as_u64()?,
+            serde_json::from_value(answer["outcomes"].clone()).unwrap(),
+        ))
     }
 }
 
@@ -27,26 +31,49 @@ fn step(json: &Value) -> Step {
         "acqrel" => AcqRel,
         _ => SeqCst,
     };
-    let (at, value) = (json["loc"].as_u64().unwrap_or(0) as usize, json["val"].as_i64().unwrap_or(0));
+    let (at, value) = (
+        json["loc"].as_u64().unwrap_or(0) as usize,
+        json["val"].as_i64().unwrap_or(0),
+    );
     let op = match json["op"].as_str().unwrap() {
         "load" => Op::Load(at, order("ord")),
         "store" => Op::Store(at, value, order("ord")),
         "swap" => Op::Swap(at, value, order("ord")),
         "add" => Op::Add(at, value, order("ord")),
-        "cas" => Op::Cas { at, expect: json["expect"].as_i64().unwrap(), new: value, orders: [order("ord"), order("fail")], weak: false },
+        "cas" => Op::Cas {
+            at,
+            expect: json["expect"].as_i64().unwrap(),
+            new: value,
+            orders: [order("ord"), order("fail")],
+            weak: false,
+        },
         "fence" => Op::Fence(order("ord")),
         "read" => Op::Read(at),
         _ => Op::Write(at, value),
     };
-    Step { op, guard: serde_json::from_value(json["if"].clone()).unwrap() }
+    Step {
+        op,
+        guard: serde_json::from_value(json["if"].clone()).unwrap(),
+    }
 }
 
 pub fn cases() -> impl Iterator<Item = Case> {
     include_str!("data/litmus.jsonl").lines().map(|line| {
         let json: Value = serde_json::from_str(line).unwrap();
-        let threads = json["threads"].as_array().unwrap().iter().map(|ops| ops.as_array().unwrap().iter().map(step).collect());
-        let program = Program { locations: json["locations"].as_u64().unwrap() as usize, threads: threads.collect() };
-        Case { name: json["name"].as_str().unwrap().into(), program, json }
+        let threads = json["threads"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|ops| ops.as_array().unwrap().iter().map(step).collect());
+        let program = Program {
+            locations: json["locations"].as_u64().unwrap() as usize,
+            threads: threads.collect(),
+        };
+        Case {
+            name: json["name"].as_str().unwrap().into(),
+            program,
+            json,
+        }
     })
 }
 

@@ -1,9 +1,7 @@
 //! The engine against recorded answers, and against a naive enumerator.
 
-mod generate;
+mod interpret;
 mod limits;
 mod litmus;
-mod naive;
-mod program;
 mod realistic;
 mod searches;

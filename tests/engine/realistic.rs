@@ -13,14 +13,14 @@ fn explore(model: impl Fn() + Sync) -> Report {
 }
 
 #[track_caller]
-fn passes(model: impl Fn() + Sync) -> Report {
+fn passes(model: impl Fn() + Sync) -> (Verdict, u64) {
     let report = explore(model);
     assert_eq!(report.kind, None, "{report}");
-    report
+    (report.verdict, report.executions)
 }
 
 #[track_caller]
-fn fails(kind: Kind, model: impl Fn() + Sync) -> Report {
+fn fails(kind: Kind, model: impl Fn() + Sync) -> (String, u64) {
     let report = explore(&model);
     assert_eq!(report.kind, Some(kind), "{report}");
     if report.replay.is_some() {
@@ -28,7 +28,7 @@ fn fails(kind: Kind, model: impl Fn() + Sync) -> Report {
         again.replay = report.replay.clone();
         assert_eq!(again.explore(&model).kind, Some(kind));
     }
-    report
+    (report.to_string(), report.runs)
 }
 
 #[derive(Default)]
@@ -54,10 +54,13 @@ fn the_last_drop_of_a_std_arc_sees_everything() {
     struct Checked(Box<[Plain; 2]>, AtomicUsize);
     impl Drop for Checked {
         fn drop(&mut self) {
-            assert_eq!((self.0[0].get(), self.0[1].get(), self.1.load(Relaxed)), (1, 1, 2));
+            assert_eq!(
+                (self.0[0].get(), self.0[1].get(), self.1.load(Relaxed)),
+                (1, 1, 2)
+            );
         }
     }
-    let report = passes(|| {
+    let (verdict, _) = passes(|| {
         let shared = std::sync::Arc::new(Checked(Box::default(), AtomicUsize::new(0)));
         for index in 0..2 {
             let shared = shared.clone();
@@ -67,7 +70,7 @@ fn the_last_drop_of_a_std_arc_sees_everything() {
             });
         }
     });
-    assert_eq!(report.verdict, Verdict::Verified);
+    assert_eq!(verdict, Verdict::Verified);
 }
 
 #[test]
@@ -86,10 +89,14 @@ fn a_race_behind_a_std_arc_is_still_found() {
 #[test]
 fn a_std_atomic_may_decide_who_does_what() {
     passes(|| {
-        let (turn, first, second) = (real::AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(0));
+        let (turn, first, second) = (
+            real::AtomicUsize::new(0),
+            AtomicUsize::new(0),
+            AtomicUsize::new(0),
+        );
         fsv::threads! { worker[2]: |_| {
             first.fetch_add(1, Relaxed);
-            if turn.fetch_add(1, SeqCst) == 0 { second.store(1, Relaxed) } else { drop(first.load(Relaxed)) }
+            if turn.fetch_add(1, SeqCst) == 0 { second.store(1, Relaxed) } else { _ = first.load(Relaxed) }
         } };
         assert_eq!((first.load(Relaxed), second.load(Relaxed)), (2, 1));
     });
@@ -97,8 +104,12 @@ fn a_std_atomic_may_decide_who_does_what() {
 
 #[test]
 fn a_std_atomic_may_publish_data_but_that_is_no_proof() {
-    let report = passes(|| {
-        let (ready, cell, word) = (real::AtomicBool::new(false), Plain::default(), AtomicUsize::new(0));
+    let (verdict, _) = passes(|| {
+        let (ready, cell, word) = (
+            real::AtomicBool::new(false),
+            Plain::default(),
+            AtomicUsize::new(0),
+        );
         fsv::threads! {
             || {
                 cell.set(1);
@@ -110,7 +121,7 @@ fn a_std_atomic_may_publish_data_but_that_is_no_proof() {
             },
         };
     });
-    assert_ne!(report.verdict, Verdict::Verified);
+    assert_ne!(verdict, Verdict::Verified);
 }
 
 #[test]
@@ -133,7 +144,7 @@ fn a_hash_order_is_nondeterminism() {
     fails(Kind::Nondeterminism, || {
         let word = AtomicUsize::new(0);
         fsv::threads! { worker[3]: |_| for key in HashSet::<u8>::from_iter(0..4) {
-            if key % 2 == 0 { word.store(1, Relaxed) } else { drop(word.load(Relaxed)) }
+            if key % 2 == 0 { word.store(1, Relaxed) } else { _ = word.load(Relaxed) }
         } };
     });
 }
@@ -200,7 +211,13 @@ fn work_behind_a_pointer_is_not_taken_for_spinning() {
         let (slots, done) = (Mutex::new(vec![false; 5]), AtomicBool::new(false));
         let worker = || {
             while !done.load(Acquire) {
-                slots.lock().unwrap().iter_mut().filter(|slot| !**slot).take(1).for_each(|slot| *slot = true);
+                slots
+                    .lock()
+                    .unwrap()
+                    .iter_mut()
+                    .filter(|slot| !**slot)
+                    .take(1)
+                    .for_each(|slot| *slot = true);
                 thread::yield_now();
             }
         };
@@ -216,7 +233,7 @@ fn work_behind_a_pointer_is_not_taken_for_spinning() {
 
 #[test]
 fn a_loop_that_backs_out_its_write_ends_but_is_no_proof() {
-    let report = passes(|| {
+    let (verdict, _) = passes(|| {
         let (users, cell) = (AtomicUsize::new(0), Plain::default());
         fsv::threads! { worker[2]: |_| {
             while users.fetch_add(1, Acquire) != 0 {
@@ -227,7 +244,7 @@ fn a_loop_that_backs_out_its_write_ends_but_is_no_proof() {
             users.fetch_sub(1, Release);
         } };
     });
-    assert_eq!(report.verdict, Verdict::Bounded);
+    assert_eq!(verdict, Verdict::Bounded);
 }
 
 #[test]
@@ -238,19 +255,22 @@ fn a_second_panic_in_a_destructor_does_not_abort() {
             drop(self.0.lock().unwrap());
         }
     }
-    let report = fails(Kind::Panic, || {
+    let (report, _) = fails(Kind::Panic, || {
         let bomb = Bomb(Arc::default());
         let _held = bomb.0.lock().unwrap();
         panic!("the first cause");
     });
-    assert!(report.to_string().contains("the first cause"), "{report}");
+    assert!(report.contains("the first cause"), "{report}");
     passes(|| assert!(!std::thread::panicking()));
 }
 
 #[test]
 fn two_caught_panics_are_no_failure() {
     passes(|| {
-        let payloads = [std::panic::catch_unwind(|| panic!("one")), std::panic::catch_unwind(|| panic!("two"))];
+        let payloads = [
+            std::panic::catch_unwind(|| panic!("one")),
+            std::panic::catch_unwind(|| panic!("two")),
+        ];
         assert!(payloads.iter().all(Result::<(), _>::is_err));
     });
 }
@@ -258,14 +278,14 @@ fn two_caught_panics_are_no_failure() {
 #[test]
 fn a_dropped_execution_frees_what_it_holds() {
     let alive = std::sync::Arc::new(());
-    let report = passes(|| {
+    let (_, executions) = passes(|| {
         let (word, _mine) = (AtomicUsize::new(0), alive.clone());
         fsv::threads! { worker[3]: |i| {
             let _theirs = alive.clone();
             fsv::assume(word.fetch_add(1, Relaxed) != i);
         } };
     });
-    assert_eq!((report.executions, std::sync::Arc::strong_count(&alive)), (2, 1));
+    assert_eq!((executions, std::sync::Arc::strong_count(&alive)), (2, 1));
 }
 
 /// Long enough for workers and the scout to start.
@@ -284,12 +304,22 @@ fn workers_change_neither_counts_nor_reports() {
     };
     assert_eq!(with_workers(3, &|_| false).executions, 362_880);
     let rare = |tickets: &[usize]| tickets[..6] == [8, 3, 6, 1, 7, 2];
-    let tokens = [1, 3].map(|workers| with_workers(workers, &rare).replay.expect("it fails"));
-    assert_eq!(tokens[0], tokens[1]);
+    // The token also says which of the test's models it is for.
+    let steps = |report: Report| {
+        report
+            .to_string()
+            .split_once("FSV_REPLAY")
+            .expect("it fails")
+            .0
+            .to_owned()
+    };
+    assert_eq!(steps(with_workers(1, &rare)), steps(with_workers(3, &rare)));
 }
 
 #[test]
 fn a_shallow_bug_comes_early_in_a_hopeless_search() {
-    let report = fails(Kind::Panic, || many_increments(16, |tickets| tickets[0] == 1));
-    assert!(report.runs < 500_000, "{} runs", report.runs);
+    let (_, runs) = fails(Kind::Panic, || {
+        many_increments(16, |tickets| tickets[0] == 1)
+    });
+    assert!(runs < 500_000, "{runs} runs");
 }

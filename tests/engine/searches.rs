@@ -1,16 +1,31 @@
 //! Each search and reduction against the naive enumerator, on seeded random programs.
 
-use crate::generate::{Features, program, seeds};
-use crate::naive::{Answer, Rules, enumerate};
-use crate::program::{Outcome, Program, builder, explore};
+use crate::interpret::{Run, builder, explore};
 use fsv::model::{Builder, Kind, Memory, Report, Retries, Verdict};
+use fsv_oracle::generate::{Features, program, seeds};
+use fsv_oracle::naive::{Answer, Rules, enumerate};
+use fsv_oracle::program::{Outcome, Program};
 use std::collections::BTreeSet;
 
-const PLAIN: Features = Features { locks: true, forks: true, weak_cas: false, cells: false, assumptions: false, spins: false };
+const PLAIN: Features = Features {
+    locks: true,
+    forks: true,
+    weak_cas: false,
+    cells: false,
+    assumptions: false,
+    spins: false,
+};
 
 fn setting(seed: u64) -> (Builder, Rules) {
     let sequential = seed % 4 == 3;
-    (builder(if sequential { Memory::Sc } else { Memory::Weak }), Rules { sequential, spurious: 1, preemptions: None })
+    (
+        builder(if sequential { Memory::Sc } else { Memory::Weak }),
+        Rules {
+            sequential,
+            spurious: 1,
+            preemptions: None,
+        },
+    )
 }
 
 /// Whether the program fails, after checking that both agree on that.
@@ -33,10 +48,18 @@ fn set(outcomes: Vec<Outcome>) -> BTreeSet<Outcome> {
 fn visits_each_execution_once(count: u64, features: Features) {
     for seed in seeds(count) {
         let ((builder, rules), program) = (setting(seed), program(seed, 7, features));
-        let (answer, (report, outcomes)) = (enumerate(&program, rules), explore(&builder, || program.run()));
+        let (answer, (report, outcomes)) = (
+            enumerate(&program, rules),
+            explore(&builder, || program.run()),
+        );
         let context = || format!("seed {seed}: {program:?}");
         if !fails(&report, &answer, &context) {
-            assert_eq!((report.verdict, report.executions), (Verdict::Verified, answer.outcomes.len() as u64), "{}", context());
+            assert_eq!(
+                (report.verdict, report.executions),
+                (Verdict::Verified, answer.outcomes.len() as u64),
+                "{}",
+                context()
+            );
             // A probe of a loop over one call site may spoil a run, which then goes on to its end.
             if report.runs == report.executions {
                 assert_eq!(outcomes, answer.outcomes, "{}", context());
@@ -53,25 +76,55 @@ fn exhaustive_with_mutexes_and_nested_spawns() {
 
 #[test]
 fn exhaustive_with_spurious_failures_and_races() {
-    visits_each_execution_once(100, Features { weak_cas: true, cells: true, ..PLAIN });
+    visits_each_execution_once(
+        100,
+        Features {
+            weak_cas: true,
+            cells: true,
+            ..PLAIN
+        },
+    );
 }
 
 #[test]
 fn exhaustive_with_assumptions() {
-    visits_each_execution_once(100, Features { assumptions: true, forks: false, ..PLAIN });
+    visits_each_execution_once(
+        100,
+        Features {
+            assumptions: true,
+            forks: false,
+            ..PLAIN
+        },
+    );
 }
 
 #[test]
 fn spin_loops_lose_no_outcome_and_no_livelock() {
     for seed in seeds(60) {
-        let ((mut builder, rules), program) = (setting(seed), program(seed, 7, Features { spins: true, forks: false, ..PLAIN }));
+        let ((mut builder, rules), program) = (
+            setting(seed),
+            program(
+                seed,
+                7,
+                Features {
+                    spins: true,
+                    forks: false,
+                    ..PLAIN
+                },
+            ),
+        );
         let answer = enumerate(&program, rules);
         for retries in [Retries::Kept, Retries::Pure] {
             builder.retries = retries;
             let (report, outcomes) = explore(&builder, || program.run());
             let context = || format!("seed {seed}, {retries:?}: {program:?}");
             // A failed `try_lock` that is followed by another looks like a retry, which is not pure.
-            let impure = retries == Retries::Pure && format!("{program:?}").matches("Cas").chain(format!("{program:?}").matches("TryLocked")).count() > 1;
+            let impure = retries == Retries::Pure
+                && format!("{program:?}")
+                    .matches("Cas")
+                    .chain(format!("{program:?}").matches("TryLocked"))
+                    .count()
+                    > 1;
             if !impure && !fails(&report, &answer, &context) {
                 assert_eq!(set(outcomes), answer.distinct(), "{}", context());
             }
@@ -89,18 +142,37 @@ fn by_schedule(builder: &Builder, program: &Program) -> (Report, Vec<Outcome>) {
 #[test]
 fn bounded_search_finds_every_outcome_within_its_bound() {
     for seed in seeds(60) {
-        let ((mut builder, rules), program) = (setting(seed), program(seed, 7, Features { weak_cas: seed % 3 == 0, ..PLAIN }));
+        let ((mut builder, rules), program) = (
+            setting(seed),
+            program(
+                seed,
+                7,
+                Features {
+                    weak_cas: seed % 3 == 0,
+                    ..PLAIN
+                },
+            ),
+        );
         let all = enumerate(&program, rules);
         for bound in 0..=3 {
             builder.preemption_bound = Some(bound);
-            let within = enumerate(&program, Rules { preemptions: Some(bound), ..rules });
+            let within = enumerate(
+                &program,
+                Rules {
+                    preemptions: Some(bound),
+                    ..rules
+                },
+            );
             let (report, outcomes) = by_schedule(&builder, &program);
             let context = format!("seed {seed}, bound {bound}: {program:?}\n{report}");
             assert!(report.kind.is_some() || !within.hangs, "{context}");
             assert!(report.kind.is_none() || all.hangs, "{context}");
             let found = set(outcomes);
             assert!(found.is_subset(&all.distinct()), "{context}");
-            assert!(report.kind.is_some() || found.is_superset(&within.distinct()), "{context}");
+            assert!(
+                report.kind.is_some() || found.is_superset(&within.distinct()),
+                "{context}"
+            );
         }
     }
 }
@@ -108,11 +180,30 @@ fn bounded_search_finds_every_outcome_within_its_bound() {
 #[test]
 fn samples_are_real_executions() {
     for seed in seeds(40) {
-        let ((mut builder, rules), program) = (setting(seed), program(seed, 7, Features { weak_cas: true, ..PLAIN }));
+        let ((mut builder, rules), program) = (
+            setting(seed),
+            program(
+                seed,
+                7,
+                Features {
+                    weak_cas: true,
+                    ..PLAIN
+                },
+            ),
+        );
         (builder.random, builder.seed) = (Some(100), Some(seed));
-        let (answer, (report, outcomes)) = (enumerate(&program, rules), explore(&builder, || program.run()));
-        assert!(report.verdict == Verdict::Sampled || answer.hangs, "seed {seed}: {report}");
-        assert!(set(outcomes).is_subset(&answer.distinct()), "seed {seed}: {program:?}");
+        let (answer, (report, outcomes)) = (
+            enumerate(&program, rules),
+            explore(&builder, || program.run()),
+        );
+        assert!(
+            report.verdict == Verdict::Sampled || answer.hangs,
+            "seed {seed}: {report}"
+        );
+        assert!(
+            set(outcomes).is_subset(&answer.distinct()),
+            "seed {seed}: {program:?}"
+        );
     }
 }
 
@@ -121,23 +212,48 @@ fn symmetry_loses_no_outcome() {
     let mut saved = 0;
     for seed in seeds(300) {
         let (builder, _) = setting(seed);
-        let features = Features { weak_cas: seed % 3 == 0, cells: seed % 5 == 0, forks: false, ..PLAIN };
+        let features = Features {
+            weak_cas: seed % 3 == 0,
+            cells: seed % 5 == 0,
+            forks: false,
+            ..PLAIN
+        };
         let (mut program, copies) = (program(seed, 6, features), 2 + seed as usize % 2);
         program.threads.truncate(2);
-        program.threads.iter_mut().skip(1).for_each(|steps| steps.truncate(4 - copies));
+        program
+            .threads
+            .iter_mut()
+            .skip(1)
+            .for_each(|steps| steps.truncate(4 - copies));
         let (reduced, outcomes) = explore(&builder, || program.run_symmetric(copies));
-        let width = program.threads[0].iter().map(|step| step.op.results()).sum::<usize>().max(1);
+        let width = program.threads[0]
+            .iter()
+            .map(|step| step.op.results())
+            .sum::<usize>()
+            .max(1);
         let mut plain = program.clone();
-        plain.threads.splice(..1, vec![program.threads[0].clone(); copies]);
-        let twins = program.threads[0].iter().map(|step| step.op.results()).sum::<usize>() * copies;
+        plain
+            .threads
+            .splice(..1, vec![program.threads[0].clone(); copies]);
+        let twins = program.threads[0]
+            .iter()
+            .map(|step| step.op.results())
+            .sum::<usize>()
+            * copies;
         let (full, expected) = explore(&builder, || {
             let mut outcome = plain.run();
-            let mut results: Vec<_> = outcome[..twins].chunks(width).map(<[i64]>::to_vec).collect();
+            let mut results: Vec<_> = outcome[..twins]
+                .chunks(width)
+                .map(<[i64]>::to_vec)
+                .collect();
             results.sort();
             outcome.splice(..twins, results.concat());
             outcome
         });
-        assert_eq!(reduced.verdict, full.verdict, "seed {seed}: {program:?}\n{reduced}\n{full}");
+        assert_eq!(
+            reduced.verdict, full.verdict,
+            "seed {seed}: {program:?}\n{reduced}\n{full}"
+        );
         if full.kind.is_none() {
             assert_eq!(set(outcomes), set(expected), "seed {seed}: {program:?}");
             saved += full.executions - reduced.executions;
@@ -149,29 +265,63 @@ fn symmetry_loses_no_outcome() {
 #[test]
 fn shards_are_disjoint_and_add_up() {
     for seed in seeds(6) {
-        let ((mut builder, _), program) = (setting(seed), program(seed, 15, Features { forks: false, ..PLAIN }));
+        let ((mut builder, _), program) = (
+            setting(seed),
+            program(
+                seed,
+                15,
+                Features {
+                    forks: false,
+                    ..PLAIN
+                },
+            ),
+        );
         let whole = builder.explore(|| drop(program.run()));
         let parts = (1..=3).map(|part| {
             builder.shard = Some((part, 3));
             builder.explore(|| drop(program.run()))
         });
         let parts: Vec<_> = parts.collect();
-        assert_eq!(parts.iter().any(|part| part.kind.is_some()), whole.kind.is_some(), "seed {seed}");
+        assert_eq!(
+            parts.iter().any(|part| part.kind.is_some()),
+            whole.kind.is_some(),
+            "seed {seed}"
+        );
         if whole.kind.is_none() {
             assert!(parts.iter().all(|part| part.verdict == Verdict::Incomplete));
-            assert_eq!(parts.iter().map(|part| part.executions).sum::<u64>(), whole.executions, "seed {seed}");
+            assert_eq!(
+                parts.iter().map(|part| part.executions).sum::<u64>(),
+                whole.executions,
+                "seed {seed}"
+            );
         }
     }
 }
 
 #[test]
 fn the_enumerator_agrees_with_herd() {
-    let atomic = |case: &crate::litmus::Case| !["Read(", "Write("].iter().any(|op| format!("{:?}", case.program).contains(op));
+    let atomic = |case: &crate::litmus::Case| {
+        !["Read(", "Write("]
+            .iter()
+            .any(|op| format!("{:?}", case.program).contains(op))
+    };
     for case in crate::litmus::cases().filter(atomic).step_by(12) {
         let (executions, outcomes) = case.answer(Memory::Weak).unwrap();
         if executions < 60 {
-            let answer = enumerate(&case.program, Rules { sequential: false, spurious: 0, preemptions: None });
-            assert_eq!((answer.outcomes.len() as u64, answer.distinct()), (executions, set(outcomes)), "{}", case.name);
+            let answer = enumerate(
+                &case.program,
+                Rules {
+                    sequential: false,
+                    spurious: 0,
+                    preemptions: None,
+                },
+            );
+            assert_eq!(
+                (answer.outcomes.len() as u64, answer.distinct()),
+                (executions, set(outcomes)),
+                "{}",
+                case.name
+            );
         }
     }
 }

@@ -34,13 +34,17 @@ pub unsafe fn spawn(options: Spawn<'_>, body: Box<dyn FnOnce() + '_>, site: Site
     );
     // SAFETY: by the caller's promise.
     let body = unsafe { std::mem::transmute::<Box<dyn FnOnce() + '_>, Hook>(body) };
-    context::with(|execution| {
+    let paused = context::with(|execution| {
         let name = || match (options.name?, options.index) {
             (name, Some(index)) => Some(format!("{name}[{index}]")),
             (name, None) => Some(name.to_owned()),
         };
         execution.create_thread(child as usize, body, options.stack_size.unwrap_or(0), name);
+        execution.pause_if_due()
     });
+    if paused {
+        context::halt();
+    }
     ThreadId(child as u16)
 }
 

@@ -16,6 +16,8 @@ struct Teller<'a> {
     /// What is still to be told, by the time at which it happened: points, and output.
     points: HashMap<(u32, u32), Vec<Result<Point, &'a str>>>,
     told: Vec<(Point, StepId)>,
+    /// The turns that proved a livelock say nothing that its report does not.
+    spins_shown: bool,
     step_of: Vec<Option<StepId>>,
     /// For each thread and number of its events seen, one more than its last step.
     seen: Vec<Vec<StepId>>,
@@ -117,6 +119,7 @@ impl<'a> Teller<'a> {
             },
             points,
             told: Vec::new(),
+            spins_shown: !matches!(failure, Failure::Livelock { .. }),
             step_of: vec![None; graph.events.len()],
             seen: vec![vec![0]; graph.threads.len()],
             last_step: vec![0; graph.threads.len()],
@@ -262,6 +265,12 @@ impl<'a> Teller<'a> {
     fn action(&self, event: &Event) -> Option<Action> {
         let step = |stamp: Stamp| self.step_of.get(stamp as usize).copied().flatten();
         let [first, second] = event.operands;
+        let goes_on = || {
+            self.execution
+                .graph
+                .walk(event.next, |later| later.next)
+                .any(|(_, later)| later.kind != Kind::Spin)
+        };
         Some(match event.kind {
             Kind::Load | Kind::Update | Kind::Store if event.is_access() => {
                 let (read, wrote) = values(&self.execution.graph, event);
@@ -291,7 +300,7 @@ impl<'a> Teller<'a> {
             Kind::Sync => Action::Sync,
             Kind::Choose => Action::Choose { value: first },
             Kind::Glitch if first != 0 => Action::Spurious,
-            Kind::Spin if first != 0 => Action::Spin {
+            Kind::Spin if first != 0 && (self.spins_shown || goes_on()) => Action::Spin {
                 turns: first.div_ceil(second.max(1)),
             },
             Kind::Yield => Action::Spin { turns: 1 },

@@ -14,6 +14,8 @@ use std::mem::discriminant;
 const MAX_PERIOD: u32 = 512;
 /// How often one operation may occur in a turn, if no other occurs less often.
 const MAX_OCCURRENCES: usize = 8;
+/// Turns after which a loop that writes is cut short, and reported as such, without a probe.
+const MAX_UNPROBED_TURNS: u64 = 3;
 
 #[inline(always)]
 pub fn recent_slot(site: Site, location: u32) -> usize {
@@ -44,6 +46,7 @@ pub struct Turn {
     pub steps: Vec<Stamp>,
     /// The first read of each location, and whether the turn writes there.
     inputs: Vec<(Stamp, bool)>,
+    /// Whether it does more than read, or put back the value of an atomic.
     pub writes: bool,
     pub changes_atomics: bool,
     pub chooses: bool,
@@ -278,10 +281,11 @@ impl Execution {
                 continue;
             }
             let (read, wrote) = values(graph, event);
-            turn.writes |= wrote.is_some();
-            turn.changes_atomics |=
-                event.operation.role == Role::Atomic && wrote.is_some() && wrote != read;
             let counted = event.operation.role != Role::Bookkeeping;
+            let changes =
+                wrote.is_some() && (wrote != read || event.operation.role != Role::Atomic);
+            turn.writes |= changes;
+            turn.changes_atomics |= changes && event.operation.role == Role::Atomic;
             let left = wrote.or(read).filter(|_| counted).unwrap_or(0);
             match seen
                 .iter_mut()
@@ -297,7 +301,7 @@ impl Execution {
                 }
             }
             for (input, written) in &mut turn.inputs {
-                *written |= wrote.is_some() && graph[*input].location == event.location;
+                *written |= changes && graph[*input].location == event.location;
             }
         }
         closed
@@ -334,7 +338,10 @@ impl Execution {
         } else if self.thread().extras.turn.can_repeat(&self.graph) {
             Some(self.begin_forward(Purpose::Probe { key, turns }, object, request))
         } else {
-            habit.seen_endless.then(|| self.block_new(true))
+            // Its own last write is no longer the latest, so it cannot be probed here.
+            let endless = habit.seen_endless
+                || (turns > MAX_UNPROBED_TURNS && self.thread().extras.turn.changes_atomics);
+            endless.then(|| self.block_new(habit.seen_endless))
         }
     }
 

@@ -53,7 +53,7 @@ impl Execution {
             return Some(Reply::Wait);
         }
         self.scan_arcs();
-        self.must_unwind(request).then_some(Reply::Unwind)
+        self.unwind_if_dropped(request)
     }
 
     /// Whatever an operation needs when the graph has no event ready for it.
@@ -264,11 +264,22 @@ impl Execution {
     #[cold]
     fn finish_unusually(&mut self, object: u32, reply: Reply) -> Reply {
         self.write_through(object);
-        if self.options.pauses.get(self.current) == Some(&self.thread().time) {
-            self.thread_mut().state = State::Paused;
-            return Reply::Wait;
+        // A spawn is not finished until its thread exists.
+        let spawns = self.graph[self.thread().last].kind == Kind::Spawn;
+        if !spawns && self.pause_if_due() {
+            Reply::Wait
+        } else {
+            reply
         }
-        reply
+    }
+
+    #[inline]
+    pub fn pause_if_due(&mut self) -> bool {
+        let due = self.options.pauses.get(self.current) == Some(&self.thread().time);
+        if due {
+            self.thread_mut().state = State::Paused;
+        }
+        due
     }
 
     /// Deals with a next event that is not plainly the request. `None` means that it is after all.

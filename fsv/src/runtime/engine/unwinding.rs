@@ -6,9 +6,9 @@
 //! second one is thrown.
 
 use super::thread::State;
-use super::{Act, Execution, Failure, Point};
+use super::{Act, Execution, Failure, Point, Reply};
 use crate::graph::operation::{Operation, Role, Site};
-use crate::graph::{Kind, NONE, Request};
+use crate::graph::{Event, Kind, NONE, Request};
 use crate::runtime::Op;
 use crate::runtime::memory::When;
 use corosensei::Yielder;
@@ -159,14 +159,30 @@ impl Execution {
         }
         if self.draining {
             (self.discarding, self.unusual) = (true, true);
-            self.extras().panic.dropped = true;
         }
-        self.thread_mut().state = if self.draining {
-            State::Running
-        } else {
-            State::Rejected
+        self.begin_unwinding()
+    }
+
+    /// A thread unwinds only after those that it spawned, which may borrow from its stack.
+    fn begin_unwinding(&mut self) -> bool {
+        let now = self.discarding && !self.has_live_descendants(self.current);
+        self.extras().panic.dropped = now;
+        let thread = self.thread_mut();
+        (thread.state, thread.forward) = (if now { State::Running } else { State::Rejected }, None);
+        now
+    }
+
+    fn has_live_descendants(&self, ancestor: usize) -> bool {
+        let parent = |&slot: &usize| {
+            self.graph
+                .events
+                .get(self.graph.threads[slot].spawn as usize)
+                .map(Event::thread)
         };
-        self.draining
+        (0..self.graph.threads.len()).any(|slot| {
+            !matches!(self.threads[slot].state, State::Absent | State::Finished)
+                && std::iter::successors(parent(&slot), parent).any(|slot| slot == ancestor)
+        })
     }
 
     pub fn is_discarding(&self) -> bool {
@@ -181,17 +197,19 @@ impl Execution {
             && !panic.unwinding
             && matches!(thread.state, State::Waiting | State::Held | State::Rejected)
             && !self.view().pending(slot).is_some_and(is_release)
+            && !self.has_live_descendants(slot)
     }
 
-    pub(super) fn must_unwind(&mut self, request: &Request) -> bool {
+    pub(super) fn unwind_if_dropped(&mut self, request: &Request) -> Option<Reply> {
         let exempt =
             self.thread().extras.panic.dropped || (std::thread::panicking() && self.is_unwinding());
-        let unwinds = self.discarding && !exempt && !is_release(request);
-        if unwinds {
-            self.extras().panic.dropped = true;
-            (self.thread_mut().state, self.thread_mut().forward) = (State::Running, None);
-        }
-        unwinds
+        (self.discarding && !exempt && !is_release(request)).then(|| {
+            if self.begin_unwinding() {
+                Reply::Unwind
+            } else {
+                Reply::Wait
+            }
+        })
     }
 }
 

@@ -29,7 +29,11 @@ struct Generator {
 
 impl Generator {
     fn order(&mut self, weak: &[Ordering]) -> Ordering {
-        if self.random.random_bool(self.strength) { SeqCst } else { weak[self.random.random_range(0..weak.len())] }
+        if self.random.random_bool(self.strength) {
+            SeqCst
+        } else {
+            weak[self.random.random_range(0..weak.len())]
+        }
     }
 
     /// `results` is how many the thread has already. It holds the mutexes in the mask `held`.
@@ -38,7 +42,12 @@ impl Generator {
         while steps.len() < count && self.budget > 0 {
             self.budget -= 1;
             let guarded = results > 0 && self.random.random_bool(0.2);
-            let guard = guarded.then(|| (self.random.random_range(0..results), self.random.random_range(0..2)));
+            let guard = guarded.then(|| {
+                (
+                    self.random.random_range(0..results),
+                    self.random.random_range(0..2),
+                )
+            });
             let op = self.op(results, held);
             results += op.results();
             steps.push(Step { op, guard });
@@ -47,9 +56,22 @@ impl Generator {
     }
 
     fn op(&mut self, results: usize, held: usize) -> Op {
-        let Features { locks, forks, weak_cas, cells, assumptions, spins } = self.features;
-        let (at, value) = (self.random.random_range(0..self.locations), self.random.random_range(1..4));
-        let (lock, length) = (usize::from(self.random.random_bool(0.3)), self.random.random_range(0..3));
+        let Features {
+            locks,
+            forks,
+            weak_cas,
+            cells,
+            assumptions,
+            spins,
+        } = self.features;
+        let (at, value) = (
+            self.random.random_range(0..self.locations),
+            self.random.random_range(1..4),
+        );
+        let (lock, length) = (
+            usize::from(self.random.random_bool(0.3)),
+            self.random.random_range(0..3),
+        );
         let any = [Relaxed, Relaxed, Acquire, Release, AcqRel];
         match self.random.random_range(0..24) {
             0..4 => Op::Load(at, self.order(&[Relaxed, Acquire])),
@@ -58,15 +80,26 @@ impl Generator {
             9 => Op::Add(at, value, self.order(&any)),
             10..12 => {
                 let orders = [self.order(&any), self.order(&[Relaxed, Acquire])];
-                Op::Cas { at, expect: length as i64 % 2, new: value, orders, weak: weak_cas }
+                Op::Cas {
+                    at,
+                    expect: length as i64 % 2,
+                    new: value,
+                    orders,
+                    weak: weak_cas,
+                }
             }
             12 => Op::Fence(self.order(&[Acquire, Release, AcqRel, SeqCst])),
             13 if length == 0 => Op::Choose(value.max(2)),
-            14..18 if locks && held >> lock & 1 == 0 => Op::Locked(lock, self.steps(length, results + 1, held | 1 << lock)),
+            14..18 if locks && held >> lock & 1 == 0 => {
+                Op::Locked(lock, self.steps(length, results + 1, held | 1 << lock))
+            }
             18 if locks => Op::TryLocked(lock, self.steps(length, results + 1, held | 1 << lock)),
             19 if forks && self.forks < 2 => {
                 self.forks += 1;
-                Op::Fork(self.steps(length.max(1), 0, held), self.steps(length, results, held))
+                Op::Fork(
+                    self.steps(length.max(1), 0, held),
+                    self.steps(length, results, held),
+                )
             }
             20 if cells => Op::Write(0, 1),
             21 if assumptions && results > 0 => Op::AssumeNot(value - 1),
@@ -80,12 +113,22 @@ pub fn program(seed: u64, operations: usize, features: Features) -> Program {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let (threads, locations) = (random.random_range(2..=3), random.random_range(1..=2));
     let strength = [0.0, 0.2, 0.8][random.random_range(0..3)];
-    let mut generator = Generator { random, features, locations, budget: 0, forks: 0, strength };
+    let mut generator = Generator {
+        random,
+        features,
+        locations,
+        budget: 0,
+        forks: 0,
+        strength,
+    };
     let threads = (0..threads).map(|thread| {
         generator.budget = (operations + thread) / threads;
         generator.steps(usize::MAX, 0, 0)
     });
-    Program { locations, threads: threads.collect() }
+    Program {
+        locations,
+        threads: threads.collect(),
+    }
 }
 
 /// The seeds of a property test. `FSV_TEST_SCALE=100` makes a hundred times as many.
