@@ -13,7 +13,8 @@ pub fn fails(title: &str, options: &Builder, kind: Kind, model: impl Fn() + Sync
         let mut replay = options.clone();
         replay.replay = report.replay.clone();
         let again = replay.explore(&model);
-        assert_eq!((again.kind, again.replay), (report.kind, report.replay));
+        assert_eq!((again.kind, again.executions), (report.kind, 1));
+        assert_eq!(again.panic_message(), report.panic_message());
     }
 }
 

@@ -70,7 +70,12 @@ fn a_counter() {
 
 #[test]
 fn a_bounded_queue() {
-    verified(ring(false).explore());
+    verified(ring(false).prefix(0).suffix(0).explore());
+    verified(
+        ring(false)
+            .scenario("push, push", &["pop, push", "push, pop"], "pop, pop")
+            .explore(),
+    );
     insta::assert_snapshot!(caught(ring(true).explore()));
 }
 

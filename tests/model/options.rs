@@ -11,6 +11,12 @@ pub fn three_adders() {
     fsv::threads! { adder[3]: |_| (0..3).for_each(|_| _ = counter.fetch_add(1, Relaxed)) };
 }
 
+/// 63 million executions.
+pub fn too_many() {
+    let counter = AtomicU32::new(0);
+    fsv::threads! { adder[4]: |_| (0..4).for_each(|_| _ = counter.fetch_add(1, Relaxed)) };
+}
+
 #[test]
 fn only_a_whole_search_is_worded_as_a_proof() {
     let whole = Builder::new().explore(three_adders);
@@ -22,7 +28,7 @@ fn only_a_whole_search_is_worded_as_a_proof() {
         ("random", "10", Verdict::Sampled),
         ("max_runs", "10", Verdict::Incomplete),
     ] {
-        let report = Builder::new().set(option, value).explore(three_adders);
+        let report = Builder::new().set(option, value).explore(too_many);
         let text = report.to_string();
         assert_eq!(report.verdict, verdict, "{text}");
         assert!(

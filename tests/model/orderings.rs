@@ -93,12 +93,15 @@ fn no_ordering_helps_if_a_second_bug_remains() {
 fn each_ordering_of_a_call_is_edited_apart() {
     let report = patient().explore(|| {
         let (data, state) = (&Shared::default(), AtomicU32::new(0));
-        threads! {
+        _ = threads! {
             writer: || {
                 data.0.set(1);
                 state.fetch_update(Relaxed, Relaxed, |old| Some(old + 1))
             },
-            reader: || state.compare_exchange(0, 0, Relaxed, Relaxed).map_err(|_| data.0.get()),
+            reader: || {
+                let seen = state.compare_exchange(0, 0, Relaxed, Relaxed);
+                seen.map_err(|_| data.0.get())
+            },
         };
     });
     let text = report.to_string();

@@ -32,6 +32,7 @@ mod child {
         weak_in_code: || Builder::new().set("memory", "weak").check(programs::stale_read),
         lost_update: || fsv::model(programs::lost_update),
         adders: || fsv::model(three_adders),
+        too_many: || fsv::model(crate::options::too_many),
         deadlock: || fsv::model(|| programs::philosophers(5)),
         several: || {
             fsv::model(three_adders);
@@ -113,7 +114,7 @@ fn the_environment_sets_options_and_code_wins() {
     sandbox.run("weak_in_code", &sc).fails_with("error[panic]");
     assert_eq!(
         sandbox
-            .run("adders", &[("LOOM_MAX_PREEMPTIONS", "0")])
+            .run("too_many", &[("LOOM_MAX_PREEMPTIONS", "0")])
             .last("verdict"),
         "bounded"
     );
@@ -261,7 +262,7 @@ fn one_audit_spans_the_models_of_a_process() {
     let run = Sandbox::new().run("audited", &[("FSV_AUDIT", "1")]);
     assert!(run.passed);
     assert_eq!(run.output.matches("audit: ").count(), 1, "{}", run.output);
-    assert!(run.output.contains("in 2 models"), "{}", run.output);
+    assert!(run.output.contains("audit: 2 models"), "{}", run.output);
 }
 
 #[test]

@@ -165,7 +165,7 @@ pub fn wrong_message() {
     let other = sender.clone();
     thread::spawn(move || other.send(1));
     thread::spawn(move || sender.send(2));
-    let wanted = fsv::choose(1..=1);
+    let wanted = fsv::choose(1..=2);
     assert!(receiver.recv() == Ok(wanted), "out of order");
 }
 

@@ -33,7 +33,7 @@ fn a_token_replays_the_same_report_in_one_run() {
     for model in [
         stale_read,
         data_race,
-        lost_update,
+        store_buffering,
         deadlock,
         lost_wake_up,
         livelock,

@@ -130,6 +130,12 @@ impl Scenario {
                     .map(|&earlier| without(&[later, earlier])),
             );
         }
+        if self.threads().count() == 0 && !self.0[self.suffix()].is_empty() {
+            simpler.push(edited(&|parts| {
+                let calls = std::mem::take(&mut parts[self.suffix()]);
+                parts[0].extend(calls);
+            }));
+        }
         for thread in self.threads() {
             simpler.push(edited(&|parts| {
                 let first = parts[thread].remove(0);

@@ -249,7 +249,9 @@ impl Builder {
             let (outcome, outcomes) = (model(), Arc::clone(&outcomes));
             // Until every thread has ended, an `assume` may still drop this execution.
             runtime::at_execution_end(Box::new(move || {
-                runtime::outside(|| outcomes.lock().unwrap().insert(outcome));
+                if !runtime::is_rejected() {
+                    runtime::outside(|| outcomes.lock().unwrap().insert(outcome));
+                }
             }));
         };
         // An audit would add the outcomes of weaker orderings.

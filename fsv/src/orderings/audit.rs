@@ -163,7 +163,7 @@ impl Audit {
             "audit",
             &match self.needs.len() {
                 0 => format!("{models} used no ordering above Relaxed under weak memory"),
-                _ => format!("{total} above Relaxed in {models}, {needed} needed as written"),
+                _ => format!("{models}: {total} above Relaxed, {needed} of them needed as written"),
             },
         );
         let guarded = self

@@ -1,6 +1,6 @@
 //! The user's source files, and the expression at a place in one.
 
-use super::words::fitting;
+use super::words::{fitting, width};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{env, fmt, fs, ops::Range, panic::Location, rc::Rc};
@@ -107,7 +107,11 @@ impl Source {
         let name = call.name.start;
         let whole =
             !call.receiver.is_empty() && !self.text[call.receiver.start..name].contains('\n');
+        const MAX_WIDTH: usize = 52;
         let first_line = self.text[name..call.end].lines().next()?;
+        let first_line = &first_line[..fitting(first_line, MAX_WIDTH)];
+        let whole =
+            whole && width(&self.text[call.receiver.start..name]) + width(first_line) <= MAX_WIDTH;
         Some(if whole { call.receiver.start } else { name }..name + first_line.len())
     }
 

@@ -38,17 +38,23 @@ impl Columns {
         let names: Vec<_> = lanes.iter().map(name).collect();
         let name_width = names.iter().map(|name| width(name)).max().unwrap_or(0) + 2;
 
-        let widest = |lane: Option<&usize>| {
-            let rows = rows.iter().filter(|row| Some(&row.lane) == lane);
-            rows.map(|row| width(&full_text(row))).max().unwrap_or(0)
-        };
+        let mut widest = vec![0; lanes.len()];
+        for row in rows {
+            let column = lanes.binary_search(&row.lane).unwrap_or_default();
+            widest[column] = widest[column].max(width(&row.text));
+        }
+        // Side by side if there is room, and otherwise overlapping, so that few rows must wrap.
         let gaps = lanes.len().saturating_sub(1).max(1);
-        let last = widest(lanes.last()).clamp(name_width, MIN_TEXT);
-        let roomy = lanes.iter().take(gaps).map(|lane| widest(Some(lane)) + 2);
-        let roomy = roomy.max().unwrap_or(0).max(name_width);
-        let pitch = roomy.min(room.saturating_sub(last) / gaps);
-        let named_rows = pitch < name_width;
-        let narrow = (room.saturating_sub(last + name_width) / gaps).min(2);
+        let apart = widest
+            .iter()
+            .take(gaps)
+            .fold(name_width, |pitch, text| pitch.max(text + 2));
+        let fits = (1..lanes.len()).map(|column| room.saturating_sub(widest[column]) / column);
+        let pitch = fits.fold(apart, usize::min).max(name_width);
+        let named_rows = pitch * gaps + MIN_TEXT.min(widest[lanes.len() - 1]).max(name_width)
+            > room
+            && lanes.len() > 1;
+        let narrow = (room.saturating_sub(MIN_TEXT + name_width) / gaps).min(2);
         Self {
             lanes,
             names,
@@ -93,6 +99,9 @@ fn lines(row: &Row, room: usize) -> Vec<String> {
 impl Timeline {
     pub fn table(&self, colour: bool) -> String {
         let shown: Vec<_> = self.rows.iter().filter(|row| !row.folded).collect();
+        if shown.is_empty() {
+            return String::new();
+        }
         let one_file = super::text::files(shown.iter().filter_map(|row| Some(row.place?.file)));
         let place = |row: &Row| match row.place {
             Some(place) if one_file.len() == 1 => place.line.to_string(),

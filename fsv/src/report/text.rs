@@ -3,7 +3,7 @@
 use super::source::Sources;
 use super::terminal::{paint, wants_colour};
 use super::words::{printable, width, wrap};
-use super::{Explanation, Help, Label};
+use super::{Edit, Explanation, Help, Label};
 use annotate_snippets::renderer::{DEFAULT_ERROR_STYLE, DEFAULT_HELP_STYLE, DEFAULT_NOTE_STYLE};
 use annotate_snippets::renderer::{Renderer, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Patch, Snippet};
@@ -11,7 +11,7 @@ use std::{env, io, path::PathBuf};
 
 /// No line of a report is wider, unless it is a path or a token.
 pub const WIDTH: usize = 100;
-const LABEL_WIDTH: usize = 56;
+
 /// The page has all of a longer block.
 const BLOCK_LINES: usize = 40;
 
@@ -81,49 +81,84 @@ impl Writer {
 
     /// Source lines with their labels. Where the source is missing, the place and label remain.
     pub fn labels(&mut self, labels: &[Label]) {
-        let mut snippets = Vec::new();
-        let mut unseen = Vec::new();
-        for file in files(labels.iter().map(|label| label.place.file)) {
-            let source = self.sources.get(file);
-            let mut annotations = Vec::new();
-            for label in labels.iter().filter(|label| label.place.file == file) {
-                let kind = match label.primary {
-                    true => AnnotationKind::Primary,
-                    false => AnnotationKind::Context,
-                };
-                let text = wrap(&label.text, LABEL_WIDTH).join("\n");
-                match source.as_ref().and_then(|source| source.span(label.place)) {
-                    Some(span) => annotations.push(kind.span(span).label(text)),
-                    None => unseen.push(label),
-                }
-            }
-            if let Some(source) = source.filter(|_| !annotations.is_empty()) {
-                let snippet = Snippet::source(source.text.clone()).path(file);
-                snippets.push(snippet.annotations(annotations));
+        let mut span = |label: &Label| self.sources.get(label.place.file)?.span(label.place);
+        let (mut seen, unseen): (Vec<_>, Vec<_>) = labels.iter().partition(|it| span(it).is_some());
+        let inline = |_, label: &Label| printable(&label.text);
+        let group = self.annotated(&seen, &inline);
+        if fits(&group) {
+            self.render(group);
+        } else {
+            let first = seen[0].place.file;
+            seen.sort_by_key(|label| (label.place.file != first, label.place));
+            let group = self.annotated(&seen, &|index, _| format!("({})", index + 1));
+            self.render(group);
+            for (index, label) in seen.iter().enumerate() {
+                self.paragraph(&format!("   ({})", index + 1), Style::new(), &label.text);
             }
         }
-        self.render(Group::with_level(Level::ERROR).elements(snippets));
         for label in unseen {
             self.line(&format!("  --> {}", printable(&label.place.to_string())));
             self.block(&label.text);
         }
     }
 
+    fn annotated(
+        &mut self,
+        labels: &[&Label],
+        text: &dyn Fn(usize, &Label) -> String,
+    ) -> Group<'static> {
+        let snippet = |file| {
+            let source = self.sources.get(file)?;
+            let annotation = |(index, label): (usize, &&Label)| {
+                let kind = match label.primary {
+                    true => AnnotationKind::Primary,
+                    false => AnnotationKind::Context,
+                };
+                Some(
+                    kind.span(source.span(label.place)?)
+                        .label(text(index, label)),
+                )
+            };
+            let here = labels
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.place.file == file);
+            let snippet = Snippet::source(source.text.clone()).path(file);
+            Some(snippet.annotations(here.filter_map(annotation)))
+        };
+        let files = files(labels.iter().map(|label| label.place.file));
+        Group::with_level(Level::ERROR).elements(files.into_iter().filter_map(snippet))
+    }
+
     pub fn help(&mut self, help: &Help) {
         self.heading("help", &help.text);
         let mut unpatched = Vec::new();
-        for edit in &help.edits {
-            let source = self.sources.get(edit.place.file);
-            match source.zip(edit.patch.clone()) {
-                Some((source, (span, new))) if source.text.get(span.clone()).is_some() => {
-                    let snippet = Snippet::source(source.text.clone()).path(edit.place.file);
-                    let patched = snippet.patch(Patch::new(span, new));
-                    self.render(Group::with_level(Level::HELP).element(patched));
-                }
-                _ => unpatched.push(Label::context(edit.place, &edit.text)),
+        let line = |edit: &Edit| (edit.place.file, edit.place.line);
+        for edits in help.edits.chunk_by(|a, b| line(a) == line(b)) {
+            match self.patched(edits).filter(fits) {
+                Some(group) => self.render(group),
+                None => unpatched.extend(edits.iter().map(|it| Label::context(it.place, &it.text))),
             }
         }
         self.labels(&unpatched);
+    }
+
+    /// The line of `edits` before and after them, if each has a patch of its own.
+    fn patched(&mut self, edits: &[Edit]) -> Option<Group<'static>> {
+        let file = edits.first()?.place.file;
+        let source = self.sources.get(file)?;
+        let patches = edits.iter().map(|edit| edit.patch.clone());
+        let mut patches: Vec<_> = patches.collect::<Option<_>>()?;
+        patches.sort_by_key(|(span, _)| span.start);
+        let apart = patches.is_sorted_by(|(a, _), (b, _)| a.end <= b.start);
+        let present = patches
+            .iter()
+            .all(|(span, _)| source.text.get(span.clone()).is_some());
+        let patches = patches.into_iter().map(|(span, new)| Patch::new(span, new));
+        let snippet = Snippet::source(source.text.clone())
+            .path(file)
+            .patches(patches);
+        (apart && present).then(|| Group::with_level(Level::HELP).element(snippet))
     }
 
     fn render(&mut self, group: Group<'_>) {
@@ -135,6 +170,24 @@ impl Writer {
             self.line(&renderer.term_width(WIDTH).render(&[group]));
         }
     }
+}
+
+/// Whether no line but a path is too wide. The renderer trims source lines, and nothing else.
+fn fits(group: &Group<'_>) -> bool {
+    let is_path = |line: &str| {
+        ["-->", ":::"]
+            .iter()
+            .any(|it| line.trim_start().starts_with(it))
+    };
+    let render = || {
+        Renderer::plain()
+            .term_width(WIDTH)
+            .render(std::slice::from_ref(group))
+    };
+    group.is_empty()
+        || render()
+            .lines()
+            .all(|line| width(line) <= WIDTH || is_path(line))
 }
 
 /// Each name once, in order of first appearance.
@@ -159,10 +212,8 @@ impl Explanation {
             out.block(detail);
         }
         out.gap();
-        if self.timeline.rows.iter().any(|row| !row.folded) {
-            out.text += &self.timeline.table(colour);
-            out.gap();
-        }
+        out.text += &self.timeline.table(colour);
+        out.gap();
         if !self.output.is_empty() {
             out.heading("output", "");
             out.block(&self.output);

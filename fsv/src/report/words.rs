@@ -108,7 +108,11 @@ pub fn wrap(text: &str, columns: usize) -> Vec<String> {
                 lines.push(rest.to_owned());
                 break;
             }
-            let space = rest[..end + usize::from(rest[end..].starts_with(' '))].rfind(' ');
+            let room = &rest[..end + usize::from(rest[end..].starts_with(' '))];
+            let mut spaces = room.rmatch_indices(' ').map(|(at, _)| at);
+            let outside_code =
+                |&at: &usize| at > end / 2 && room[..at].matches('`').count() % 2 == 0;
+            let space = spaces.clone().find(outside_code).or(spaces.next());
             let (head, tail) = rest.split_at(space.filter(|&at| at > 0).unwrap_or(end));
             lines.push(head.trim_end().to_owned());
             rest = tail.trim_start();

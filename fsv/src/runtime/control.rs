@@ -40,6 +40,11 @@ pub fn reject() -> ! {
     context::unwind()
 }
 
+/// Whether an assumption has failed, so that this run is only being wound up.
+pub fn is_rejected() -> bool {
+    context::with(|execution| execution.is_discarding())
+}
+
 pub fn sometimes(holds: bool, text: &'static str, site: Site) {
     context::with(|execution| execution.note_condition(holds, text, site));
 }

@@ -57,13 +57,10 @@ impl Token {
         options.knowledge.precise.clone_from(&self.precise);
     }
 
-    /// Whether its execution is surely one that a search with these settings would cover.
+    /// Whether its execution is possible under these settings. Whoever offers it as `try_first`
+    /// decides whether it should count under a bound or in a shard.
     pub(super) fn suits(&self, settings: &Settings) -> bool {
-        let complete =
-            settings.preemptions.is_none() && settings.random.is_none() && settings.shard.is_none();
-        complete
-            && self.sequential == settings.sequentially_consistent
-            && !settings.start_unexplored
+        self.sequential == settings.sequentially_consistent
     }
 
     fn numbers(&self) -> Vec<u64> {

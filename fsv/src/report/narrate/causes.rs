@@ -1,7 +1,7 @@
 //! Why the memory model allowed what happened.
 
 use super::Story;
-use super::fold::{is_spurious, read};
+use super::fold::{is_spurious, read, unordered};
 use crate::graph::operation::Role;
 use crate::graph::trace::{Action, Fault, StepId, Trace};
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
@@ -44,7 +44,7 @@ impl Story<'_> {
                 _ => format!("at {step}, `{name}` fails though the value matches, as it may."),
             });
         }
-        if let Fault::DataRace { first, second } = *self.fault {
+        if let Some((first, second)) = unordered(self.fault) {
             let (earlier, later) = (self.step(first), self.step(second));
             let why = self.why_unordered(first, second);
             notes.push(format!("nothing orders {earlier} before {later}: {why}."));

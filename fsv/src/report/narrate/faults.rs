@@ -18,8 +18,8 @@ impl Story<'_> {
             Fault::Deadlock { stuck } => {
                 self.waits(out, stuck);
                 match stuck[..] {
-                    [only] => format!("deadlock: {} waits for ever", self.thread_of(only)),
-                    _ => format!("deadlock: {} threads wait for ever", stuck.len()),
+                    [only] => format!("{} waits for ever", self.thread_of(only)),
+                    _ => format!("{} threads wait for ever", stuck.len()),
                 }
             }
             Fault::Livelock { turns, stuck } => self.livelock(out, turns, stuck),
@@ -38,7 +38,13 @@ impl Story<'_> {
                         .push("the object was in a stack frame that has since returned.".into());
                 }
                 let (thread, object) = (self.thread_of(*used), self.names.object_of(*used));
-                format!("use after free: {thread} uses {object} after it is gone")
+                match freed.filter(|freed| freed > used) {
+                    Some(freed) => format!(
+                        "{} can free {object} while {thread} uses it",
+                        self.thread_of(freed)
+                    ),
+                    None => format!("{thread} uses {object} after it is gone"),
+                }
             }
             Fault::Unreached { conditions } => unreached(out, conditions),
             Fault::NotLinearizable { history } => {
@@ -62,7 +68,11 @@ impl Story<'_> {
                 let label = |&site| Label::primary(site, "in this loop");
                 out.labels.extend(sites.iter().take(MAX_LABELS).map(label));
                 let (headline, advice) = message.split_once(". ").unwrap_or((message, ""));
-                out.help.extend((!advice.is_empty()).then(|| help(advice)));
+                let mut advice = advice.to_owned();
+                if let Some(initial) = advice.get_mut(..1) {
+                    initial.make_ascii_lowercase();
+                    out.help.push(help(&advice));
+                }
                 headline.to_owned()
             }
         };
@@ -97,7 +107,7 @@ impl Story<'_> {
             Action::Create => "creates",
             Action::Drop => "drops",
             Action::Plain { write: true } | Action::Access { wrote: Some(_), .. } => "writes",
-            Action::Plain { write: false } | Action::Access { .. } => "reads",
+            Action::Plain { write: false } | Action::Access { read: Some(_), .. } => "reads",
             _ => "uses",
         }
     }
@@ -204,8 +214,10 @@ impl Story<'_> {
         let holders: Vec<_> = holders.map(holder).collect();
         match holders[..] {
             [] => format!(
-                "in `{}`, and no thread is left to wake it",
-                step.operation.name
+                "in `{}`, and nothing wakes it",
+                self.names
+                    .own_call(step)
+                    .map_or(step.operation.name.into(), |call| call.head())
             ),
             _ => format!("for {object}, held by {}", list(&holders)),
         }
@@ -229,8 +241,8 @@ impl Story<'_> {
             ));
         }
         match (turns.len(), spinning.first()) {
-            (1, Some(&step)) => format!("livelock: {} spins for ever", self.thread_of(step)),
-            (threads, _) => format!("livelock: {threads} threads spin for ever"),
+            (1, Some(&step)) => format!("{} spins for ever", self.thread_of(step)),
+            (threads, _) => format!("{threads} threads spin for ever"),
         }
     }
 }

@@ -44,8 +44,8 @@ pub fn is_refusal(step: &Step) -> bool {
 pub fn is_visible(step: &Step) -> bool {
     let internal = matches!(step.operation.role, Role::Internal | Role::Bookkeeping);
     match step.action {
-        Action::Create | Action::Drop => false,
-        Action::Spawn { .. } | Action::Join { .. } | Action::Spin { .. } => true,
+        Action::Create | Action::Drop | Action::Spin { .. } => false,
+        Action::Spawn { .. } | Action::Join { .. } => true,
         Action::Stuck { .. } | Action::Panic | Action::Spurious => true,
         _ => !internal,
     }
@@ -67,6 +67,17 @@ pub fn at_fault(fault: &Fault) -> Vec<StepId> {
         }
         Fault::UseAfterFree { used, freed, .. } => freed.iter().chain([used]).copied().collect(),
         _ => Vec::new(),
+    }
+}
+
+/// The two steps of a fault that lies in nothing ordering them, the earlier first.
+pub fn unordered(fault: &Fault) -> Option<(StepId, StepId)> {
+    match *fault {
+        Fault::DataRace { first, second } => Some((first.min(second), first.max(second))),
+        Fault::UseAfterFree { used, freed, .. } => {
+            freed.filter(|&it| it > used).map(|it| (used, it))
+        }
+        _ => None,
     }
 }
 
@@ -125,9 +136,8 @@ fn essential(fault: &Fault, trace: &Trace) -> BTreeSet<StepId> {
         (0..steps.len()).filter(|&id| keep(&steps[id])).collect()
     };
     let mut essential: BTreeSet<_> = at_fault(fault).into_iter().collect();
-    let mut unordered = Vec::new();
+    let mut unordered = Vec::from_iter(unordered(fault));
     match fault {
-        Fault::DataRace { first, second } => unordered.push((*first, *second)),
         Fault::UseAfterFree { created, .. } => essential.extend(created),
         Fault::Deadlock { stuck } | Fault::Livelock { stuck, .. } => {
             let awaited = |lock: &StepId| {
@@ -156,6 +166,20 @@ fn essential(fault: &Fault, trace: &Trace) -> BTreeSet<StepId> {
     essential
 }
 
+/// Whether `later` directly follows `earlier`, a mere read, and reads the same write.
+fn repeats(steps: &[Step], earlier: StepId, later: StepId) -> bool {
+    let source = |id: StepId| Some((steps[id].object, read(&steps[id])?.from));
+    let only_reads = matches!(
+        steps[earlier].action,
+        Action::Access {
+            read: Some(_),
+            wrote: None,
+            ..
+        }
+    );
+    earlier + 1 == later && only_reads && source(earlier) == source(later)
+}
+
 /// The steps that could tell a reader something.
 fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
     #[derive(Default)]
@@ -165,15 +189,18 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
     }
     let mut uses: HashMap<usize, Use> = HashMap::new();
     let mut runs: HashMap<_, Vec<StepId>> = HashMap::new();
-    for (id, step) in trace
-        .steps
-        .iter()
-        .enumerate()
-        .filter(|(_, step)| is_visible(step))
-    {
-        runs.entry((step.thread, step.site, step.operation.name))
-            .or_default()
-            .push(id);
+    for (id, step) in trace.steps.iter().enumerate() {
+        if matches!(step.action, Action::Create | Action::Drop) {
+            continue;
+        }
+        if is_visible(step) {
+            let run = runs
+                .entry((step.thread, step.site, step.operation.name))
+                .or_default();
+            // Of turns that learn nothing new, the last stands for all.
+            run.pop_if(|earlier| repeats(&trace.steps, *earlier, id));
+            run.push(id);
+        }
         if let Some(object) = step.object {
             let object = uses.entry(object).or_default();
             object.threads.insert(step.thread);
@@ -195,6 +222,10 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
             about_order && involves(thread) && involves(step.thread)
         }
         Action::Leave { last } => last && about_order,
+        _ if trace.threads.len() == 1 => true,
+        _ if matches!(fault, Fault::Limit { sites, .. } if step.site.is_some_and(|it| sites.contains(&it))) => {
+            true
+        }
         // A read of what nobody has written yet may be why a thread went the way it did.
         _ => step
             .object
@@ -213,6 +244,23 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
         };
         kept.iter()
             .for_each(|&id| eligible[id] = telling(&trace.steps[id]));
+    }
+
+    // A loop that gave up waiting shows as one step, however the engine split it.
+    let is_long_spin = |id: usize| {
+        matches!(
+            trace.steps.get(id),
+            Some(Step {
+                action: Action::Spin { turns: 2.. },
+                ..
+            })
+        )
+    };
+    if !matches!(fault, Fault::Livelock { .. }) {
+        let ends = (0..eligible.len()).filter(|&id| is_long_spin(id) && !is_long_spin(id + 1));
+        last(&ends.collect::<Vec<_>>(), LOOP_END)
+            .iter()
+            .for_each(|&id| eligible[id] = true);
     }
 
     // An assertion is most likely about the last value read, whoever wrote it.

@@ -1,6 +1,6 @@
 //! What a report calls threads, objects and values. The names are the same on every run.
 
-use crate::graph::operation::Format;
+use crate::graph::operation::{Format, Role};
 use crate::graph::trace::{Action, Step, StepId, Trace};
 use crate::report::source::{Sources, is_word};
 use crate::report::words::{clip, width};
@@ -37,6 +37,19 @@ impl Written {
     pub fn head(&self) -> String {
         let dot = if self.receiver.is_empty() { "" } else { "." };
         format!("{}{dot}{}{}", self.receiver, self.name, self.bang)
+    }
+
+    /// Puts `ordering` in place of a variable that holds it.
+    pub fn spell_ordering(&mut self, ordering: &str) {
+        const NAMES: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
+        let has_one = !self.name.starts_with("compare_exchange") && !self.name.ends_with("update");
+        if let Some(last) = self
+            .arguments
+            .last_mut()
+            .filter(|it| has_one && !NAMES.contains(&it.as_str()))
+        {
+            ordering.clone_into(last);
+        }
     }
 
     /// The call, less its longer arguments if it would be too wide.
@@ -84,19 +97,9 @@ impl<'a> Names<'a> {
         }
 
         let shown = || shown.iter().map(|&id| &trace.steps[id]);
-        let pairs: BTreeSet<_> = shown()
-            .filter_map(|step| Some((step.object?, names.own_call(step)?.receiver)))
-            .filter(|(_, receiver)| !receiver.is_empty())
-            .collect();
-        let (mut by_object, mut by_receiver) = (HashMap::new(), HashMap::new());
-        for (object, receiver) in &pairs {
-            *by_object.entry(object).or_insert(0) += 1;
-            *by_receiver.entry(receiver).or_insert(0) += 1;
-        }
-        let unique = |(object, receiver): &&(usize, String)| {
-            by_object[object] == 1 && by_receiver[receiver] == 1
-        };
-        names.expressions = pairs.iter().filter(unique).cloned().collect();
+        let receivers =
+            shown().filter_map(|step| Some((step.object?, names.own_call(step)?.receiver)));
+        names.expressions = expressions(receivers.filter(|(_, it)| !it.is_empty()).collect());
 
         // The steps that are shown get the small numbers.
         for step in shown() {
@@ -119,7 +122,7 @@ impl<'a> Names<'a> {
         let text = |range: std::ops::Range<usize>| one_line(&source.text[range]);
         let argument = |range| without_ordering_path(text(range));
         Some(Written {
-            receiver: clip(&text(call.receiver), MAX_RECEIVER),
+            receiver: shortened(text(call.receiver)),
             name: text(call.name),
             arguments: call.arguments.into_iter().map(argument).collect(),
             bang: if after_name == '!' { "!" } else { "" },
@@ -134,8 +137,16 @@ impl<'a> Names<'a> {
 
     /// Whether the source alone does not tell this step's object from the others.
     pub fn is_numbered(&self, step: &Step) -> bool {
-        step.object
-            .is_some_and(|object| !self.expressions.contains_key(&object))
+        // A channel or a condition variable is several objects to the engine, and one to users.
+        let is_whole = step.operation.role != Role::Primitive
+            || !matches!(
+                step.action,
+                Action::Access { .. } | Action::Stuck { .. } | Action::Sync | Action::Spurious
+            );
+        is_whole
+            && step
+                .object
+                .is_some_and(|object| !self.expressions.contains_key(&object))
     }
 
     /// Such as "self.head" or "Mutex#2".
@@ -204,6 +215,34 @@ impl<'a> Names<'a> {
     }
 }
 
+/// Names the objects that the source tells apart: by their expression, or else by their field.
+fn expressions(receivers: BTreeSet<(usize, String)>) -> HashMap<usize, String> {
+    fn field(receiver: &str) -> &str {
+        let field = receiver
+            .rsplit('.')
+            .next()
+            .filter(|it| !it.starts_with(char::is_numeric));
+        field.unwrap_or(receiver)
+    }
+    let mut names = HashMap::new();
+    for naming in [field, str::trim] {
+        let pairs = receivers
+            .iter()
+            .map(|(object, it)| (*object, naming(it).to_owned()));
+        let pairs: BTreeSet<_> = pairs.collect();
+        let (mut by_object, mut by_name) = (HashMap::new(), HashMap::new());
+        for (object, name) in &pairs {
+            *by_object.entry(object).or_insert(0) += 1;
+            *by_name.entry(name).or_insert(0) += 1;
+        }
+        let is_clear = |(object, name): &&(usize, String)| {
+            by_object[object] == 1 && by_name[name] == 1 && !name.contains(['(', ')', '{', '}'])
+        };
+        names.extend(pairs.iter().filter(is_clear).cloned());
+    }
+    names
+}
+
 fn thread_names(trace: &Trace) -> Vec<String> {
     let mut taken = HashMap::new();
     let mut name = |index, given: &Option<String>| {
@@ -225,6 +264,19 @@ fn thread_names(trace: &Trace) -> Vec<String> {
     threads
         .map(|(index, thread)| name(index, &thread.name))
         .collect()
+}
+
+/// A long receiver keeps its last fields, which say most about the object.
+fn shortened(receiver: String) -> String {
+    let tails = receiver.match_indices('.').map(|(at, _)| &receiver[at..]);
+    let mut fields = tails.filter(|tail| tail.chars().all(|c| is_word(c) || c == '.'));
+    match fields
+        .next()
+        .filter(|tail| width(&receiver) > MAX_RECEIVER && width(tail) < MAX_RECEIVER)
+    {
+        Some(tail) => format!("(..){tail}"),
+        None => clip(&receiver, MAX_RECEIVER),
+    }
 }
 
 fn one_line(code: &str) -> String {

@@ -4,7 +4,7 @@ use super::Story;
 use super::fold::{self, is_spurious, is_visible};
 use crate::graph::operation::Role;
 use crate::graph::trace::{Action, Fault, Step, StepId};
-use crate::report::{Link, Row, Timeline, Tone, words::count};
+use crate::report::{Link, Row, Timeline, Tone};
 use std::collections::HashMap;
 
 /// The page can unfold this many of the last steps.
@@ -70,25 +70,22 @@ impl Story<'_> {
 
     /// The earlier step that makes this one a fault.
     fn conflict(&self, id: StepId) -> Option<StepId> {
-        match *self.fault {
-            Fault::DataRace { first, second } if id == first.max(second) => Some(first.min(second)),
-            Fault::UseAfterFree { used, freed, .. } if id == used => freed,
+        match (fold::unordered(self.fault), self.fault) {
+            (Some((earlier, later)), _) => (id == later).then_some(earlier),
+            (None, Fault::UseAfterFree { used, freed, .. }) if id == *used => *freed,
             _ => None,
         }
     }
 
     fn remark(&self, id: StepId) -> Option<String> {
         let step = &self.trace.steps[id];
-        let conflict = self.conflict(id).map(|earlier| self.step(earlier));
-        match (self.fault, conflict) {
-            (Fault::DataRace { .. }, Some(earlier)) => {
-                return Some(format!("races with {earlier}"));
-            }
-            (_, Some(earlier)) => return Some(format!("freed at {earlier}")),
-            (Fault::Livelock { turns, .. }, _) if turns.iter().any(|it| it.last() == Some(&id)) => {
-                return Some("repeats for ever".into());
-            }
-            _ => {}
+        if let Some(earlier) = self.conflict(id) {
+            let relation = fold::unordered(self.fault).map_or("freed at", |_| "races with");
+            return Some(format!("{relation} {}", self.step(earlier)));
+        }
+        if matches!(self.fault, Fault::Livelock { turns, .. } if turns.iter().any(|it| it.last() == Some(&id)))
+        {
+            return Some("repeats for ever".into());
         }
         match fold::read(step).and_then(|read| read.missed) {
             _ if is_spurious(step) => Some("spurious".into()),
@@ -97,7 +94,11 @@ impl Story<'_> {
     }
 
     fn text(&self, step: &Step) -> String {
-        let object = || self.names.object(step);
+        let object = || match *self.fault {
+            // An allocation is no object to the engine, so only its use says what it was.
+            Fault::UseAfterFree { used, .. } => self.names.object(&self.trace.steps[used]),
+            _ => self.names.object(step),
+        };
         match step.action {
             Action::Create => format!("creates {}", object()),
             Action::Drop => format!("drops {}", object()),
@@ -108,7 +109,8 @@ impl Story<'_> {
             } => {
                 format!("waits for {} to end", self.names.threads[thread])
             }
-            Action::Spin { turns } => format!("spins for {}", count(turns, "more turn")),
+
+            Action::Spin { .. } => "spins on, reading the same values".into(),
             Action::Leave { last: true } => format!("drops the last {}", step.operation.noun),
             Action::Leave { last: false } => format!("drops its {}", step.operation.noun),
             Action::Panic => match self.names.call(step).filter(|call| call.name != "panic") {
@@ -122,10 +124,16 @@ impl Story<'_> {
     /// The call, what came of it, and its object if the call leaves that in doubt.
     fn operation(&self, step: &Step) -> String {
         let operation = step.operation;
-        let own = self.names.own_call(step);
+        let mut own = self.names.own_call(step);
         let order = step.order.filter(|_| operation.role == Role::Atomic);
         let order = order.map(|order| format!("{order:?}")).unwrap_or_default();
+        if let Some(call) = own.as_mut().filter(|_| !order.is_empty()) {
+            call.spell_ordering(&order);
+        }
         let mut text = match (&own, step.object) {
+            (Some(call), _) if self.names.is_numbered(step) => {
+                format!("{} [{}]", call.text(), self.names.object(step))
+            }
             (Some(call), _) => call.text(),
             (None, Some(_)) => format!("{}.{}({order})", self.names.object(step), operation.name),
             (None, None) => format!("{}({order})", operation.name),
@@ -135,9 +143,6 @@ impl Story<'_> {
             step,
             first_argument.filter(|it| text.contains(&format!("({it},"))),
         );
-        if own.is_some() && self.names.is_numbered(step) {
-            text += &format!(" [{}]", self.names.object(step));
-        }
         text
     }
 
@@ -156,9 +161,19 @@ impl Story<'_> {
                     _ => String::new(),
                 }
             }
+            Action::Plain { .. } if matches!(name, "get" | "set") => String::new(),
             Action::Plain { write: true } => " writes".into(),
             Action::Plain { write: false } => " reads".into(),
-            Action::Choose { value } => format!(" takes option {}", value + 1),
+            Action::Choose { value } => {
+                let range = self
+                    .names
+                    .own_call(step)
+                    .and_then(|call| call.arguments.into_iter().next());
+                match range.and_then(|it| it.split_once("..")?.0.trim().parse::<i128>().ok()) {
+                    Some(start) => format!(" gives {}", start.saturating_add((*value).into())),
+                    None => format!(" gives its value at index {value}"),
+                }
+            }
             Action::Spurious => " returns early".into(),
             Action::Stuck { .. } => " waits for ever".into(),
             _ => String::new(),

@@ -8,6 +8,8 @@ use std::collections::BTreeSet;
 
 /// Lines of source kept on each side of a step.
 const CONTEXT: u32 = 30;
+/// More lanes than this overlap, and each step names its own.
+const MAX_SIDE_BY_SIDE: usize = 4;
 
 fn escape(text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;");
@@ -55,15 +57,35 @@ impl Explanation {
         Link::ALL.into_iter().filter(used).map(entry).collect()
     }
 
+    /// The start of the timeline. A lane with only folded steps takes no room until they show.
+    fn lanes(&self) -> String {
+        let timeline = &self.timeline;
+        let shown = timeline.rows.iter().filter(|row| !row.folded);
+        let busy: BTreeSet<_> = shown.map(|row| row.lane).collect();
+        let (mut columns, mut names, mut guides) = (String::new(), String::new(), String::new());
+        for (lane, name) in timeline.lanes.iter().enumerate() {
+            let (column, class) = match busy.contains(&lane) {
+                true => (" minmax(0,1fr)", ""),
+                false => (" var(--idle)", "idle"),
+            };
+            columns += column;
+            names += &format!(r#"<b class="{class}">{}</b>"#, escape(name));
+            guides += &format!(r#"<span class="{class}"></span>"#);
+        }
+        let class = if busy.len() > MAX_SIDE_BY_SIDE {
+            "crowded"
+        } else {
+            ""
+        };
+        format!(
+            "<div id=\"steps\" class=\"{class}\" style=\"--columns:{columns}\">\n\
+             <div class=\"guides\"><i></i>{guides}</div>\n<div class=\"lanes\"><b></b>{names}</div>\n"
+        )
+    }
+
     fn steps(&self, files: &[&str]) -> String {
         let timeline = &self.timeline;
-        let lanes = timeline.lanes.len();
-        let mut html =
-            format!(r#"<div id="steps" style="--lanes:{lanes}"><div class="lanes"><b></b>"#);
-        for name in &timeline.lanes {
-            html += &format!("<b>{}</b>", escape(name));
-        }
-        html += "</div>\n";
+        let mut html = self.lanes();
         for (index, (row, number)) in timeline.rows.iter().zip(timeline.numbers()).enumerate() {
             if row.omitted > 0 {
                 let steps = count(row.omitted as u64, "step");
@@ -81,11 +103,12 @@ impl Explanation {
             let remark = row.remark.as_deref().map(prose);
             html += &format!(
                 "<div class=\"row{tone}{folded}\" id=\"r{index}\" data-line=\"{}\" \
-                 data-links=\"{links}\"><i>{}</i><div class=\"step\" style=\"grid-column:{}\" \
+                 data-links=\"{links}\"><i>{}</i><div class=\"step\" style=\"--lane:{}\" data-thread=\"{}\" \
                  title=\"{}\"><code>{}</code><small>{}</small></div></div>\n",
                 line.unwrap_or_default(),
                 number.map(|number| number.to_string()).unwrap_or_default(),
                 row.lane + 2,
+                escape(&timeline.lanes[row.lane]),
                 escape(&row.place.map(|it| it.to_string()).unwrap_or_default()),
                 escape(&row.text),
                 remark.unwrap_or_default(),
