@@ -133,6 +133,17 @@ fn a_spent_budget_shows_though_the_test_passes() {
 }
 
 #[test]
+fn a_long_search_shows_progress_past_the_capture() {
+    let run = Sandbox::new().run("too_many", &[("FSV_MAX_DURATION", "3s")]);
+    let progress = |line: &str| line.contains("executions") && line.contains("/s");
+    assert!(
+        run.passed && run.output.lines().any(progress),
+        "{}",
+        run.output
+    );
+}
+
+#[test]
 fn each_model_gets_a_json_line() {
     let run = Sandbox::new().run("several", &[]);
     let column = |field: &str| Value::from_iter(run.lines.iter().map(|line| line[field].clone()));

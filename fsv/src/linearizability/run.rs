@@ -99,8 +99,8 @@ impl Family<'_> {
                 ..Spawn::default()
             };
             let run_part = &run_part;
-            // SAFETY: every thread is joined below, while what it borrows is alive. Nothing in
-            // between can unwind, and a thread that panics ends the execution.
+            // SAFETY: every thread is joined below, while what it borrows is alive. A thread that
+            // panics ends the execution, and a dropped execution unwinds children before parents.
             unsafe { runtime::spawn(options, Box::new(move || run_part(part)), self.site) }
         };
         let threads: Vec<_> = scenario.threads().map(spawn).collect();

@@ -115,6 +115,16 @@ impl Source {
         Some(if whole { call.receiver.start } else { name }..name + first_line.len())
     }
 
+    /// The start of [`Self::span`] that only names the call.
+    pub fn name_span(&self, place: Place) -> Option<Range<usize>> {
+        let name = self.call(place)?.name;
+        if name.is_empty() {
+            self.span(place)
+        } else {
+            Some(name)
+        }
+    }
+
     fn receiver(&self, name: usize) -> Range<usize> {
         let Some(before) = self.text[..name].trim_end().strip_suffix('.') else {
             return name..name;

@@ -51,7 +51,7 @@ impl Columns {
             .fold(name_width, |pitch, text| pitch.max(text + 2));
         let fits = (1..lanes.len()).map(|column| room.saturating_sub(widest[column]) / column);
         let pitch = fits.fold(apart, usize::min).max(name_width);
-        let named_rows = pitch * gaps + MIN_TEXT.min(widest[lanes.len() - 1]).max(name_width)
+        let named_rows = pitch * gaps + widest[lanes.len() - 1].clamp(MAX_NAME + 2, MIN_TEXT)
             > room
             && lanes.len() > 1;
         let narrow = (room.saturating_sub(MIN_TEXT + name_width) / gaps).min(2);
@@ -84,6 +84,7 @@ fn lines(row: &Row, room: usize) -> Vec<String> {
     let mut lines = wrap(&full_text(row), room);
     if lines.len() > 1 {
         lines = wrap(&row.text, room - 2);
+        lines.resize(lines.len().max(1), String::new());
         lines.extend(
             row.remark
                 .iter()
@@ -160,5 +161,43 @@ impl Timeline {
             table += &format!("{} ({steps} folded)\n", gutter("", ""));
         }
         table
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::Place;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    proptest! {
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
+
+        #[test]
+        fn no_table_is_too_wide(
+            lanes in vec("[a日 \t]{0,40}", 1..70),
+            rows in vec((0..70usize, "[a日 ]{0,120}", proptest::option::of("[b ]{0,60}")), 0..40),
+        ) {
+            let row = |(lane, text, remark): (usize, _, _)| Row {
+                lane: lane % lanes.len(),
+                text,
+                remark,
+                place: Some(Place {
+                    file: ["a.rs", "a_file_with_a_very_long_name.rs"][lane % 2],
+                    line: 10_000,
+                    column: 1,
+                }),
+                ..Row::default()
+            };
+            let rows = rows.into_iter().map(row).collect();
+            let table = Timeline { lanes, rows }.table(false);
+            prop_assert!(table.lines().all(|line| width(line) <= WIDTH), "{table}");
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! Reports in rustc's style.
 
-use super::source::Sources;
+use super::source::{Place, Source, Sources};
 use super::terminal::{paint, wants_colour};
 use super::words::{printable, width, wrap};
 use super::{Edit, Explanation, Help, Label};
 use annotate_snippets::renderer::{DEFAULT_ERROR_STYLE, DEFAULT_HELP_STYLE, DEFAULT_NOTE_STYLE};
 use annotate_snippets::renderer::{Renderer, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Patch, Snippet};
-use std::{env, io, path::PathBuf};
+use std::{env, io, ops::Range, path::PathBuf};
 
 /// No line of a report is wider, unless it is a path or a token.
 pub const WIDTH: usize = 100;
@@ -83,14 +83,19 @@ impl Writer {
     pub fn labels(&mut self, labels: &[Label]) {
         let mut span = |label: &Label| self.sources.get(label.place.file)?.span(label.place);
         let (mut seen, unseen): (Vec<_>, Vec<_>) = labels.iter().partition(|it| span(it).is_some());
+        // Narrower ways to say the same: underline only names, then move the words below.
         let inline = |_, label: &Label| printable(&label.text);
-        let group = self.annotated(&seen, &inline);
-        if fits(&group) {
+        let spans = [Source::span, Source::name_span];
+        let group = spans
+            .into_iter()
+            .map(|span| self.annotated(&seen, span, &inline))
+            .find(fits);
+        if let Some(group) = group {
             self.render(group);
         } else {
             let first = seen[0].place.file;
             seen.sort_by_key(|label| (label.place.file != first, label.place));
-            let group = self.annotated(&seen, &|index, _| format!("({})", index + 1));
+            let group = self.annotated(&seen, Source::span, &|index, _| format!("({})", index + 1));
             self.render(group);
             for (index, label) in seen.iter().enumerate() {
                 self.paragraph(&format!("   ({})", index + 1), Style::new(), &label.text);
@@ -105,6 +110,7 @@ impl Writer {
     fn annotated(
         &mut self,
         labels: &[&Label],
+        span: fn(&Source, Place) -> Option<Range<usize>>,
         text: &dyn Fn(usize, &Label) -> String,
     ) -> Group<'static> {
         let snippet = |file| {
@@ -115,7 +121,7 @@ impl Writer {
                     false => AnnotationKind::Context,
                 };
                 Some(
-                    kind.span(source.span(label.place)?)
+                    kind.span(span(&source, label.place)?)
                         .label(text(index, label)),
                 )
             };
