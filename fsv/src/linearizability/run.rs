@@ -4,6 +4,7 @@ use super::Answer;
 use super::history::{History, is_linearizable};
 use super::scenario::{Call, Scenario};
 use super::search::{Family, Plan};
+use crate::report::sorted;
 use crate::report::words::{clip, list, width};
 use crate::runtime::{self, Moment, Operation, Role, Spawn, Word};
 use std::{cell::RefCell, sync::atomic::Ordering::SeqCst};
@@ -43,8 +44,7 @@ impl Family<'_> {
         let mut records = RefCell::new(Vec::new());
         self.structure.share(&mut |caller| {
             self.make_calls(scenario, caller, &records);
-            let mut records = std::mem::take(records.get_mut());
-            records.sort_unstable_by_key(|record| (record.part, record.index));
+            let records = std::mem::take(records.get_mut());
             let observed = Observed {
                 family: self,
                 scenario,
@@ -80,14 +80,15 @@ impl Family<'_> {
                 if is_thread(part) {
                     clocks[part].store(&RETURN, index as u64 + 1, SeqCst, self.site);
                 }
-                records.borrow_mut().push(Record {
+                let record = Record {
                     part,
                     index,
                     answer,
                     start,
                     end,
                     returned,
-                });
+                };
+                sorted::insert_by(&mut records.borrow_mut(), record, |it| (it.part, it.index));
             }
         };
 

@@ -6,7 +6,7 @@ use super::scenario::{self, Argument, Call, Scenario, Signature};
 use crate::graph::operation::Site;
 use crate::graph::trace::Fault;
 use crate::model::subject::{Found, OnProgress, Subject};
-use crate::report::{narrate, words::count};
+use crate::report::{narrate, sorted, words::count};
 use crate::search::{self, Counterexample, Coverage, Finding, Progress, Settings};
 use std::time::{Duration, Instant};
 
@@ -114,10 +114,8 @@ impl Plan {
                     _ => calls.push(Call { method, value: 0 }),
                 }
             }
-            calls.sort();
-            calls.dedup();
             Part {
-                calls,
+                calls: sorted::set(calls),
                 most,
                 twin: None,
             }

@@ -48,7 +48,7 @@ pub fn advise(
         budget,
         start: Instant::now(),
         reached: Reached::default(),
-        plan: Plan::new(),
+        plan: Plan::default(),
         proved: false,
     };
     Some(search.run())
@@ -69,7 +69,7 @@ impl Search<'_> {
         // Starting below SeqCst keeps it out of any advice that can do without it.
         let mut floor = Strength::ACQ_REL;
         loop {
-            match self.trial(Plan::new(), floor) {
+            match self.trial(Plan::default(), floor) {
                 Trial::Passes { proved } => break self.proved = proved,
                 Trial::Fails(failure) if floor == Strength::SEQ_CST => {
                     return Advice::StillFails(failure);
@@ -80,15 +80,16 @@ impl Search<'_> {
         }
         let raise = |slot: Slot| (slot, slot.written.join(slot.limit(floor)));
         let raised = self.reached.slots().into_iter().map(raise);
-        self.plan = raised.filter(|(slot, to)| *to != slot.written).collect();
+        self.plan = Plan(raised.filter(|(slot, to)| *to != slot.written).collect());
 
         let minimal = self.minimise().is_some();
-        if self.plan.is_empty() || !minimal && self.plan.len() > MAX_UNFINISHED {
+        if self.plan.0.is_empty() || !minimal && self.plan.0.len() > MAX_UNFINISHED {
             return Advice::OutOfTime(self.budget);
         }
         Advice::Strengthen {
             changes: self
                 .plan
+                .0
                 .iter()
                 .map(|(slot, to)| Change::new(slot, *to))
                 .collect(),
@@ -99,14 +100,14 @@ impl Search<'_> {
 
     /// `None`, here and below, means that time ran out.
     fn minimise(&mut self) -> Option<()> {
-        self.restore(&self.plan.keys().copied().collect::<Vec<_>>())?;
-        for (slot, most) in self.plan.clone() {
+        self.restore(&self.plan.0.iter().map(|it| it.0).collect::<Vec<_>>())?;
+        for (slot, most) in self.plan.0.clone() {
             for weaker in slot
                 .between(slot.written, most)
                 .filter(|&it| it != slot.written)
             {
                 let mut plan = self.plan.clone();
-                plan.insert(slot, weaker);
+                plan.set(slot, weaker);
                 if self.adopt(plan)? {
                     break;
                 }
@@ -118,9 +119,9 @@ impl Search<'_> {
     /// Puts back as many of `slots` as can be. Few are needed, so halving takes few trials.
     fn restore(&mut self, slots: &[Slot]) -> Option<()> {
         let mut plan = self.plan.clone();
-        plan.retain(|slot, _| !slots.contains(slot));
+        plan.0.retain(|(slot, _)| !slots.contains(slot));
         // With nothing changed, the model is known to fail.
-        let passes = !plan.is_empty() && self.adopt(plan)?;
+        let passes = !plan.0.is_empty() && self.adopt(plan)?;
         if !passes && slots.len() > 1 {
             let (first, second) = slots.split_at(slots.len() / 2);
             self.restore(second)?;

@@ -4,8 +4,7 @@ use super::plan::{Plan, Reached, Slot, Strength};
 use super::{Change, Trial, Trials, change};
 use crate::report::narrate::Brief;
 use crate::report::text::Writer;
-use crate::report::{Help, Label, exit, terminal, words::count};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::report::{Help, Label, exit, sorted, terminal, words::count};
 use std::{fmt, sync::Mutex};
 
 /// The orderings that some models need, and those that they do not. It displays as a report.
@@ -16,8 +15,8 @@ use std::{fmt, sync::Mutex};
 #[derive(Clone, Debug)]
 #[must_use = "an audit is not printed until it is displayed"]
 pub struct Audit {
-    models: BTreeSet<String>,
-    needs: BTreeMap<Slot, Need>,
+    models: Vec<String>,
+    needs: Vec<(Slot, Need)>,
     /// Whether every trial covered every execution.
     proved: bool,
 }
@@ -36,7 +35,7 @@ pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
     }
     let reached = Reached::default();
     let trial = |plan: &Plan| model.run(reached.reorder(plan.clone(), Strength::RELAXED), None);
-    let (mut audit, mut plan) = (Audit::of(name), Plan::new());
+    let (mut audit, mut plan) = (Audit::of(name), Plan::default());
     audit.proved = matches!(trial(&plan)?, Trial::Passes { proved: true });
 
     // Each weakening stays in force for the next, so that all of them are checked together. One may
@@ -44,14 +43,14 @@ pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
     while let Some(slot) = reached
         .slots()
         .into_iter()
-        .find(|slot| !plan.contains_key(slot))
+        .find(|slot| plan.get(*slot).is_none())
     {
         let mut need = Need {
             strength: slot.written,
             guard: None,
         };
         for weaker in slot.between(Strength::RELAXED, slot.written) {
-            plan.insert(slot, weaker);
+            plan.set(slot, weaker);
             match trial(&plan)? {
                 Trial::Passes { proved } => {
                     audit.proved &= proved;
@@ -62,9 +61,9 @@ pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
                 Trial::OutOfTime => audit.proved = false,
             }
         }
-        plan.insert(slot, need.strength);
+        plan.set(slot, need.strength);
         if slot.written != Strength::RELAXED {
-            audit.needs.insert(slot, need);
+            sorted::insert_by(&mut audit.needs, (slot, need), |it| it.0);
         }
     }
     Ok(audit)
@@ -84,17 +83,18 @@ impl Audit {
     fn of(model: &str) -> Self {
         Self {
             models: [model.to_owned()].into(),
-            needs: BTreeMap::new(),
+            needs: Vec::new(),
             proved: true,
         }
     }
 
     /// The audit of both sets of models: an ordering is needed if either needs it.
     pub fn and(mut self, other: Self) -> Self {
-        self.models.extend(other.models);
+        sorted::extend(&mut self.models, other.models);
         self.proved &= other.proved;
         for (slot, need) in other.needs {
-            let own = self.needs.entry(slot).or_insert_with(|| need.clone());
+            let index = sorted::insert_by(&mut self.needs, (slot, need.clone()), |it| it.0);
+            let own = &mut self.needs[index].1;
             let strength = own.strength.join(need.strength);
             // Tests finish in any order, and the report must not depend on it.
             let rank = |it: &Need| {

@@ -1,9 +1,9 @@
 //! The orderings that a model's source has, and those to use in their place.
 
 use crate::graph::operation::{Operation, Site, Style};
-use crate::report::Place;
+use crate::report::{Place, sorted};
 use crate::search::Reorder;
-use std::collections::{BTreeMap, BTreeSet};
+
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
@@ -88,15 +88,28 @@ impl Slot {
 }
 
 /// Slots that it does not list stay as written.
-pub type Plan = BTreeMap<Slot, Strength>;
+#[derive(Clone, Default)]
+pub struct Plan(pub Vec<(Slot, Strength)>);
+
+impl Plan {
+    pub fn get(&self, slot: Slot) -> Option<Strength> {
+        let index = self.0.binary_search_by_key(&slot, |it| it.0).ok()?;
+        Some(self.0[index].1)
+    }
+
+    pub fn set(&mut self, slot: Slot, strength: Strength) {
+        let index = sorted::insert_by(&mut self.0, (slot, strength), |it| it.0);
+        self.0[index].1 = strength;
+    }
+}
 
 /// The slots that runs have reached.
 #[derive(Clone, Default)]
-pub struct Reached(Arc<Mutex<BTreeSet<Slot>>>);
+pub struct Reached(Arc<Mutex<Vec<Slot>>>);
 
 impl Reached {
     pub fn slots(&self) -> Vec<Slot> {
-        self.0.lock().unwrap().iter().copied().collect()
+        self.0.lock().unwrap().clone()
     }
 
     /// Applies `plan`, and raises every other slot to at least `floor`.
@@ -112,9 +125,11 @@ impl Reached {
                         written: Strength::of(orders[usize::from(on_failure)]),
                     };
                     // The set outlives the run, so it must not grow on the model's heap.
-                    crate::runtime::outside(|| reached.0.lock().unwrap().insert(slot));
+                    crate::runtime::outside(|| {
+                        sorted::extend(&mut reached.0.lock().unwrap(), [slot])
+                    });
                     let raised = slot.written.join(slot.limit(floor));
-                    plan.get(&slot).copied().unwrap_or(raised)
+                    plan.get(slot).unwrap_or(raised)
                 };
                 // `fetch_update` starts with a load, which has its second ordering.
                 if operation.name.ends_with("update") && operation.style == Style::Plain {

@@ -11,6 +11,7 @@ pub mod json;
 pub mod narrate;
 mod page;
 pub mod progress;
+pub mod sorted;
 pub mod source;
 mod table;
 pub mod terminal;

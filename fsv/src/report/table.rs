@@ -6,7 +6,7 @@
 use super::terminal::paint;
 use super::text::WIDTH;
 use super::words::{clip, count, width, wrap};
-use super::{Row, Timeline, Tone};
+use super::{Row, Timeline, Tone, sorted};
 use annotate_snippets::renderer::{
     DEFAULT_EMPHASIS_STYLE, DEFAULT_ERROR_STYLE, DEFAULT_LINE_NUM_STYLE, DEFAULT_NONE_STYLE,
     DEFAULT_WARNING_STYLE,
@@ -31,9 +31,7 @@ struct Columns {
 
 impl Columns {
     fn new(timeline: &Timeline, rows: &[&Row], room: usize) -> Self {
-        let mut lanes: Vec<_> = rows.iter().map(|row| row.lane).collect();
-        lanes.sort_unstable();
-        lanes.dedup();
+        let lanes = sorted::set(rows.iter().map(|row| row.lane));
         let name = |&lane: &usize| clip(&timeline.lanes[lane], MAX_NAME);
         let names: Vec<_> = lanes.iter().map(name).collect();
         let name_width = names.iter().map(|name| width(name)).max().unwrap_or(0) + 2;

@@ -3,7 +3,7 @@
 use super::source::{Place, Source, Sources};
 use super::terminal::{paint, wants_colour};
 use super::words::{printable, width, wrap};
-use super::{Edit, Explanation, Help, Label};
+use super::{Edit, Explanation, Help, Label, sorted};
 use annotate_snippets::renderer::{DEFAULT_ERROR_STYLE, DEFAULT_HELP_STYLE, DEFAULT_NOTE_STYLE};
 use annotate_snippets::renderer::{Renderer, Style};
 use annotate_snippets::{AnnotationKind, Group, Level, Patch, Snippet};
@@ -82,7 +82,7 @@ impl Writer {
     /// Source lines with their labels. Where the source is missing, the place and label remain.
     pub fn labels(&mut self, labels: &[Label]) {
         let mut span = |label: &Label| self.sources.get(label.place.file)?.span(label.place);
-        let (mut seen, unseen): (Vec<_>, Vec<_>) = labels.iter().partition(|it| span(it).is_some());
+        let (seen, unseen): (Vec<_>, Vec<_>) = labels.iter().partition(|it| span(it).is_some());
         // Narrower ways to say the same: underline only names, then move the words below.
         let inline = |_, label: &Label| printable(&label.text);
         let spans = [Source::span, Source::name_span];
@@ -94,7 +94,10 @@ impl Writer {
             self.render(group);
         } else {
             let first = seen[0].place.file;
-            seen.sort_by_key(|label| (label.place.file != first, label.place));
+            let key =
+                |(index, label): (usize, &&Label)| (label.place.file != first, label.place, index);
+            let order = sorted::set(seen.iter().enumerate().map(key));
+            let seen: Vec<_> = order.iter().map(|&(.., index)| seen[index]).collect();
             let group = self.annotated(&seen, Source::span, &|index, _| format!("({})", index + 1));
             self.render(group);
             for (index, label) in seen.iter().enumerate() {
@@ -154,9 +157,9 @@ impl Writer {
         let file = edits.first()?.place.file;
         let source = self.sources.get(file)?;
         let patches = edits.iter().map(|edit| edit.patch.clone());
-        let mut patches: Vec<_> = patches.collect::<Option<_>>()?;
-        patches.sort_by_key(|(span, _)| span.start);
-        let apart = patches.is_sorted_by(|(a, _), (b, _)| a.end <= b.start);
+        let patches: Vec<_> = patches.collect::<Option<_>>()?;
+        let spans = sorted::set(patches.iter().map(|(span, _)| (span.start, span.end)));
+        let apart = spans.len() == patches.len() && spans.is_sorted_by(|a, b| a.1 <= b.0);
         let present = patches
             .iter()
             .all(|(span, _)| source.text.get(span.clone()).is_some());

@@ -4,7 +4,7 @@ use super::{Story, fold};
 use crate::graph::operation::{Operation, Site};
 use crate::graph::trace::{Action, Fault, StepId};
 use crate::report::words::{count, list, width};
-use crate::report::{Explanation, Help, Label, Place};
+use crate::report::{Explanation, Help, Label, Place, sorted};
 
 /// A panic's message joins the headline if it is one line no wider than this.
 const SHORT_MESSAGE: usize = 56;
@@ -230,9 +230,7 @@ impl Story<'_> {
         let reads = spinning
             .iter()
             .filter(|&&id| fold::read(&self.trace.steps[id]).is_some());
-        let mut objects: Vec<_> = reads.map(|&id| self.names.object_of(id)).collect();
-        objects.sort();
-        objects.dedup();
+        let mut objects = sorted::set(reads.map(|&id| self.names.object_of(id)));
         objects.truncate(MAX_LABELS);
         if !objects.is_empty() {
             out.notes.push(format!(

@@ -3,7 +3,8 @@
 use super::causes::bridge;
 use crate::graph::operation::Role;
 use crate::graph::trace::{Action, Fault, Read, Step, StepId, Trace};
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use crate::report::sorted;
+use std::collections::{HashMap, VecDeque};
 
 /// How many steps to show, unless the fault itself takes more.
 const BUDGET: usize = 30;
@@ -83,59 +84,63 @@ pub fn unordered(fault: &Fault) -> Option<(StepId, StepId)> {
 
 /// The steps that took a lock which was never given back.
 pub fn held_locks(trace: &Trace) -> Vec<StepId> {
-    let mut held: HashMap<Option<usize>, Vec<StepId>> = HashMap::new();
+    let mut held: Vec<StepId> = Vec::new();
     for (id, step) in trace.steps.iter().enumerate() {
         let took = matches!(step.action, Action::Access { .. }) && !is_refusal(step);
         match step.operation.role {
-            Role::Lock if took => held.entry(step.object).or_default().push(id),
+            Role::Lock if took => held.push(id),
             Role::Unlock => {
-                let holders = held.entry(step.object).or_default();
-                let own = holders
-                    .iter()
-                    .rposition(|&it| trace.steps[it].thread == step.thread);
+                let same = |it: &StepId| trace.steps[*it].object == step.object;
+                let own = |it: &StepId| same(it) && trace.steps[*it].thread == step.thread;
                 // A guard may have been sent to another thread.
-                if let Some(index) = own.or(holders.len().checked_sub(1)) {
-                    holders.remove(index);
+                if let Some(index) = held
+                    .iter()
+                    .rposition(own)
+                    .or_else(|| held.iter().rposition(same))
+                {
+                    held.remove(index);
                 }
             }
             _ => {}
         }
     }
-    let mut held: Vec<_> = held.into_values().flatten().collect();
-    held.sort_unstable();
     held
 }
 
 pub fn shown(fault: &Fault, trace: &Trace, unfolded: bool) -> Vec<StepId> {
     let mut shown = essential(fault, trace);
     if unfolded {
-        shown.extend((0..trace.steps.len()).filter(|&id| is_visible(&trace.steps[id])));
-        return shown.into_iter().collect();
+        sorted::extend(
+            &mut shown,
+            (0..trace.steps.len()).filter(|&id| is_visible(&trace.steps[id])),
+        );
+        return shown;
     }
     let eligible = eligible(fault, trace);
     for id in by_distance(fault, trace, &eligible) {
         if shown.len() >= BUDGET {
             break;
         }
-        shown.insert(id);
+
         let source = read(&trace.steps[id]).and_then(|read| read.from);
-        shown.extend(source.filter(|&it| {
+        let source = source.filter(|&it| {
             let (source, step) = (&trace.steps[it], &trace.steps[id]);
             step.operation.role == Role::Atomic
                 && source.thread != step.thread
                 && is_visible(source)
-        }));
+        });
+        sorted::extend(&mut shown, source.into_iter().chain([id]));
     }
-    shown.into_iter().collect()
+    shown
 }
 
 /// The fault, and the steps that the report's sentences mention.
-fn essential(fault: &Fault, trace: &Trace) -> BTreeSet<StepId> {
+fn essential(fault: &Fault, trace: &Trace) -> Vec<StepId> {
     let steps = &trace.steps;
     let select = |keep: &dyn Fn(&Step) -> bool| -> Vec<_> {
         (0..steps.len()).filter(|&id| keep(&steps[id])).collect()
     };
-    let mut essential: BTreeSet<_> = at_fault(fault).into_iter().collect();
+    let mut essential = at_fault(fault);
     let mut unordered = Vec::from_iter(unordered(fault));
     match fault {
         Fault::UseAfterFree { created, .. } => essential.extend(created),
@@ -163,7 +168,7 @@ fn essential(fault: &Fault, trace: &Trace) -> BTreeSet<StepId> {
     essential.extend(last(&select(&is_spurious), FEW));
     let is_choice = |step: &Step| is_visible(step) && matches!(step.action, Action::Choose { .. });
     essential.extend(last(&select(&is_choice), FEW));
-    essential
+    sorted::set(essential)
 }
 
 /// Whether `later` directly follows `earlier`, a mere read, and reads the same write.
@@ -184,7 +189,8 @@ fn repeats(steps: &[Step], earlier: StepId, later: StepId) -> bool {
 fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
     #[derive(Default)]
     struct Use {
-        threads: BTreeSet<usize>,
+        last_thread: Option<usize>,
+        shared: bool,
         written: bool,
     }
     let mut uses: HashMap<usize, Use> = HashMap::new();
@@ -203,7 +209,10 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
         }
         if let Some(object) = step.object {
             let object = uses.entry(object).or_default();
-            object.threads.insert(step.thread);
+            object.shared |= object
+                .last_thread
+                .replace(step.thread)
+                .is_some_and(|it| it != step.thread);
             object.written |= matches!(
                 step.action,
                 Action::Access { wrote: Some(_), .. } | Action::Plain { write: true }
@@ -232,7 +241,7 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
             .and_then(|object| uses.get(&object))
             .is_none_or(|object| {
                 let faulty = faults.iter().any(|fault| fault.object == step.object);
-                object.threads.len() > 1 || !object.written || faulty
+                object.shared || !object.written || faulty
             }),
     };
     let mut eligible = vec![false; trace.steps.len()];

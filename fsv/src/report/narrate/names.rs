@@ -2,10 +2,11 @@
 
 use crate::graph::operation::{Format, Role};
 use crate::graph::trace::{Action, Step, StepId, Trace};
+use crate::report::sorted;
 use crate::report::source::{Sources, is_word};
 use crate::report::words::{clip, width};
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 const MAX_EXPRESSION: usize = 44;
 const MAX_RECEIVER: usize = 28;
@@ -99,7 +100,7 @@ impl<'a> Names<'a> {
         let shown = || shown.iter().map(|&id| &trace.steps[id]);
         let receivers =
             shown().filter_map(|step| Some((step.object?, names.own_call(step)?.receiver)));
-        names.expressions = expressions(receivers.filter(|(_, it)| !it.is_empty()).collect());
+        names.expressions = expressions(&sorted::set(receivers.filter(|(_, it)| !it.is_empty())));
 
         // The steps that are shown get the small numbers.
         for step in shown() {
@@ -216,7 +217,7 @@ impl<'a> Names<'a> {
 }
 
 /// Names the objects that the source tells apart: by their expression, or else by their field.
-fn expressions(receivers: BTreeSet<(usize, String)>) -> HashMap<usize, String> {
+fn expressions(receivers: &[(usize, String)]) -> HashMap<usize, String> {
     fn field(receiver: &str) -> &str {
         let field = receiver
             .rsplit('.')
@@ -229,14 +230,10 @@ fn expressions(receivers: BTreeSet<(usize, String)>) -> HashMap<usize, String> {
         let pairs = receivers
             .iter()
             .map(|(object, it)| (*object, naming(it).to_owned()));
-        let pairs: BTreeSet<_> = pairs.collect();
-        let (mut by_object, mut by_name) = (HashMap::new(), HashMap::new());
-        for (object, name) in &pairs {
-            *by_object.entry(object).or_insert(0) += 1;
-            *by_name.entry(name).or_insert(0) += 1;
-        }
-        let is_clear = |(object, name): &&(usize, String)| {
-            by_object[object] == 1 && by_name[name] == 1 && !name.contains(['(', ')', '{', '}'])
+        let pairs = sorted::set(pairs);
+        let is_clear = |pair: &&(usize, String)| {
+            let mut related = pairs.iter().filter(|it| it.0 == pair.0 || it.1 == pair.1);
+            related.nth(1).is_none() && !pair.1.contains(['(', ')', '{', '}'])
         };
         names.extend(pairs.iter().filter(is_clear).cloned());
     }

@@ -3,8 +3,7 @@
 use super::source::Sources;
 use super::text::{Writer, files};
 use super::words::count;
-use super::{Explanation, Link, Place, Tone};
-use std::collections::BTreeSet;
+use super::{Explanation, Link, Place, Tone, sorted};
 
 /// Lines of source kept on each side of a step.
 const CONTEXT: u32 = 30;
@@ -61,7 +60,7 @@ impl Explanation {
     fn lanes(&self) -> String {
         let timeline = &self.timeline;
         let shown = timeline.rows.iter().filter(|row| !row.folded);
-        let busy: BTreeSet<_> = shown.map(|row| row.lane).collect();
+        let busy = sorted::set(shown.map(|row| row.lane));
         let (mut columns, mut names, mut guides) = (String::new(), String::new(), String::new());
         for (lane, name) in timeline.lanes.iter().enumerate() {
             let (column, class) = match busy.contains(&lane) {
@@ -141,15 +140,14 @@ impl Explanation {
         for &file in files {
             html += &format!("<section><h2>{}</h2>\n", escape(file));
             let lines = places.iter().filter(|it| it.file == file).map(|it| it.line);
-            let lines: BTreeSet<_> = lines.collect();
+            let lines = sorted::set(lines);
             let source = sources.get(file);
             let text = source.as_ref().map_or("", |source| &source.text);
             if source.is_none() {
                 html += "<p>This file could not be read.</p>";
             }
             for (code, line) in text.lines().zip(1u32..) {
-                let mut near = lines.range(line.saturating_sub(CONTEXT)..=line + CONTEXT);
-                if near.next().is_none() {
+                if lines.iter().all(|step| step.abs_diff(line) > CONTEXT) {
                     continue;
                 }
                 let column = 1;
