@@ -92,7 +92,7 @@ macro_rules! __select_arms {
         $crate::__select_arms!(@run operation $arms)
     }};
     ($select:ident $arms:tt [$method:ident $arguments:tt $body:tt]) => {
-        match $select.$method $arguments {
+        match $select.$method $arguments.map($crate::crossbeam::channel::SelectedOperation::unbind) {
             ::core::result::Result::Ok(operation) => $crate::__select_arms!(@run operation $arms),
             ::core::result::Result::Err(_) => $body,
         }

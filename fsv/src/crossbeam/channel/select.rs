@@ -272,6 +272,23 @@ impl SelectedOperation<'_> {
         self.index
     }
 
+    /// Ends the borrows early, so that an arm of `select!` may assign to its channel.
+    #[doc(hidden)]
+    pub fn unbind(self) -> SelectedOperation<'static> {
+        let Self {
+            index,
+            handle,
+            prize,
+            ..
+        } = *ManuallyDrop::new(self);
+        SelectedOperation {
+            index,
+            handle,
+            prize,
+            borrows: PhantomData,
+        }
+    }
+
     #[track_caller]
     fn redeem<H>(self, handle: &H) -> Prize {
         let this = ManuallyDrop::new(self);
