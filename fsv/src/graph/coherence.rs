@@ -1,5 +1,6 @@
 //! The order of the writes to each location, and which of them an access may use.
 
+use super::operation::Effect;
 use super::{Clock, Event, Flags, Graph, Kind, NONE, Stamp};
 
 /// A write that an access may read or follow.
@@ -113,6 +114,24 @@ impl Graph {
         })
     }
 
+    /// The first write that ends an await, among those that it could read.
+    pub(super) fn end_of_wait(&self, stamp: Stamp) -> Stamp {
+        let event = &self[stamp];
+        let last = self.last_write(event.location);
+        let floor = if last == NONE || event.is(Flags::FIXED) {
+            self.position(last)
+        } else {
+            self.floor(stamp)
+        };
+        let writes = self
+            .candidates(last, NONE, floor)
+            .map(|candidate| candidate.write);
+        writes
+            .take_while(|&write| event.effect(self.value(event.location, write)) != Effect::Wait)
+            .last()
+            .unwrap_or(last)
+    }
+
     /// What a new access could read or follow, latest first. It must be the last event, and a
     /// store must still be last in coherence order.
     #[inline]
@@ -120,10 +139,12 @@ impl Graph {
         let event = &self[access];
         let start = if event.kind.writes() {
             event.overwrites
+        } else if event.is_await() {
+            event.source
         } else {
             self.last_write(event.location)
         };
-        let floor = if event.is(Flags::FIXED) || start == NONE {
+        let floor = if event.is(Flags::FIXED) || event.is_await() || start == NONE {
             self.position(start)
         } else {
             self.floor(access)

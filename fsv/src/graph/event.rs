@@ -1,7 +1,7 @@
 //! One step of one thread.
 
 use super::clock::Clock;
-use super::operation::{Effect, Operation, Site};
+use super::operation::{Effect, Operation, Site, Style};
 use std::sync::atomic::Ordering;
 
 /// An event's place in the order in which events were added.
@@ -215,6 +215,13 @@ impl Event {
     #[inline]
     pub fn releases(&self) -> bool {
         !matches!(self.order(), Ordering::Relaxed | Ordering::Acquire)
+    }
+
+    /// Whether it only waits for its source. That is an edge, as a join is: it says nothing about
+    /// when later writes came.
+    #[inline]
+    pub fn is_await(&self) -> bool {
+        self.operation.style == Style::Await && self.kind == Kind::Update
     }
 
     /// Whether it reads or writes a word to any effect.

@@ -32,6 +32,9 @@ impl Graph {
     pub fn add_after_twin(&mut self, thread: usize, request: &Request, twin: Stamp) -> Stamp {
         let stamp = self.append(thread, request, twin);
         match request.kind {
+            Kind::Update if self[stamp].is_await() => {
+                self.read(stamp, self.end_of_wait(stamp), false)
+            }
             Kind::Load | Kind::Update => self.read(stamp, self.last_write(request.location), false),
             Kind::Store => {
                 self.place(stamp, self.last_write(request.location));

@@ -33,7 +33,9 @@ pub enum Style {
     /// It waits, and then writes. Every write to its word is an update, or a store by the one
     /// thread that the word's value entitles to it.
     Guarded,
-    /// It waits, and then only reads. Once a write ends the wait, no later one renews it.
+    /// It waits, and then only reads. Once a write ends the wait, no later one renews it. It takes
+    /// the first such write that it can see, and so is no branch point. Every write to its word is
+    /// an update, or happens after the write before it.
     Await,
 }
 

@@ -80,6 +80,7 @@ impl Graph {
             other <= stamp || (other != newest && self.covers(prefix, event))
         };
         match event.kind {
+            Kind::Update if event.is_await() => true,
             Kind::Load | Kind::Update => {
                 (event.source == NONE || earlier((event.source, &self[event.source])))
                     && (event.is(Flags::OVERTAKEN)
@@ -99,6 +100,7 @@ impl Graph {
             || (event.kind == Kind::Choose && event.operands[0] != 0)
             || (event.kind.reads()
                 && event.is_access()
+                && !event.is_await()
                 && self
                     .writes_after(event.location, event.source)
                     .any(|(write, _)| write < stamp))

@@ -43,6 +43,7 @@ impl Graph {
         let unconstrained = !self.has_seq_cst && !self.sequential;
         unconstrained
             || !event.is_access()
+            || event.is_await()
             || self.last_write(event.location) == write
             || self.has_no_cycle(changed)
     }
@@ -91,7 +92,9 @@ impl Graph {
                 if event.is_access() {
                     let (rank, lowest) = (self.rank(event), &mut lowest[event.location as usize]);
                     reached |= *lowest < rank;
-                    if reached {
+                    if reached && event.is_await() {
+                        all_seq_cst = false;
+                    } else if reached {
                         all_seq_cst &= event.order() == SeqCst;
                         grew |= rank < *lowest;
                         *lowest = rank.min(*lowest);
@@ -123,7 +126,7 @@ impl Graph {
 
     /// Whether psc sees an access here. A read-modify-write is one event to it: the commit.
     fn counts(event: &Event) -> bool {
-        event.is_access() && !(event.is(Flags::WROTE) && event.next != NONE)
+        event.is_access() && !event.is_await() && !(event.is(Flags::WROTE) && event.next != NONE)
     }
 
     fn is_node(event: &Event) -> bool {

@@ -229,7 +229,7 @@ impl Bounded {
                 if access.is(Flags::AFTER_ALL_READS) {
                     break;
                 }
-            } else if access.kind.reads() {
+            } else if access.kind.reads() && !access.is_await() {
                 after_all = false;
                 if writes || (access.is(Flags::WROTE) && event.operation.style != Style::Await) {
                     self.reasons[other as usize] |= NEW_WRITE;

@@ -143,7 +143,7 @@ impl Exhaustive {
             let style = event.operation.style;
             if read > rival
                 || event.is(Flags::UNEXPLORED)
-                || (effect == Effect::Wait && style == Style::Await)
+                || style == Style::Await
                 || (!writes && only_retries(graph, event))
             {
                 return;

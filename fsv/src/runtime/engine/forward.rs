@@ -339,8 +339,19 @@ impl Execution {
             || (0..self.threads.len()).filter(|&slot| self.threads[slot].state == State::Held);
         let turn = |slot: usize| &self.threads[slot].extras.turn;
         // It may have stopped in the part of its turn in which it shuts the others out.
+        let is_waited_for = |&step: &Stamp| {
+            let event = &self.graph[step];
+            let waiters = self
+                .threads
+                .iter()
+                .filter(|thread| thread.state == State::Waiting);
+            values(&self.graph, event).1.is_some()
+                && waiters
+                    .filter_map(|thread| thread.pending)
+                    .any(|request| request.location == event.location)
+        };
         let obstructs = |&slot: &usize| {
-            turn(slot).changes_atomics
+            (turn(slot).changes_atomics || turn(slot).steps.iter().any(is_waited_for))
                 && turn(slot).nudges < NUDGES_FOR_EACH_STEP * turn(slot).steps.len()
         };
         if let Some(slot) = held().find(obstructs) {
