@@ -116,7 +116,7 @@ fn a_loop_over_ticks_ends_with_its_message() {
     everywhere(|| {
         let ((sender, done), ticks) = (bounded(0), tick(MOMENT));
         threads!(
-            || sender.send(()),
+            || sender.send(()).unwrap(),
             || while select!(recv(ticks) -> _ => true, recv(done) -> _ => false) {}
         );
     });
@@ -129,7 +129,7 @@ fn readiness_takes_nothing() {
         let mut select = Select::new();
         let (_, index) = (select.recv(&other), select.recv(&receiver));
         assert_eq!(select.try_ready(), Err(TryReadyError));
-        threads!(|| sender.send(1), || assert_eq!(
+        threads!(|| sender.send(1).unwrap(), || assert_eq!(
             (select.ready(), receiver.try_recv()),
             (index, Ok(1))
         ));

@@ -14,7 +14,7 @@ mod statics;
 mod threads;
 mod waiting;
 
-use fsv::model::{Builder, Kind, Report, Verdict};
+use fsv::model::{Builder, Kind, Verdict};
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::Duration;
@@ -36,10 +36,10 @@ fn verified(model: impl Fn() + Sync) -> u64 {
 }
 
 #[track_caller]
-fn fails(kind: Kind, model: impl Fn() + Sync) -> Report {
+fn fails(kind: Kind, model: impl Fn() + Sync) -> String {
     let report = builder().explore(model);
     assert_eq!(report.kind, Some(kind), "{report}");
-    report
+    report.to_string()
 }
 
 /// Runs `test` on real threads, and then as a model.

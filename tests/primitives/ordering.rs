@@ -83,7 +83,11 @@ fn an_older_message_does_not_order_a_newer_send() {
     fails(Kind::DataRace, || {
         let (sender, receiver) = mpsc::channel();
         sender.send(()).unwrap();
-        one_after_the_other(|| _ = sender.send(()), move || receiver.recv().unwrap());
+        let receiver = Mutex::new(receiver);
+        one_after_the_other(
+            || _ = sender.send(()),
+            || receiver.lock().unwrap().recv().unwrap(),
+        );
     });
 }
 

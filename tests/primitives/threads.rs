@@ -146,7 +146,7 @@ fn the_macro_names_threads_in_reports() {
     let report = fails(Kind::Panic, || {
         _ = fsv::threads!(diner[2]: |i| assert_eq!(i, 0))
     });
-    assert!(report.to_string().contains("diner[1]"), "{report}");
+    assert!(report.contains("diner[1]"), "{report}");
 }
 
 #[test]

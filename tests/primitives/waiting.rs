@@ -58,16 +58,21 @@ fn sleeping_orders_nothing() {
     });
 }
 
-/// A loop on `is_set` ends if another thread calls `set`, and is a livelock if none does.
+/// A loop on `is_set` ends once another thread calls `set`.
 #[track_caller]
 fn polls<S: Sync>(new: fn() -> S, set: fn(&S), is_set: fn(&S) -> bool) {
     everywhere(|| {
         let shared = new();
         threads!(|| while !is_set(&shared) {}, || set(&shared));
     });
+}
+
+#[test]
+fn polling_in_vain_is_a_livelock() {
     fails(Kind::Livelock, || {
-        let shared = new();
-        while !is_set(&shared) {}
+        let (mutex, lock, (_sender, receiver)) =
+            (Mutex::new(false), RwLock::new(false), mpsc::channel::<()>());
+        while !*mutex.lock().unwrap() && !*lock.read().unwrap() && receiver.try_recv().is_err() {}
     });
 }
 

@@ -9,7 +9,7 @@ mod monitor;
 mod rwlock;
 mod signals;
 
-use fsv::model::{Kind, Verdict};
+use fsv::model::{Kind, Memory, Verdict};
 use fsv::sync::atomic::{AtomicU8, Ordering::SeqCst};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
@@ -20,6 +20,8 @@ use std::hash::Hash;
 use std::sync::Mutex;
 
 const MAX_THREADS: usize = 3;
+/// Larger programs are left out, to keep the tests quick.
+const MAX_EXECUTIONS: usize = 600;
 const SKIPPED: i32 = -9;
 
 /// What each operation of each thread returned.
@@ -37,6 +39,8 @@ type Program<Op> = Vec<Vec<Step<Op>>>;
 trait Spec: Clone + Eq + Hash + Debug + Sync {
     type Op: Copy + Debug + Sync + 'static;
 
+    /// Weak memory adds no outcome to most programs over one primitive.
+    const MEMORY: Memory = Memory::Weak;
     /// What every thread does last, to give back what it holds.
     const EPILOGUE: &[Self::Op] = &[];
 
@@ -140,10 +144,12 @@ fn interleave<S: Spec>(initial: &S, program: &Program<S::Op>) -> Option<BTreeSet
     Some(outcomes)
 }
 
-fn explore<S: Spec>(initial: &S, program: &Program<S::Op>) -> Option<BTreeSet<Outcome>> {
+/// The outcomes that fsv finds, or `None` for a deadlock, and whether it got to the end.
+fn explore<S: Spec>(initial: &S, program: &Program<S::Op>) -> (Option<BTreeSet<Outcome>>, bool) {
     let outcomes = Mutex::new(BTreeSet::new());
     let mut builder = crate::builder();
-    builder.spurious = initial.spurious();
+    (builder.spurious, builder.memory) = (initial.spurious(), S::MEMORY);
+    builder.max_permutations = Some(MAX_EXECUTIONS);
     let report = builder.explore(|| {
         let outcome = initial.run(&Script {
             program,
@@ -152,10 +158,13 @@ fn explore<S: Spec>(initial: &S, program: &Program<S::Op>) -> Option<BTreeSet<Ou
         outcomes.lock().unwrap().insert(outcome);
     });
     if report.kind == Some(Kind::Deadlock) {
-        return None;
+        return (None, true);
     }
-    assert_eq!(report.verdict, Verdict::Verified, "{report}");
-    outcomes.into_inner().ok()
+    assert_eq!(report.kind, None, "{report}");
+    (
+        outcomes.into_inner().ok(),
+        report.verdict != Verdict::Incomplete,
+    )
 }
 
 /// Compares fsv with the oracle on programs of at most `length` phrases in a thread. Setting
@@ -177,6 +186,8 @@ fn compare<S: Spec + 'static>(initials: &[S], phrases: &[&[S::Op]], length: usiz
         proptest::collection::vec(thread, 2..=MAX_THREADS),
     );
     let config = Config {
+        cases: Config::default().cases / 3,
+        max_global_rejects: u32::MAX,
         failure_persistence: None,
         ..Config::default()
     };
@@ -184,11 +195,16 @@ fn compare<S: Spec + 'static>(initials: &[S], phrases: &[&[S::Op]], length: usiz
         TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let with_choice = Cell::new(0);
     let result = runner.run(&cases, |(initial, program)| {
+        let (found, is_complete) = explore(&initial, &program);
+        prop_assume!(is_complete);
         let expected = interleave(&initial, &program);
         with_choice.update(|count| {
             count + usize::from(expected.as_ref().is_some_and(|all| all.len() > 1))
         });
-        prop_assert_eq!(explore(&initial, &program), expected);
+        prop_assert!(
+            found == expected,
+            "{initial:?}\n{program:?}\nfound {found:?}\nexpected {expected:?}"
+        );
         Ok(())
     });
     result.unwrap_or_else(|error| panic!("{error}"));

@@ -133,6 +133,8 @@ fn parking_lot_wait<'a>(
 
 impl Spec for Monitor {
     type Op = Op;
+    // A failing `try_lock` may read a stale value, as in std.
+    const MEMORY: Memory = Memory::Sc;
     const EPILOGUE: &[Op] = &[Unlock(0), Unlock(1)];
 
     fn step(&self, thread: usize, op: Op) -> Vec<(Self, Option<i32>)> {
