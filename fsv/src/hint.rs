@@ -3,7 +3,7 @@
 use crate::runtime;
 use std::panic::Location;
 
-pub use std::hint::{black_box, select_unpredictable};
+pub use std::hint::*;
 
 /// Says that the thread is spinning. A model finds spin loops with or without it.
 #[track_caller]

@@ -4,7 +4,7 @@ use crate::runtime::{self, Exploring, Format, Operation, Role};
 use std::panic::Location;
 
 /// The most threads that one execution may spawn, counting its main thread.
-pub const MAX_THREADS: usize = 1024;
+pub const MAX_THREADS: usize = runtime::MAX_THREADS;
 
 /// Returns each of `values` in some execution. They may be a range, an array or any other finite
 /// sequence. Outside a model it returns the first.

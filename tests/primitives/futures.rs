@@ -53,14 +53,15 @@ fn tasks_interleave() {
 fn a_panic_in_a_task_is_not_lost() {
     let model = || block_on(future::spawn(async { give_up() }));
     assert!(panics(model));
-    fails(Kind::Panic, || model());
+    fails(Kind::Panic, model);
 }
 
 #[test]
 fn a_forgotten_waker_leaks() {
     fails(Kind::Leak, || {
         block_on(poll_fn(|context| {
-            Poll::Ready(std::mem::forget(context.waker().clone()))
+            std::mem::forget(context.waker().clone());
+            Poll::Ready(())
         }));
     });
 }

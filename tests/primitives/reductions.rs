@@ -70,7 +70,7 @@ fn fetch_update_costs_what_one_update_does() {
 fn interchangeable_threads_have_one_order() {
     let executions = verified(|| {
         let count = AtomicUsize::new(0);
-        threads!(worker[9]: || _ = count.fetch_add(1, Relaxed));
+        threads!(worker[9]: || count.fetch_add(1, Relaxed));
     });
     assert_eq!(executions, 1);
 }

@@ -122,10 +122,10 @@ fn the_macro_takes_every_form_of_entry() {
         let named = || 1 < 2;
         let results = fsv::threads! {
             || total += 1,
-            generic: || HashMap::<u8, u8>::new().len() < 1,
+            generic: || HashMap::<u8, u8>::new().len() < 2,
             typed: move || -> Result<String, ()> { Ok(owned) },
             indexed[jobs + 1]: |i: usize| i | 4,
-            twins[2]: || _ = count.fetch_add(1, Relaxed),
+            twins[2]: || count.fetch_add(1, Relaxed),
             none[0]: |i| i,
             prepared: { let five = 5; move || five },
             r#fn: named

@@ -53,13 +53,13 @@ pub struct ThreadWords {
 
 impl ThreadWords {
     pub fn of(thread: ThreadId) -> &'static Self {
-        static ALL: [ThreadWords; crate::MAX_THREADS] = [const {
+        static ALL: [ThreadWords; runtime::MAX_THREADS] = [const {
             ThreadWords {
                 park: Word::new(0),
                 wake: Word::new(0),
                 ending: Word::new(0),
             }
-        }; crate::MAX_THREADS];
+        }; runtime::MAX_THREADS];
         &ALL[usize::from(thread.0)]
     }
 }

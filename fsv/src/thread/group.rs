@@ -83,16 +83,17 @@ impl<F: Fn(usize) -> T + Sync, T: Send> Indexed<F, T> {
 /// `name[n]: || ..`
 pub struct Twins<F>(Label, usize, F);
 
-impl<F: Fn() + Sync> Twins<F> {
+impl<F: Fn() -> T + Sync, T> Twins<F> {
     pub fn new(label: Label, count: usize, f: F) -> Self {
         Self(label, count, f)
     }
 
     pub fn add_to<'a>(&'a mut self, jobs: &mut Vec<Job<'a>>) {
+        let f = &self.2;
         for index in 0..self.1 {
             jobs.push(Job {
                 is_twin: index > 0,
-                ..self.0.job(Some(index), Box::new(&self.2))
+                ..self.0.job(Some(index), Box::new(|| drop(f())))
             });
         }
     }
@@ -153,7 +154,7 @@ fn run_natively(jobs: Vec<Job<'_>>) {
 /// |---|---|---|
 /// | `\|\| ..` or `name: \|\| ..` | one | its result |
 /// | `name[n]: \|i\| ..` | n, numbered from 0 | a `Vec` of their results |
-/// | `name[n]: \|\| ..` | n interchangeable ones, reduced by symmetry | `()` |
+/// | `name[n]: \|\| ..` | n interchangeable ones, reduced by symmetry | `()`: each drops its result |
 ///
 /// Names appear in reports.
 ///
@@ -164,7 +165,7 @@ fn run_natively(jobs: Vec<Job<'_>>) {
 /// let (seen, squares, ()) = fsv::threads! {
 ///     reader: || total.load(Relaxed),
 ///     square[3]: |i| i * i,
-///     adder[2]: || { total.fetch_add(1, Relaxed); },
+///     adder[2]: || total.fetch_add(1, Relaxed),
 /// };
 /// assert!(seen <= 2);
 /// assert_eq!(squares, [0, 1, 4]);

@@ -41,6 +41,8 @@ trait Spec: Clone + Eq + Hash + Debug + Sync {
 
     /// Weak memory adds no outcome to most programs over one primitive.
     const MEMORY: Memory = Memory::Weak;
+    /// How many stamps there are to five phrases.
+    const STAMPS: u32 = 1;
     /// What every thread does last, to give back what it holds.
     const EPILOGUE: &[Self::Op] = &[];
 
@@ -175,7 +177,7 @@ fn compare<S: Spec + 'static>(initials: &[S], phrases: &[&[S::Op]], length: usiz
         .map(|ops| Vec::from_iter(ops.iter().copied().map(Step::Do)));
     let phrase = prop_oneof![
         5 => proptest::sample::select(Vec::from_iter(phrases)),
-        1 => Just(vec![Step::Stamp]),
+        S::STAMPS => Just(vec![Step::Stamp]),
     ];
     let thread = proptest::collection::vec(phrase, 1..=length).prop_map(|phrases| {
         let epilogue = S::EPILOGUE.iter().copied().map(Step::Do);

@@ -105,7 +105,9 @@ impl Spec for Once {
                 let mut ran = 0;
                 let mut init = |poisoned| {
                     ran = 1 + i32::from(poisoned);
-                    succeeds.then_some(()).unwrap_or_else(|| give_up());
+                    if !succeeds {
+                        give_up()
+                    }
                 };
                 let panicked = panics(|| match force {
                     true => once.call_once_force(|state| init(state.is_poisoned())),
@@ -151,6 +153,7 @@ struct Tokens {
 
 impl Spec for Tokens {
     type Op = ParkOp;
+    const STAMPS: u32 = 5;
 
     fn for_threads(&self, count: usize) -> Self {
         Self {

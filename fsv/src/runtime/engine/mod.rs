@@ -20,6 +20,7 @@ mod unwinding;
 pub use ending::{Act, Ending, Failure, Point, Remarks};
 pub use ledger::Condition;
 pub use options::{Knowledge, Lesson, Options, Reorder, key_of};
+pub use step::MAX_THREADS;
 pub use step::Reply;
 pub use strategy::{Extension, OnSpin, Strategy, Threads};
 pub use thread::{Body, Hook};

@@ -10,6 +10,7 @@ use std::hash::{Hash, Hasher};
 use std::mem::ManuallyDrop;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 
 impl<T: ?Sized> Unpin for Arc<T> {}
 impl<T: ?Sized + RefUnwindSafe> UnwindSafe for Arc<T> {}
@@ -114,6 +115,17 @@ macro_rules! default_boxed {
 }
 
 default_boxed! { [T: Default] T; [T] [T]; [] str; [] CStr; }
+
+impl<T: ?Sized> Default for Pin<Arc<T>>
+where
+    Arc<T>: Default,
+{
+    #[track_caller]
+    fn default() -> Self {
+        // SAFETY: the handle is new, so no unpinned one exists.
+        unsafe { Pin::new_unchecked(Arc::default()) }
+    }
+}
 
 impl<T: ?Sized> AsRef<T> for Arc<T> {
     fn as_ref(&self) -> &T {
