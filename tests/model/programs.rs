@@ -190,3 +190,14 @@ pub fn eight_threads() {
         },
     };
 }
+
+pub fn readers_turn_writers() {
+    let accounts = [fsv::sync::RwLock::new(0), fsv::sync::RwLock::new(0)];
+    threads! {
+        clerk[2]: |own| {
+            accounts.iter().for_each(|account| drop(account.read()));
+            let balance = accounts[own].read().unwrap();
+            *accounts[1 - own].write().unwrap() += *balance;
+        },
+    };
+}

@@ -52,6 +52,7 @@ macro_rules! snapshots {
 snapshots! {
     stale_read, data_race, store_buffering, lost_update, lost_wake_up, livelock, leak,
     use_after_free, unreached, nothing_assumed, spurious, wrong_message, hostile, eight_threads,
+    readers_turn_writers,
 }
 
 #[test]

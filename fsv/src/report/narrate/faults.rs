@@ -1,6 +1,6 @@
 //! The headline and source labels of each kind of fault.
 
-use super::{Story, fold};
+use super::{Story, fold, locks};
 use crate::graph::operation::{Operation, Site};
 use crate::graph::trace::{Action, Fault, StepId};
 use crate::report::words::{count, list, width};
@@ -173,7 +173,7 @@ impl Story<'_> {
         let only_joins = waits.is_empty() && out.labels.is_empty();
         self.label_threads(out, if only_joins { &joins } else { &waits }, "wait", true);
 
-        let held = fold::held_locks(self.trace);
+        let held = locks::held(self.trace);
         let line = |&id: &StepId| {
             let step = &steps[id];
             let own = held

@@ -1,6 +1,6 @@
 //! Which steps bear on a failure.
 
-use super::causes::bridge;
+use super::{causes::bridge, locks};
 use crate::graph::operation::Role;
 use crate::graph::trace::{Action, Fault, Read, Step, StepId, Trace};
 use crate::report::sorted;
@@ -26,19 +26,6 @@ pub fn is_spurious(step: &Step) -> bool {
         step.action,
         Action::Spurious | Action::Access { spurious: true, .. }
     )
-}
-
-/// Whether this step tried for a lock and left it as it was.
-pub fn is_refusal(step: &Step) -> bool {
-    let Action::Access {
-        read: Some(read),
-        wrote,
-        ..
-    } = &step.action
-    else {
-        return false;
-    };
-    step.operation.role == Role::Lock && wrote.is_none_or(|value| value == read.value)
 }
 
 /// Whether users would know this step from their code.
@@ -80,31 +67,6 @@ pub fn unordered(fault: &Fault) -> Option<(StepId, StepId)> {
         }
         _ => None,
     }
-}
-
-/// The steps that took a lock which was never given back.
-pub fn held_locks(trace: &Trace) -> Vec<StepId> {
-    let mut held: Vec<StepId> = Vec::new();
-    for (id, step) in trace.steps.iter().enumerate() {
-        let took = matches!(step.action, Action::Access { .. }) && !is_refusal(step);
-        match step.operation.role {
-            Role::Lock if took => held.push(id),
-            Role::Unlock => {
-                let same = |it: &StepId| trace.steps[*it].object == step.object;
-                let own = |it: &StepId| same(it) && trace.steps[*it].thread == step.thread;
-                // A guard may have been sent to another thread.
-                if let Some(index) = held
-                    .iter()
-                    .rposition(own)
-                    .or_else(|| held.iter().rposition(same))
-                {
-                    held.remove(index);
-                }
-            }
-            _ => {}
-        }
-    }
-    held
 }
 
 pub fn shown(fault: &Fault, trace: &Trace, unfolded: bool) -> Vec<StepId> {
@@ -150,7 +112,7 @@ fn essential(fault: &Fault, trace: &Trace) -> Vec<StepId> {
                     .iter()
                     .any(|&it| steps[it].object == steps[*lock].object)
             };
-            essential.extend(held_locks(trace).into_iter().filter(awaited));
+            essential.extend(locks::held(trace).into_iter().filter(awaited));
         }
         _ => {}
     }

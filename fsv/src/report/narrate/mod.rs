@@ -3,6 +3,7 @@
 mod causes;
 mod faults;
 mod fold;
+mod locks;
 mod names;
 mod steps;
 
@@ -38,6 +39,7 @@ impl Story<'_> {
 }
 
 pub fn explain(fault: &Fault, trace: &Trace, unfolded: bool) -> Explanation {
+    let trace = &*locks::unified(trace);
     let shown = fold::shown(fault, trace, unfolded);
     let story = Story {
         names: Names::new(trace, &shown),

@@ -1,5 +1,6 @@
 //! What a report calls threads, objects and values. The names are the same on every run.
 
+use super::locks::RW_LOCK;
 use crate::graph::operation::{Format, Role};
 use crate::graph::trace::{Action, Step, StepId, Trace};
 use crate::report::sorted;
@@ -133,13 +134,18 @@ impl<'a> Names<'a> {
     /// The call at this step's site, if it is the step's own operation and not a wrapper round it.
     pub fn own_call(&self, step: &Step) -> Option<Written> {
         let call = self.call(step)?;
-        (call.name.rsplit("::").next() == Some(step.operation.name)).then_some(call)
+        let operation = step.operation;
+        // `OnceLock` and `LazyLock` are made of a `Once`, whose methods users never wrote.
+        let is_own = call.name.rsplit("::").next() == Some(operation.name)
+            || operation.noun == "Once" && !call.receiver.is_empty();
+        is_own.then_some(call)
     }
 
     /// Whether the source alone does not tell this step's object from the others.
     pub fn is_numbered(&self, step: &Step) -> bool {
         // A channel or a condition variable is several objects to the engine, and one to users.
         let is_whole = step.operation.role != Role::Primitive
+            || step.operation.noun == RW_LOCK
             || !matches!(
                 step.action,
                 Action::Access { .. } | Action::Stuck { .. } | Action::Sync | Action::Spurious

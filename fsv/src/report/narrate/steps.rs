@@ -113,7 +113,11 @@ impl Story<'_> {
             Action::Spin { .. } => "spins on, reading the same values".into(),
             Action::Leave { last: true } => format!("drops the last {}", step.operation.noun),
             Action::Leave { last: false } => format!("drops its {}", step.operation.noun),
-            Action::Panic => match self.names.call(step).filter(|call| call.name != "panic") {
+            Action::Panic => match self
+                .names
+                .call(step)
+                .filter(|call| !matches!(call.name.as_str(), "" | "panic"))
+            {
                 Some(call) => format!("panics in {}", call.head()),
                 None => "panics".into(),
             },
@@ -157,7 +161,7 @@ impl Story<'_> {
                     (Some(old), None) if name.starts_with("compare_") => format!(" fails on {old}"),
                     (Some(old), None) => format!(" reads {old}"),
                     (None, Some(new)) if Some(&new) != argument => format!(" writes {new}"),
-                    (None, None) if fold::is_refusal(step) => " fails".into(),
+                    (None, None) if super::locks::is_refusal(step) => " fails".into(),
                     _ => String::new(),
                 }
             }
