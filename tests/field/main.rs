@@ -1,7 +1,7 @@
 //! Small programs in the shape of public bug reports. Each must give the verdict in its header,
-//! under default options.
+//! under default options, and each failure must replay from its token.
 
-use std::panic::catch_unwind;
+use std::{env, fs, panic::catch_unwind, path::Path, process::Command};
 
 fn check(source: &str, main: fn()) {
     let expected = source
@@ -18,6 +18,40 @@ fn check(source: &str, main: fn()) {
         kinds.split(" or ").any(|kind| headline.contains(kind)),
         "expected {kinds}, got: {message}"
     );
+    if env::var_os("FSV_REPLAY").is_none() {
+        replays(&message);
+    }
+}
+
+/// Runs this test again in a new process, with the token from its report.
+fn replays(report: &str) {
+    let token = report
+        .split_whitespace()
+        .find_map(|word| word.strip_prefix("FSV_REPLAY="))
+        .unwrap();
+    let test = std::thread::current().name().unwrap().to_owned();
+    let json = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("field-{test}.jsonl"));
+    let _ = fs::remove_file(&json);
+    let again = Command::new(env::current_exe().unwrap())
+        .args([&test, "--exact", "--nocapture"])
+        .envs([("FSV_REPLAY", token), ("RUST_BACKTRACE", "0")])
+        .env("FSV_JSON", &json)
+        .output()
+        .unwrap();
+    let output = String::from_utf8(again.stderr).unwrap();
+    let line: serde_json::Value = serde_json::from_slice(&fs::read(json).unwrap()).unwrap();
+    let failure = report
+        .split("\nnote: ")
+        .next()
+        .unwrap()
+        .split("\nreplay:")
+        .next()
+        .unwrap();
+    assert!(
+        again.status.success() && output.contains(failure),
+        "{report}\n{output}"
+    );
+    assert!(line["runs"] == 1 && line["replay"] == token, "{line}");
 }
 
 macro_rules! programs {

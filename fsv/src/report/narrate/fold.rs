@@ -217,6 +217,23 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
             .for_each(|&id| eligible[id] = telling(&trace.steps[id]));
     }
 
+    // A call that is stuck half-way must not also show as if it had returned.
+    for stuck in faults
+        .iter()
+        .filter(|it| it.operation.role == Role::Bookkeeping)
+    {
+        let own =
+            |it: &Step| it.thread == stuck.thread && is_visible(it) && !std::ptr::eq(it, *stuck);
+        let is_start = |&id: &StepId| {
+            let step = &trace.steps[id];
+            step.operation.role == Role::Lock
+                && (step.site, step.object) == (stuck.site, stuck.object)
+        };
+        if let Some(start) = trace.steps.iter().rposition(own).filter(is_start) {
+            eligible[start] = false;
+        }
+    }
+
     // A loop that gave up waiting shows as one step, however the engine split it.
     let is_long_spin = |id: usize| {
         matches!(
