@@ -6,7 +6,6 @@ pub mod linearizability;
 pub mod model;
 mod orderings;
 pub mod output;
-#[allow(dead_code, unused_imports)]
 mod report;
 #[allow(dead_code, unused_imports)]
 mod runtime;
