@@ -1,5 +1,7 @@
 //! The procedural macros of fsv. Use them through the `fsv` crate.
 
+#[cfg(feature = "design")]
+mod design;
 mod model;
 mod threads;
 
@@ -20,4 +22,12 @@ pub fn model(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn threads(input: TokenStream) -> TokenStream {
     threads::expand(input.into()).into()
+}
+
+/// The body of `fsv::design!`, which passes the path of the crate first.
+#[cfg(feature = "design")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_design(input: TokenStream) -> TokenStream {
+    design::expand(input.into()).into()
 }

@@ -15,6 +15,8 @@ mod search;
 pub mod alloc;
 pub mod cell;
 pub mod crossbeam;
+#[cfg(feature = "design")]
+pub mod design;
 pub mod future;
 pub mod hint;
 pub mod lazy_static;

@@ -7,6 +7,7 @@ use super::Verdict;
 use std::{fmt::Write as _, fs, io::Write as _, path::Path, time::Duration};
 
 /// One JSON object, built field by field.
+#[derive(Default)]
 pub struct Line(String);
 
 /// The fields that every line has.

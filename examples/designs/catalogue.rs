@@ -1,0 +1,84 @@
+//! Finds a design by a name such as `phil:N=5,ASYM=0`.
+
+use super::models;
+use fsv::design::Design;
+
+/// A name, the parameters with their defaults, and the design for given values.
+type Entry = (
+    &'static str,
+    &'static [(&'static str, usize)],
+    fn(&[usize]) -> Design,
+);
+
+const CATALOGUE: &[Entry] = &[
+    ("phil", &[("N", 3), ("ASYM", 0)], |p| {
+        models::phil(p[0], p[1] != 0)
+    }),
+    ("table", &[("N", 2), ("R", 1), ("FIX", 0)], |p| {
+        models::table(p[0], p[1], p[2] != 0)
+    }),
+    ("filter", &[("N", 3), ("BUG", 0)], |p| {
+        models::filter(p[0], p[1] != 0)
+    }),
+    ("twophase", &[("N", 3)], |p| models::twophase(p[0])),
+    ("abp", &[("K", 2), ("BUG", 0)], |p| {
+        models::abp(p[0], p[1] != 0)
+    }),
+    ("leader", &[("N", 3), ("K", 1)], |p| {
+        models::leader(p[0], p[1])
+    }),
+    ("request", &[], |_| models::request()),
+    ("lights", &[("SET", 0)], |p| models::lights(p[0] != 0)),
+    ("settle", &[], |_| models::settle()),
+    ("milner", &[("N", 4)], |p| models::milner(p[0])),
+];
+
+/// Every design with its default parameters.
+pub fn names() -> String {
+    let name = |&(name, parameters, _): &Entry| {
+        let defaults: Vec<String> = parameters
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
+        format!("{name}:{}", defaults.join(","))
+            .trim_end_matches(':')
+            .to_owned()
+    };
+    CATALOGUE.iter().map(name).collect::<Vec<_>>().join(" ")
+}
+
+pub fn find(text: &str) -> Result<Design, String> {
+    let (name, settings) = text.split_once(':').unwrap_or((text, ""));
+    let entry = CATALOGUE
+        .iter()
+        .find(|entry| entry.0.eq_ignore_ascii_case(name.trim()));
+    let (name, parameters, build) =
+        entry.ok_or_else(|| format!("no design is named `{name}`; there are {}", names()))?;
+    let mut values: Vec<usize> = parameters.iter().map(|parameter| parameter.1).collect();
+    for setting in settings
+        .split(',')
+        .filter(|setting| !setting.trim().is_empty())
+    {
+        let (key, value) = setting
+            .split_once('=')
+            .ok_or_else(|| format!("expected `NAME=value`, not `{setting}`"))?;
+        let index = parameters
+            .iter()
+            .position(|parameter| parameter.0.eq_ignore_ascii_case(key.trim()));
+        let index = index.ok_or_else(|| {
+            format!(
+                "`{name}` has no parameter `{}`; there are {}",
+                key.trim(),
+                names()
+            )
+        })?;
+        values[index] = match value.trim().to_lowercase().as_str() {
+            "no" | "false" => 0,
+            "yes" | "true" => 1,
+            number => number
+                .parse()
+                .map_err(|_| format!("`{key}` accepts a whole number, not `{value}`"))?,
+        };
+    }
+    Ok(build(&values))
+}

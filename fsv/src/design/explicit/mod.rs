@@ -1,0 +1,195 @@
+//! The explicit engine: it lists states one by one.
+
+mod bitstate;
+mod breadth;
+mod compile;
+mod context;
+mod cycles;
+mod directed;
+pub mod graph;
+mod heuristic;
+mod labelling;
+mod local;
+pub mod machine;
+mod pack;
+mod product;
+mod reduce;
+mod shorten;
+pub mod store;
+
+use std::ops::ControlFlow;
+
+use breadth::Breadth;
+use context::Context;
+use directed::Order;
+use graph::StateGraph;
+use labelling::Labelling;
+use machine::Machine;
+
+use super::board::{Board, Method, Size};
+use super::logic::ctl;
+use super::options::{Engine, Search};
+use super::query::Question;
+
+const BREADTH: Method = (Engine::Explicit, "breadth-first search");
+
+pub fn run(board: &Board) {
+    let context = Context::new(board);
+    if board.counting || board.open_goals().next().is_some() {
+        safety(&context);
+    }
+    if board.settings.search == Search::Bitstate {
+        board.give_up(
+            "bitstate search checks no temporal property",
+            (Engine::Explicit, "bitstate search"),
+        );
+    } else if !board.is_stopped() {
+        let _ = temporal(&context);
+    }
+}
+
+fn safety(context: &Context) {
+    let board = context.board;
+    let mut steered = context
+        .program
+        .goals
+        .iter()
+        .filter(|goal| !board.queries[goal.query].is_hint())
+        .peekable();
+    let order: fn(_) -> Order = match board.settings.search {
+        Search::Auto | Search::Breadth => return breadth_first(context),
+        Search::Bitstate => return bitstate::search(context),
+        Search::AStar if steered.peek().is_some() => Order::AStar,
+        Search::BestFirst if steered.peek().is_some() => Order::BestFirst,
+        _ => return directed::search(context, Order::Depth),
+    };
+    steered
+        .filter(|goal| board.is_open(goal.query))
+        .for_each(|&goal| directed::search(context, order(goal)));
+}
+
+/// Breadth-first search. Under `Auto`, once the space proves large, each goal gets a directed probe.
+fn breadth_first(context: &Context) {
+    let board = context.board;
+    let (mut search, mut machine) = (
+        Breadth::new(context, board.settings.workers(), true),
+        Machine::new(&context.program),
+    );
+    let (mut probed, mut indirect) = (board.settings.search != Search::Auto, Vec::new());
+    let ended = search.run(context, |search, met| {
+        for &(query, id) in met {
+            let direct = !search.is_reduced();
+            indirect.extend((!direct && !board.queries[query].is_hint()).then_some(query));
+            context.post(query, direct, BREADTH, || {
+                if direct {
+                    machine.path(&search.trail(id))
+                } else {
+                    shorten::shorten(context, query, search.trail(id))
+                }
+            });
+        }
+        let large = search.len() > context.quick();
+        if large && !std::mem::replace(&mut probed, true) {
+            for &goal in &context.program.goals {
+                if board.is_open(goal.query)
+                    && !board.queries[goal.query].is_hint()
+                    && !board.has_enough()
+                {
+                    directed::search(context, Order::Probe(goal));
+                }
+            }
+        }
+        // While it is cheap, go on for the sake of the hints, and of the count if no later search gives it.
+        let superfluous = board.open_goals().next().is_none() && board.open().next().is_some();
+        if superfluous || (large && !board.needs_states()) {
+            ControlFlow::Break(())
+        } else {
+            context.poll(search.len(), search.bytes(), BREADTH)
+        }
+    });
+    match ended {
+        ControlFlow::Continue(()) => context.exhausted(search.size(true), &[], BREADTH),
+        ControlFlow::Break(()) => board.measured(search.size(false)),
+    }
+    drop(search);
+    if !indirect.is_empty() {
+        // The reduction may have hidden a shorter path.
+        let _ = Breadth::new(context, 1, false).run(context, |search, met| {
+            for &(query, id) in met.iter().filter(|met| indirect.contains(&met.0)) {
+                context.post(query, true, BREADTH, || machine.path(&search.trail(id)));
+            }
+            indirect.retain(|query| !met.iter().any(|met| met.0 == *query));
+            let spent = search.len() > context.quick()
+                || search.bytes() >> 20 >= board.settings.megabytes();
+            if indirect.is_empty() || spent {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+    }
+}
+
+/// LTL on ever larger parts of the state graph, so that a shallow bug is found early; then CTL.
+fn temporal(context: &Context) -> ControlFlow<()> {
+    let board = context.board;
+    let is_left = |question: Question| !matches!(question, Question::Reach(_));
+    if !board.open().any(|(_, question)| is_left(question)) {
+        return ControlFlow::Continue(());
+    }
+    let poll = |states, bytes| context.poll(states, bytes, product::METHOD);
+    let (mut system, mut limit) = (StateGraph::new(&context.program, poll)?, 1 << 12);
+    loop {
+        system.grow(limit, poll)?;
+        for (query, question) in board.open() {
+            let Question::Run(formula) = question else {
+                continue;
+            };
+            if let Some(finding) = product::find_run(context, &system, formula)? {
+                board.post(query, finding, product::METHOD);
+            }
+        }
+        if system.is_complete() {
+            break;
+        }
+        if !board.open().any(|(_, question)| is_left(question)) {
+            return ControlFlow::Continue(());
+        }
+        limit *= 8;
+    }
+    let method = (Engine::Explicit, "labelling");
+    let edges = system
+        .graph
+        .edges
+        .iter()
+        .filter(|edge| edge.action != store::NONE)
+        .count() as u64;
+    let depth = (system.store.len() as u32)
+        .checked_sub(1)
+        .map_or(0, |last| system.store.trail(last).len() - 1);
+    board.measured(Size {
+        states: system.store.len().to_string(),
+        edges: Some(edges),
+        depth: Some(depth),
+        exact: true,
+    });
+    let mut labelling = None;
+    for (query, question) in board.open() {
+        let Question::Refute { formula, fair } = question else {
+            continue;
+        };
+        context.poll(
+            system.store.len(),
+            system.bytes() + system.graph.bytes() + system.store.len() * 40,
+            method,
+        )?;
+        let Ok(result) = ctl::check(
+            labelling.get_or_insert_with(|| Labelling::new(&system)),
+            &board.model.exprs,
+            formula,
+            fair,
+        );
+        board.post(query, result.into(), method);
+    }
+    ControlFlow::Continue(())
+}

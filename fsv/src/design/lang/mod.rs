@@ -1,0 +1,15 @@
+//! The language: one expression tree, the model made of it, and what a model means.
+
+mod actions;
+pub mod builder;
+mod declare;
+pub mod eval;
+pub mod expr;
+pub mod model;
+mod place;
+pub mod semantics;
+pub mod shape;
+mod simplify;
+
+pub use declare::Initial;
+pub use place::Place;

@@ -1,0 +1,143 @@
+//! A design with its sizes filled in and its processes unrolled.
+
+pub use fsv_options::design::Fairness;
+
+use super::expr::{Expr, Exprs};
+use super::shape::{Domain, Shape};
+
+/// Where something was written.
+pub type Site = &'static std::panic::Location<'static>;
+
+#[derive(Clone)]
+pub struct Variable {
+    pub name: &'static str,
+    pub base: usize,
+    pub shape: Shape,
+}
+
+#[derive(Clone)]
+pub struct Slot {
+    pub domain: Domain,
+    /// `None` if it may start with any value.
+    pub initial: Option<i64>,
+}
+
+#[derive(Clone)]
+pub struct Process {
+    pub name: String,
+    pub fairness: Fairness,
+    /// The environment, such as a channel that loses messages, is owed nothing under any option.
+    pub environment: bool,
+}
+
+#[derive(Clone)]
+pub struct Choice {
+    pub values: i64,
+    /// The choice is made only where this holds. It reads earlier choices only.
+    pub live: Expr,
+}
+
+#[derive(Clone)]
+pub struct Action {
+    pub name: &'static str,
+    /// The index of its process, if that is one of a family, then its own arguments.
+    pub arguments: Vec<i64>,
+    pub label: String,
+    pub site: Site,
+    pub process: usize,
+    pub choices: Vec<Choice>,
+    /// For which choices the step can be taken. It excludes faults, so updates stay in range.
+    pub guard: Expr,
+    /// Whether the action can be taken or can fault, for some choice.
+    pub enabled: Expr,
+    /// Simultaneous assignments, in the order of their slots.
+    pub updates: Vec<(usize, Expr)>,
+}
+
+impl Action {
+    /// The guard, then the new values.
+    pub fn roots(&self) -> impl Iterator<Item = Expr> + '_ {
+        std::iter::once(self.guard).chain(self.updates.iter().map(|update| update.1))
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = usize> + '_ {
+        self.updates.iter().map(|update| update.0)
+    }
+}
+
+/// Something that would panic in Rust: a value out of range, a bad index, a failed `assert!`.
+#[derive(Clone)]
+pub struct Fault {
+    pub condition: Expr,
+    /// What went wrong. If `value` is set, it completes the sentence.
+    pub message: String,
+    pub value: Option<Expr>,
+    pub site: Site,
+    pub action: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Claim {
+    Invariant,
+    Reachable,
+    Ltl,
+    Ctl,
+    FairCtl,
+    /// A premise of every LTL property.
+    Assumption,
+}
+
+#[derive(Clone)]
+pub struct Property {
+    pub name: &'static str,
+    pub claim: Claim,
+    pub formula: Expr,
+    pub site: Site,
+    /// For each `implies` written in it, when its left side holds.
+    pub antecedents: Vec<(Site, Expr)>,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    pub name: &'static str,
+    pub parameters: Vec<String>,
+    pub site: Site,
+    pub exprs: Exprs,
+    pub variables: Vec<Variable>,
+    pub slots: Vec<Slot>,
+    /// Holds in the initial states, beside what the slots say.
+    pub initially: Expr,
+    /// Holds in the dead states that are no deadlock.
+    pub valid_end: Expr,
+    pub processes: Vec<Process>,
+    pub actions: Vec<Action>,
+    pub faults: Vec<Fault>,
+    /// Holds in the states from which some fault can happen.
+    pub faulty: Expr,
+    pub properties: Vec<Property>,
+}
+
+impl Model {
+    /// The name with its parameters, as in `philosophers(n = 5)`.
+    pub fn title(&self) -> String {
+        match self.parameters.is_empty() {
+            true => self.name.to_owned(),
+            false => format!("{}({})", self.name, self.parameters.join(", ")),
+        }
+    }
+
+    pub fn slot_expr(&mut self, slot: usize) -> Expr {
+        let Domain { low, high, .. } = self.slots[slot].domain;
+        self.exprs.slot(slot, low, high)
+    }
+
+    /// The processes that fairness applies to, with their indexes.
+    pub fn fair_processes(&self) -> impl Iterator<Item = (usize, Fairness)> + '_ {
+        let all = self
+            .processes
+            .iter()
+            .map(|process| process.fairness)
+            .enumerate();
+        all.filter(|&(_, fairness)| fairness != Fairness::None)
+    }
+}

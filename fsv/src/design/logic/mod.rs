@@ -1,0 +1,5 @@
+//! Temporal logic, apart from any way of storing states.
+
+pub mod buchi;
+pub mod ctl;
+pub mod ltl;

@@ -1,0 +1,84 @@
+//! The options of a check, with their defaults filled in.
+
+pub use fsv_options::design::{Engine, Options, Proof, Search};
+
+const DEFAULT_MEGABYTES: usize = 4096;
+/// What a BDD node takes, with its share of the tables.
+#[cfg(feature = "symbolic")]
+const NODE_BYTES: usize = 32;
+
+pub struct Settings {
+    pub engine: Engine,
+    pub search: Search,
+    pub reduction: bool,
+    pub keep_going: bool,
+    /// Everything as it was set, by the code or else by the environment.
+    pub chosen: Options,
+}
+
+impl Settings {
+    /// `calls` are the options that the code sets, in order.
+    pub fn new(calls: &[(String, String)]) -> Result<Settings, String> {
+        let mut chosen = Options::from_environment()?;
+        let replay = chosen.replay.clone();
+        calls
+            .iter()
+            .try_for_each(|(name, text)| chosen.set(name, text))?;
+        chosen.replay = replay.or(chosen.replay);
+        let search = chosen.search.unwrap_or(Search::Auto);
+        let engine = match chosen.engine.unwrap_or(Engine::Auto) {
+            engine @ (Engine::Bdd | Engine::Sat) if !cfg!(feature = "symbolic") => {
+                return Err(format!(
+                    "the engine `{engine}` needs fsv's cargo feature `symbolic`"
+                ));
+            }
+            // To ask for a way of searching or proving is to ask for the engine that has it.
+            Engine::Auto if search != Search::Auto || !cfg!(feature = "symbolic") => {
+                Engine::Explicit
+            }
+            Engine::Auto if chosen.proof.is_some_and(|proof| proof != Proof::Auto) => Engine::Sat,
+            engine => engine,
+        };
+        Ok(Settings {
+            engine,
+            search,
+            reduction: chosen.reduction.unwrap_or(true),
+            keep_going: chosen.keep_going.unwrap_or(false),
+            chosen,
+        })
+    }
+
+    pub fn megabytes(&self) -> usize {
+        self.chosen.megabytes.unwrap_or(DEFAULT_MEGABYTES)
+    }
+
+    #[cfg(feature = "symbolic")]
+    pub fn nodes(&self) -> usize {
+        self.chosen
+            .nodes
+            .unwrap_or(((self.megabytes() << 20) / NODE_BYTES).min(1 << 26))
+    }
+
+    pub fn workers(&self) -> usize {
+        const MAX_SHARDS: usize = 64;
+        self.chosen
+            .workers
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+            .min(MAX_SHARDS)
+    }
+
+    /// Whether the user has asked for something that can end short of a proof.
+    pub fn accepts_less(&self) -> bool {
+        let Options {
+            megabytes,
+            nodes,
+            depth,
+            max_duration,
+            replay,
+            ..
+        } = &self.chosen;
+        let budgeted =
+            megabytes.or(*nodes).or(*depth).is_some() || max_duration.is_some() || replay.is_some();
+        budgeted || self.engine == Engine::Sat || self.search == Search::Bitstate
+    }
+}

@@ -1,0 +1,187 @@
+//! Everything that a check wants to know, as three kinds of question for the engines.
+
+use super::lang::expr::Expr;
+use super::lang::model::{Claim, Model, Property, Site};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Question {
+    /// Is there a reachable state with this predicate?
+    Reach(Expr),
+    /// Is there a fair run that satisfies this LTL formula?
+    Run(Expr),
+    /// Is there an initial state in which this CTL formula is false?
+    Refute { formula: Expr, fair: bool },
+}
+
+/// Why a question is asked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Property(Claim),
+    /// No value leaves its range, no index its array, and no assertion fails.
+    InRange,
+    Deadlock,
+    /// There is an initial state; with assumptions, a fair run that satisfies them.
+    RunsExist,
+    /// A warning is due unless this action can fire.
+    Fires,
+    /// A warning is due unless the left side of this `implies` can hold.
+    Antecedent,
+}
+
+pub struct Query {
+    pub name: String,
+    pub site: Site,
+    pub purpose: Purpose,
+    pub question: Question,
+}
+
+impl Query {
+    /// Whether the answer can only lead to a warning.
+    pub fn is_hint(&self) -> bool {
+        matches!(self.purpose, Purpose::Fires | Purpose::Antecedent)
+    }
+
+    /// Whether the good answer is yes.
+    pub fn is_wanted(&self) -> bool {
+        self.is_hint()
+            || matches!(
+                self.purpose,
+                Purpose::RunsExist | Purpose::Property(Claim::Reachable)
+            )
+    }
+}
+
+/// The queries for all properties, or for the one named. Faults are always looked for, first.
+pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, String> {
+    let (assumptions, mut properties): (Vec<Property>, Vec<Property>) = model
+        .properties
+        .iter()
+        .cloned()
+        .partition(|property| property.claim == Claim::Assumption);
+    if let Some(name) = only {
+        let names: Vec<&str> = ["deadlock", "in_range", "runs_exist"]
+            .into_iter()
+            .chain(properties.iter().map(|property| property.name))
+            .collect();
+        if !names.contains(&name) {
+            return Err(format!(
+                "`{}` has no property `{name}`; it has {}",
+                model.name,
+                names.join(", ")
+            ));
+        }
+        properties.retain(|property| property.name == name);
+    }
+    let mut queries = Vec::new();
+    let mut ask = |name: &str, site, purpose, question| {
+        queries.push(Query {
+            name: name.to_owned(),
+            site,
+            purpose,
+            question,
+        })
+    };
+    let exprs = &mut model.exprs;
+
+    if model.faulty != Expr::FALSE || only == Some("in_range") {
+        ask(
+            "in_range",
+            model.site,
+            Purpose::InRange,
+            Question::Reach(model.faulty),
+        );
+    }
+    if only.is_none_or(|name| name == "deadlock") {
+        let excuses = model
+            .actions
+            .iter()
+            .map(|action| action.enabled)
+            .chain([model.valid_end]);
+        let denied: Vec<Expr> = excuses.map(|excuse| exprs.not(excuse)).collect();
+        ask(
+            "deadlock",
+            model.site,
+            Purpose::Deadlock,
+            Question::Reach(exprs.and(denied)),
+        );
+    }
+    let premise = exprs.and(assumptions.iter().map(|assumption| assumption.formula));
+    let named = only == Some("runs_exist");
+    if !assumptions.is_empty()
+        && (named
+            || properties
+                .iter()
+                .any(|property| property.claim == Claim::Ltl))
+    {
+        ask(
+            "runs_exist",
+            assumptions[0].site,
+            Purpose::RunsExist,
+            Question::Run(premise),
+        );
+    } else if model.initially != Expr::TRUE || named {
+        ask(
+            "runs_exist",
+            model.site,
+            Purpose::RunsExist,
+            Question::Reach(Expr::TRUE),
+        );
+    }
+
+    for &Property {
+        name,
+        claim,
+        formula,
+        site,
+        ref antecedents,
+    } in &properties
+    {
+        let negated = exprs.not(formula);
+        let question = match claim {
+            Claim::Invariant => Question::Reach(negated),
+            Claim::Reachable => Question::Reach(formula),
+            Claim::Ltl | Claim::Assumption => Question::Run(exprs.and([premise, negated])),
+            Claim::Ctl | Claim::FairCtl => Question::Refute {
+                formula,
+                fair: claim == Claim::FairCtl,
+            },
+        };
+        ask(name, site, Purpose::Property(claim), question);
+        for &(site, antecedent) in antecedents.iter().filter(|_| claim != Claim::Reachable) {
+            use super::lang::expr::Temporal::{ExistsUntil, Until};
+            let question = match question {
+                Question::Run(_) if exprs.is_temporal(antecedent) || premise != Expr::TRUE => {
+                    let sometime = exprs.temporal(Until, Expr::TRUE, antecedent);
+                    Question::Run(exprs.and([premise, sometime]))
+                }
+                Question::Refute { fair, .. } if exprs.is_temporal(antecedent) => {
+                    let somewhere = exprs.temporal(ExistsUntil, Expr::TRUE, antecedent);
+                    Question::Refute {
+                        formula: exprs.not(somewhere),
+                        fair,
+                    }
+                }
+                _ => Question::Reach(antecedent),
+            };
+            ask(name, site, Purpose::Antecedent, question);
+        }
+    }
+
+    // One question for each action as written: in a family, it is normal for some members never to take it.
+    let own = || {
+        model
+            .actions
+            .iter()
+            .filter(|action| only.is_none() && !model.processes[action.process].environment)
+    };
+    let mut written: Vec<(Site, &str)> = own().map(|action| (action.site, action.name)).collect();
+    written.sort_unstable();
+    written.dedup();
+    for (site, name) in written {
+        let enabled = exprs.or(own()
+            .filter(|action| (action.site, action.name) == (site, name))
+            .map(|action| action.enabled));
+        ask(name, site, Purpose::Fires, Question::Reach(enabled));
+    }
+    Ok(queries)
+}
