@@ -1,5 +1,5 @@
 use crate::parts::Op;
-use crate::runtime::{self, Data, Operation, Role, Site, Snapshot};
+use crate::runtime::{Data, Operation, Role, Site, Snapshot, Span};
 use std::fmt;
 use std::panic::Location;
 
@@ -56,9 +56,10 @@ impl<T: ?Sized> UnsafeCell<T> {
     #[track_caller]
     pub(super) fn read(&self, op: Op) -> ConstPtr<T> {
         let site = Location::caller();
+        let (value, span) = self.0.begin(op, false, site);
         ConstPtr {
-            value: self.0.read(op, site),
-            cell: &self.0,
+            value,
+            span,
             op,
             site,
         }
@@ -67,10 +68,10 @@ impl<T: ?Sized> UnsafeCell<T> {
     #[track_caller]
     pub(super) fn write(&self, op: Op) -> MutPtr<T> {
         let site = Location::caller();
-        let value = self.0.write(op, site);
+        let (value, span) = self.0.begin(op, true, site);
         MutPtr {
             value,
-            cell: &self.0,
+            span,
             // SAFETY: it points to the cell's value.
             before: unsafe { Snapshot::take(value) },
             op,
@@ -100,7 +101,7 @@ impl<T: ?Sized> fmt::Debug for UnsafeCell<T> {
 /// A read of an [`UnsafeCell`] that lasts until this is dropped, which must be before the cell is.
 pub struct ConstPtr<T: ?Sized> {
     value: *const T,
-    cell: *const Data<T>,
+    span: Span,
     op: Op,
     site: Site,
 }
@@ -123,17 +124,14 @@ impl<T: ?Sized> ConstPtr<T> {
 
 impl<T: ?Sized> Drop for ConstPtr<T> {
     fn drop(&mut self) {
-        if runtime::in_model() {
-            // SAFETY: a model keeps freed memory readable, and reports an access to it.
-            unsafe { (*self.cell).read(self.op, self.site) };
-        }
+        self.span.end(self.op, false, self.site);
     }
 }
 
 /// A write of an [`UnsafeCell`] that lasts until this is dropped, which must be before the cell is.
 pub struct MutPtr<T: ?Sized> {
     value: *mut T,
-    cell: *const Data<T>,
+    span: Span,
     before: Snapshot,
     op: Op,
     site: Site,
@@ -158,11 +156,9 @@ impl<T: ?Sized> MutPtr<T> {
 
 impl<T: ?Sized> Drop for MutPtr<T> {
     fn drop(&mut self) {
-        if runtime::in_model() {
-            // SAFETY: a model keeps freed memory readable, and reports an access to it. Asking the
-            // snapshot tells the search for spin loops whether this write changed anything.
-            unsafe { self.before.changed((*self.cell).write(self.op, self.site)) };
-        }
+        self.span.end(self.op, true, self.site);
+        // SAFETY: this reads only in a model, whose heap and stacks outlast the execution.
+        unsafe { self.before.changed(self.value) };
     }
 }
 

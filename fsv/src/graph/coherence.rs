@@ -62,7 +62,7 @@ impl Graph {
     #[inline]
     pub fn observed_by(&self, clock: Clock, location: u32, except: Stamp) -> u32 {
         let top = match self.last_write(location) {
-            last if last == except => self[last].position - 1,
+            last if last == except && last != NONE => self[last].position - 1,
             last => self.position(last),
         };
         let mut floor = 0;

@@ -1,5 +1,6 @@
 //! Non-atomic data, whose accesses are checked against happens-before.
 
+use super::engine::Span;
 use super::memory::Identity;
 use super::{Op, Site, context, native};
 use std::alloc::Layout;
@@ -59,18 +60,26 @@ fn access(
     size: usize,
     how: Option<(Op, bool)>,
     site: Site,
-) -> Place {
+) -> (Place, Span) {
     match context::checked(|execution| execution.access_data(identity, how, site)) {
-        Some(Some(copy)) if copy.is_null() => Place::Uncopied,
-        Some(Some(copy)) => Place::Copy(copy),
-        Some(None) => Place::Own,
+        Some((Some(copy), span)) if copy.is_null() => (Place::Uncopied, span),
+        Some((Some(copy), span)) => (Place::Copy(copy), span),
+        Some((None, span)) => (Place::Own, span),
         None => {
             if identity.get() == Identity::UNUSED {
                 // SAFETY: the data goes with the identity.
                 unsafe { native::first_use(identity, data, size) };
             }
-            Place::Own
+            (Place::Own, Span::NONE)
         }
+    }
+}
+
+impl Span {
+    /// Checks the access once more, so that it conflicts with whatever overlaps it.
+    #[inline(never)]
+    pub fn end(self, op: Op, writes: bool, site: Site) {
+        context::checked(|execution| execution.end_span(self, op, writes, site));
     }
 }
 
@@ -78,32 +87,30 @@ impl<T: ?Sized> Data<T> {
     /// The data, unchecked. In a model, that of a static is a copy for this execution.
     #[inline]
     pub fn get(&self, site: Site) -> *mut T {
-        self.access(None, site)
+        self.access(None, site).0
+    }
+
+    /// The data, with a read or a write that is checked for races and lasts until its span ends.
+    #[inline]
+    pub fn begin(&self, op: Op, writes: bool, site: Site) -> (*mut T, Span) {
+        self.access(Some((op, writes)), site)
     }
 
     #[inline]
-    pub fn read(&self, op: Op, site: Site) -> *const T {
-        self.access(Some((op, false)), site)
-    }
-
-    #[inline]
-    pub fn write(&self, op: Op, site: Site) -> *mut T {
-        self.access(Some((op, true)), site)
-    }
-
-    #[inline]
-    fn access(&self, how: Option<(Op, bool)>, site: Site) -> *mut T {
-        match access(
+    fn access(&self, how: Option<(Op, bool)>, site: Site) -> (*mut T, Span) {
+        let (place, span) = access(
             &self.tracked.0,
             self.value.get().cast(),
             size_of_val(&self.value),
             how,
             site,
-        ) {
+        );
+        let data = match place {
             Place::Own => self.value.get(),
             Place::Copy(copy) => self.moved_to(copy),
             Place::Uncopied => self.copy_static(),
-        }
+        };
+        (data, span)
     }
 
     #[inline]

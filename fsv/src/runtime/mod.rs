@@ -23,7 +23,7 @@ pub use control::*;
 pub use data::{Data, Snapshot};
 pub use engine::{
     Act, Condition, Ending, Extension, Failure, Knowledge, Lesson, MAX_THREADS, OnSpin, Options,
-    Point, Remarks, Reorder, Strategy, Threads,
+    Point, Remarks, Reorder, Span, Strategy, Threads,
 };
 pub use memory::Table;
 pub use panics::panicking;

@@ -148,6 +148,7 @@ impl<'a> Job<'a> {
             ..
         } = self.totals.into_inner().unwrap();
         let mut omissions = Vec::new();
+
         if let Some(site) = remarks.cut_loop {
             omissions.push(format!("The loop at {site} writes while it waits, and was followed only until it repeated itself."));
         }

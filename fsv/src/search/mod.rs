@@ -6,6 +6,7 @@
 mod bounded;
 mod estimate;
 mod exhaustive;
+mod fingerprint;
 mod job;
 mod judge;
 mod order;

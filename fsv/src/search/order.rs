@@ -113,7 +113,7 @@ impl<'a> Plan<'a> {
             .iter()
             .flatten()
             .map(|&stamp| &graph[stamp])
-            .filter(|event| event.kind.reads())
+            .filter(|event| event.kind.reads() && !event.is_await())
         {
             readers[self.reader_slot(read.location, read.source)] += 1;
         }
@@ -158,7 +158,7 @@ impl<'a> Plan<'a> {
                     .all(|(other, _)| other == stamp || done(other)),
                 _ => true,
             };
-        if !ready || !event.is_access() {
+        if !ready || !event.is_access() || event.is_await() {
             return ready.then_some(Fit::Clean);
         }
         let write = self.write_of(stamp);
@@ -182,7 +182,7 @@ impl<'a> Plan<'a> {
         let (graph, stamp) = (self.graph, self.threads[thread][cursor.next[thread]]);
         let (event, write) = (&graph[stamp], self.write_of(stamp));
         let mut odd = event.is(Flags::SPURIOUS);
-        if event.is_access() {
+        if event.is_access() && !event.is_await() {
             let latest = &mut cursor.latest[event.location as usize];
             let behind = graph.position(*latest) > graph.observed(event);
             (odd, cursor.weak) = (odd | behind, cursor.weak | behind);
@@ -190,7 +190,7 @@ impl<'a> Plan<'a> {
                 *latest = write;
             }
         }
-        if event.kind.reads() {
+        if event.kind.reads() && !event.is_await() {
             cursor.readers[self.reader_slot(event.location, event.source)] -= 1;
         }
         for stamp in [stamp, write].into_iter().filter(|&stamp| stamp != NONE) {

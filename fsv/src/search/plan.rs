@@ -17,7 +17,7 @@ const SLICE: u64 = 1 << 14;
 /// The scout gets one event for this many of the main search.
 const SCOUT_SHARE: u64 = 4;
 /// With a bound, the exhaustive search gets one event for this many of the bounded one.
-const TRY_SHARE: u64 = 4;
+const TRY_SHARE: u64 = 8;
 
 pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     let settings = job.settings;

@@ -69,6 +69,7 @@ impl Written {
             let mut cues = Vec::new();
             match event.kind {
                 Kind::Start => continue,
+                _ if event.is_await() => {}
                 Kind::Load | Kind::Update | Kind::Store => {
                     let earlier: &mut Vec<u32> = &mut positions[event.location as usize];
                     let place =

@@ -1,8 +1,9 @@
 //! Runs one search on one OS thread.
 
+use super::fingerprint::Names;
 use super::job::{Halt, Job};
 use super::judge;
-use crate::graph::{Graph, Kind, NONE, Stamp, mix};
+use crate::graph::{Graph, Stamp};
 use crate::runtime::{Ending, Lesson, Options, Runner, Strategy};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -43,6 +44,7 @@ pub struct Walker<'a, S> {
     pub counts: bool,
     pub executions: u64,
     fingerprints: Vec<u64>,
+    names: Names,
     runs: u64,
     checked_at: u64,
 }
@@ -61,6 +63,7 @@ impl<'a, S: Search> Walker<'a, S> {
             counts: true,
             executions: 0,
             fingerprints: Vec::new(),
+            names: Names::default(),
             runs: 0,
             checked_at: 0,
         }
@@ -94,10 +97,12 @@ impl<'a, S: Search> Walker<'a, S> {
         }
         self.runs += 1;
         let ending = self.runner.run(&mut self.search);
+
         if matches!(ending, Ending::Complete) {
             self.executions += 1;
             if !S::OPTIMAL && self.counts {
-                self.fingerprints.push(fingerprint(self.runner.graph()));
+                self.fingerprints
+                    .push(self.names.fingerprint(self.runner.graph()));
             }
         }
         Ok(Some(ending))
@@ -173,35 +178,6 @@ impl<S> Drop for Walker<'_, S> {
     fn drop(&mut self) {
         self.flush();
     }
-}
-
-/// A hash of an execution that does not depend on the order in which its events were added.
-fn fingerprint(graph: &Graph) -> u64 {
-    // A thread's slot depends on that order, but its parent and place of birth do not.
-    let mut keys = [0; 64];
-    let name = |keys: &[u64; 64], stamp: Stamp| match stamp {
-        NONE => 0,
-        _ => keys[graph[stamp].thread() % 64].wrapping_add(u64::from(graph[stamp].index) + 1),
-    };
-    let mut sum = 0u64;
-    for (stamp, event) in graph.events.iter().enumerate() {
-        let own = name(&keys, stamp as Stamp);
-        let choice = match event.kind {
-            Kind::Load | Kind::Update => {
-                name(&keys, event.source) * 2 + u64::from(event.is(crate::graph::Flags::SPURIOUS))
-            }
-            Kind::Store => name(&keys, event.overwrites),
-            Kind::Choose | Kind::Glitch => event.operands[0],
-            Kind::Leave => event.is(crate::graph::Flags::LAST).into(),
-            Kind::Spawn => {
-                keys[event.source as usize % 64] = mix(own, 0) >> 2;
-                continue;
-            }
-            _ => continue,
-        };
-        sum = sum.wrapping_add(mix(own.rotate_left(29), choice));
-    }
-    sum
 }
 
 /// Whether `read`, which has just been given a stale source, is in a loop that can do so for ever.

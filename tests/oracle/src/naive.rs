@@ -320,7 +320,7 @@ impl Execution {
 pub struct Rules {
     pub sequential: bool,
     pub spurious: usize,
-    /// With a bound, a spurious failure counts as a preemption.
+    /// With a bound, a spurious failure counts as a preemption, and so does a failure on a stale value.
     pub preemptions: Option<usize>,
 }
 
@@ -527,9 +527,15 @@ impl Enumerator<'_> {
             }
             for (event, place) in self.options(execution, next, &running) {
                 let glitch = matches!(next, Next::Do(&Op::Cas { expect, weak: true, .. }) if event.value == expect + 100);
+                let may_write = matches!(next, Next::Do(Op::Cas { .. }) | Next::Lock(..));
+                let fails_stale = may_write
+                    && event.wrote.is_none()
+                    && place + 1 < execution.writes(event.at.unwrap()).len();
                 let spurious = spurious + usize::from(glitch);
                 let cost = self.rules.preemptions.map_or(0, |_| {
-                    cost + usize::from(glitch) + usize::from(could_go_on && thread != last)
+                    cost + usize::from(glitch)
+                        + usize::from(fails_stale)
+                        + usize::from(could_go_on && thread != last)
                 });
                 if spurious > self.rules.spurious
                     || self.rules.preemptions.is_some_and(|bound| cost > bound)

@@ -38,6 +38,8 @@ pub enum Act {
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub when: When,
+    /// For the end of an access that lasts, the time at which it began.
+    pub began: u32,
     pub site: Option<Site>,
     pub operation: Op,
     pub act: Act,
@@ -50,6 +52,7 @@ impl Point {
         const DROP: Op = &Operation::new("object", "drop", Role::Primitive);
         Self {
             when,
+            began: when.time,
             site: None,
             operation: if act == Act::Create { CREATE } else { DROP },
             act,

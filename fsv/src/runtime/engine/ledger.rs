@@ -89,6 +89,7 @@ impl Execution {
             let act = if site.is_some() { Act::Read } else { Act::Drop };
             let used = Point {
                 when: now,
+                began: now.time,
                 site,
                 operation,
                 act,

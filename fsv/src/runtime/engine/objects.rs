@@ -4,8 +4,8 @@ use super::thread::State;
 use super::{Act, Ending, Execution, Failure, Point};
 use crate::graph::operation::Site;
 use crate::graph::{Kind, NONE, Request, Stamp};
-use crate::runtime::Op;
 use crate::runtime::memory::{Block, Identity, Subject, Table, When, chunk, statics};
+use crate::runtime::{Op, Operation, Role};
 use std::alloc::Layout;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -75,6 +75,21 @@ impl std::ops::IndexMut<u32> for Objects {
     }
 }
 
+/// An access that lasts.
+#[derive(Clone, Copy)]
+pub struct Span {
+    id: u64,
+    began: When,
+}
+
+impl Span {
+    /// Of an access outside a model.
+    pub const NONE: Self = Self {
+        id: 0,
+        began: When { thread: 0, time: 0 },
+    };
+}
+
 /// What the current thread is about to do to an object.
 #[derive(Clone, Copy)]
 pub struct Use(pub Act, pub Op, pub Site);
@@ -83,6 +98,7 @@ impl Execution {
     pub(super) fn point(&self, Use(act, operation, site): Use, object: u32) -> Point {
         Point {
             when: self.now(),
+            began: self.thread().time,
             site: Some(site),
             operation,
             act,
@@ -92,7 +108,12 @@ impl Execution {
 
     #[inline(always)]
     pub(super) fn known_object(&self, identity: &Identity) -> Option<u32> {
-        let index = identity.get().wrapping_sub(self.first_id);
+        self.object_of(identity.get())
+    }
+
+    #[inline(always)]
+    fn object_of(&self, id: u64) -> Option<u32> {
+        let index = id.wrapping_sub(self.first_id);
         (index < self.objects.all.len() as u64).then_some(index as u32)
     }
 
@@ -337,17 +358,45 @@ impl Execution {
         identity: &Identity,
         how: Option<(Op, bool)>,
         site: Site,
-    ) -> Option<Option<*mut u8>> {
-        const BORROW: Op =
-            &crate::runtime::Operation::new("object", "use", crate::runtime::Role::Primitive);
+    ) -> Option<(Option<*mut u8>, Span)> {
+        const BORROW: Op = &Operation::new("object", "use", Role::Primitive);
         let (operation, writes) = how.unwrap_or((BORROW, false));
         let access = Use(if writes { Act::Write } else { Act::Read }, operation, site);
-        let object = self.identify(identity, access)?;
+        let index = self.identify(identity, access)?;
         if how.is_some() {
-            self.access_plainly(self.point(access, object))?;
+            self.access_plainly(self.point(access, index))?;
         }
-        let object = &self.objects[object];
-        Some(object.is_static.then_some(object.copy))
+        let object = &self.objects[index];
+        Some((
+            object.is_static.then_some(object.copy),
+            Span {
+                id: self.first_id + u64::from(index),
+                began: self.now(),
+            },
+        ))
+    }
+
+    /// Checks an access again where it ends, unless its object is gone.
+    #[inline]
+    pub fn end_span(&mut self, span: Span, operation: Op, writes: bool, site: Site) -> Option<()> {
+        let now = self.now();
+        match self.object_of(span.id) {
+            Some(object) if span.began != now && self.objects[object].address != 0 => {
+                let point = self.point(
+                    Use(if writes { Act::Write } else { Act::Read }, operation, site),
+                    object,
+                );
+                self.access_plainly(Point {
+                    began: if span.began.thread == now.thread {
+                        span.began.time
+                    } else {
+                        now.time
+                    },
+                    ..point
+                })
+            }
+            _ => Some(()),
+        }
     }
 
     #[inline]

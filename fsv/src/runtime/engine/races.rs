@@ -30,6 +30,10 @@ impl Execution {
     fn race(&mut self, earlier: Point, now: Point) -> Option<()> {
         self.scan_arcs();
         let When { thread, time } = earlier.when;
+        // A pointer may outlive its cell, as long as it is not used.
+        if now.act == Act::Drop && self.has_seen(thread, earlier.began + 1) {
+            return Some(());
+        }
         let hidden = self
             .thread()
             .extras
@@ -86,6 +90,7 @@ impl Execution {
                 self.race(
                     Point {
                         when,
+                        began: when.time,
                         site: Some(event.site),
                         operation: event.operation,
                         act: Act::Event,

@@ -184,6 +184,7 @@ impl Execution {
         let thread = &self.threads[slot];
         let request = thread.pending?;
         Some(Point {
+            began: thread.time,
             when: When {
                 thread: slot as u32,
                 time: thread.time,

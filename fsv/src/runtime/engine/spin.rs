@@ -9,6 +9,7 @@ use crate::graph::operation::{Role, Site};
 use crate::graph::{Event, Flags, Graph, Kind, NONE, Request, Stamp, mix};
 use crate::runtime::memory::Table;
 use std::mem::discriminant;
+use std::sync::atomic::Ordering::SeqCst;
 
 /// The most events in a turn.
 const MAX_PERIOD: u32 = 512;
@@ -317,6 +318,9 @@ impl Execution {
         } else {
             self.consult().0.on_spin()
         };
+        if policy != OnSpin::Hold && !self.may_read_again() {
+            return None;
+        }
         let turn = &self.threads[self.current].extras.turn;
         if policy == OnSpin::Roam && turn.can_repeat(&self.graph) {
             return Some(self.begin_forward(Purpose::Roam, object, request));
@@ -343,6 +347,44 @@ impl Execution {
                 || (turns > MAX_UNPROBED_TURNS && self.thread().extras.turn.changes_atomics);
             endless.then(|| self.block_new(habit.seen_endless))
         }
+    }
+
+    /// Whether the memory model lets the loaded turn take its stale values once more.
+    fn may_read_again(&self) -> bool {
+        let (graph, thread) = (&self.graph, self.thread());
+        let turn = &thread.extras.turn;
+        let steps = || turn.steps.iter().map(|&stamp| &graph[stamp]);
+        let mut stale = steps()
+            .filter(|event| {
+                event.kind.reads()
+                    && !event.is(Flags::WROTE)
+                    && graph.last_write(event.location) != event.source
+            })
+            .peekable();
+        if stale.peek().is_none() {
+            return true;
+        }
+        let written = |location| {
+            steps().any(|event| event.location == location && values(graph, event).1.is_some())
+        };
+        // What a fence or SeqCst rules out is known only from a second turn with the same sources.
+        let previous = operations(graph, graph[turn.steps[0]].previous).take(turn.steps.len());
+        let confirmed = || {
+            previous
+                .zip(steps().rev())
+                .filter(|((_, a), b)| {
+                    is_alike(graph, a, b)
+                        && (a.source == b.source || !a.kind.reads() || written(a.location))
+                })
+                .count()
+                == turn.steps.len()
+        };
+        stale.all(|read| {
+            written(read.location)
+                || graph.observed_by(thread.clock, read.location, NONE)
+                    <= graph.position(read.source)
+        }) && (steps().all(|event| event.kind != Kind::Fence && event.order() != SeqCst)
+            || confirmed())
     }
 
     /// A key for the loaded turn's loop and caller, and how many turns in a row are alike.

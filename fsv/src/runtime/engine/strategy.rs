@@ -106,10 +106,16 @@ impl<'a> Threads<'a> {
         )
     }
 
-    /// Whether the thread has yielded since it was last resumed.
+    /// Whether the thread has given a hint of any kind after more than `events` events.
     #[inline]
-    pub fn has_yielded(self, thread: usize, since: u32) -> bool {
-        self.0[thread].yielded_at > since
+    pub fn has_hinted(self, thread: usize, events: u32) -> bool {
+        self.0[thread].hinted_at > events + 1
+    }
+
+    /// Whether the thread has yielded after more than `events` events.
+    #[inline]
+    pub fn has_yielded(self, thread: usize, events: u32) -> bool {
+        self.0[thread].yielded_at > events + 1
     }
 
     #[inline]

@@ -127,6 +127,7 @@ impl Execution {
         Failure::Panic(
             Point {
                 when,
+                began: when.time,
                 site,
                 operation: PANIC,
                 act: Act::Panic,

@@ -1,24 +1,25 @@
 //! Every execution within a bound on preemptions, by choosing which thread moves. It never revisits.
 //!
 //! A thread that runs on takes nothing from the others, since they may read stale values and put
-//! their writes before its own. So a preemption has only two uses:
+//! their writes before its own, for free. What does cost a preemption is a spurious event, and a
+//! stale value that only makes a thread try again. So a real preemption has three uses:
 //! - a read waits for a write that does not exist yet;
-//! - a thread holds back an unlock, so that another blocks, and switching away from it is free.
+//! - a thread holds back an unlock, so that another blocks, and switching away from it is free;
+//! - a thread holds back a write, so that another fails on the old value at no further cost.
 //!
-//! Either is tried only once the runs below that point have shown another thread to make such a
-//! write, or such an attempt, and the thread then sleeps until it has happened.
+//! Each is tried only once the runs below that point have shown another thread to make such a write
+//! or attempt, and the thread then sleeps until that has happened.
+
+mod reasons;
+mod visited;
 
 use super::exhaustive::only_retries;
 use super::walk::{Search, Task, is_endless};
 use crate::graph::operation::{Effect, Role, Style};
-use crate::graph::{Clock, Event, Flags, Graph, Kind, NONE, Request, Stamp};
+use crate::graph::{Candidate, Event, Flags, Graph, Kind, NONE, Request, Stamp, mix};
 use crate::runtime::{Extension, Lesson, OnSpin, Strategy, Threads};
-
-/// The reasons that have been found to preempt a thread before an event.
-const NEW_WRITE: u8 = 1;
-const HOLD_BACK: u8 = 2;
-/// The thread spins there, so it gives way at no cost.
-const FREE: u8 = 4;
+use reasons::{FREE, HOLD_BACK, LET_FAIL, NEW_WRITE, Reasons};
+use visited::Visited;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -35,6 +36,13 @@ struct Schedule {
     /// Where the running thread took over: the stamp, and its own number of events.
     since: Stamp,
     since_time: u32,
+    /// Whether it has done anything since that it could not as well do after the other threads.
+    /// Until then a preemption gains nothing over having picked one of those.
+    committed: bool,
+    /// It has been charged for a preemption that it has not had, so its next one is free.
+    credit: bool,
+    /// Stale loads before this stamp have been paid for.
+    paid_until: Stamp,
     sleeps: usize,
 }
 
@@ -45,6 +53,8 @@ struct Sleep {
     time: u32,
     since: Stamp,
     reason: u8,
+    /// A hash of the writes that the thread has passed up.
+    declined: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +67,7 @@ enum Change {
     },
     Sleep {
         thread: usize,
+        location: u32,
         reason: u8,
         free: bool,
     },
@@ -83,8 +94,10 @@ pub struct Bounded {
     schedule: Schedule,
     items: Vec<Item>,
     sleeps: Vec<Sleep>,
-    /// By stamp.
-    reasons: Vec<u8>,
+    reasons: Reasons,
+    visited: Visited,
+    /// Whether the state in which this run begins to extend the graph is known to be new.
+    entered: bool,
     endless: bool,
     /// Whether the limit on deviations has left anything out.
     pub truncated: bool,
@@ -102,6 +115,9 @@ impl Bounded {
             running: None,
             since: 0,
             since_time: 0,
+            committed: false,
+            credit: false,
+            paid_until: 0,
             sleeps: 0,
         };
         let items = vec![Item {
@@ -114,7 +130,9 @@ impl Bounded {
             schedule,
             items,
             sleeps: Vec::new(),
-            reasons: Vec::new(),
+            reasons: Reasons::default(),
+            visited: Visited::default(),
+            entered: false,
             endless: false,
             truncated: false,
         }
@@ -135,12 +153,12 @@ impl Bounded {
         }
     }
 
-    fn may_preempt(&self) -> bool {
-        self.schedule.spent.preemptions < self.limits.preemptions
+    fn may_spend(&self, preemptions: u32) -> bool {
+        self.limits.preemptions - self.schedule.spent.preemptions >= preemptions
     }
 
     fn may_be_spurious(&self) -> bool {
-        self.may_preempt() && self.schedule.spent.spurious < self.limits.spurious
+        self.may_spend(1) && self.schedule.spent.spurious < self.limits.spurious
     }
 
     fn spend_spurious(&mut self) {
@@ -152,9 +170,79 @@ impl Bounded {
     #[inline]
     fn sleep_of(&self, graph: &Graph, thread: usize) -> Option<Sleep> {
         let sleep = self.sleeps.iter().rfind(|sleep| sleep.thread == thread);
-        sleep
-            .copied()
-            .filter(|sleep| sleep.time == graph.threads[thread].len)
+        sleep.copied().filter(|sleep| self.is_active(graph, sleep))
+    }
+
+    #[inline]
+    fn is_active(&self, graph: &Graph, sleep: &Sleep) -> bool {
+        sleep.time == graph.threads[sleep.thread].len
+    }
+
+    /// Whether this state, in which `running` has just taken over or nobody has yet, needs exploring.
+    fn enter(&mut self, graph: &Graph, running: Option<usize>) -> bool {
+        if self.limits.deviations != u32::MAX {
+            return true;
+        }
+        let key = self.visited.names.fingerprint(graph);
+        let names = &self.visited.names;
+        let sleeps = self
+            .sleeps
+            .iter()
+            .filter(|sleep| self.is_active(graph, sleep));
+        let key = sleeps.fold(key, |key, sleep| {
+            key.wrapping_add(mix(
+                names.of_thread(sleep.thread) + u64::from(sleep.reason),
+                sleep.declined,
+            ))
+        });
+        let key = mix(key, running.map_or(0, |thread| names.of_thread(thread) + 1));
+        self.reasons.fit(graph.events.len());
+        let preemptions = if self.limits.preemptions == u32::MAX {
+            0
+        } else {
+            self.schedule.spent.preemptions
+        };
+        self.visited
+            .enter(graph, &mut self.reasons, key, preemptions, self.items.len())
+    }
+
+    /// Whether the newest access, which has its source now, needs exploring.
+    #[inline]
+    fn is_new_after(&mut self, graph: &Graph, access: Stamp) -> bool {
+        let has_slept = access == self.schedule.since
+            && self.sleeps.iter().any(|sleep| {
+                (sleep.thread, sleep.time) == (graph[access].thread(), graph[access].index)
+            });
+        !has_slept || self.enter(graph, self.schedule.running)
+    }
+
+    /// Makes a thread sleep instead of making the event that would have had this stamp.
+    fn fall_asleep(
+        &mut self,
+        graph: &Graph,
+        thread: usize,
+        event: Stamp,
+        reason: u8,
+        location: u32,
+    ) {
+        let names = &mut self.visited.names;
+        names.refresh(graph);
+        let writes = graph
+            .locations
+            .get(location as usize)
+            .into_iter()
+            .flat_map(|_| graph.writes_after(location, NONE));
+        let declined = writes.fold(0u64, |sum, (write, _)| {
+            sum.wrapping_add(mix(names.of_event(graph, write), 0))
+        });
+        self.sleeps.push(Sleep {
+            thread,
+            time: graph.threads[thread].len,
+            since: event,
+            reason,
+            declined,
+        });
+        (self.schedule.running, self.schedule.sleeps) = (None, self.sleeps.len());
     }
 
     fn can_move(&self, graph: &Graph, threads: Threads<'_>, thread: usize) -> bool {
@@ -174,7 +262,14 @@ impl Bounded {
             let mut newer = graph
                 .accesses(request.location)
                 .take_while(|&(stamp, _)| stamp >= sleep.since);
-            newer.any(|(_, access)| access.kind.writes())
+
+            newer.any(|(_, access)| {
+                if sleep.reason == LET_FAIL {
+                    access.kind == Kind::Load || is_failure(access)
+                } else {
+                    access.kind.writes()
+                }
+            })
         }
     }
 
@@ -183,26 +278,39 @@ impl Bounded {
     fn push_sources(&mut self, graph: &Graph, read: Stamp, oldest: Stamp) -> bool {
         let event = &graph[read];
         let is_new = |write: Stamp| oldest == 0 || (write != NONE && write >= oldest);
-        for candidate in graph
-            .choices(read)
-            .filter(|candidate| is_new(candidate.write))
-        {
-            let write = candidate.write;
-            let effect = event.effect(graph.value(event.location, write));
-            let writes = matches!(effect, Effect::Write(_));
-            if writes && event.operation.style == Style::Weak && self.may_be_spurious() {
-                self.deviate(
-                    read,
-                    Change::Source {
-                        write,
-                        spurious: true,
-                    },
-                );
+        let mut newer = NONE;
+        for Candidate { write, taken_by } in graph.choices(read) {
+            let follower = std::mem::replace(&mut newer, write);
+            if !is_new(write) {
+                continue;
             }
-            let possible = if writes {
-                candidate.taken_by == NONE
-            } else {
-                effect == Effect::Read && !only_retries(graph, event)
+            let effect = event.effect(graph.value(event.location, write));
+            let possible = match effect {
+                Effect::Write(_) => {
+                    if event.operation.style == Style::Weak
+                        && self.may_be_spurious()
+                        && (follower == NONE || self.may_spend(2))
+                    {
+                        self.deviate(
+                            read,
+                            Change::Source {
+                                write,
+                                spurious: true,
+                            },
+                        );
+                    }
+                    taken_by == NONE
+                }
+                Effect::Read
+                    if event.kind == Kind::Load || event.operation.style == Style::Await =>
+                {
+                    true
+                }
+                Effect::Read if follower != NONE && !only_retries(graph, event) => {
+                    self.reasons.note_stale_failure(graph, follower);
+                    self.may_spend(1)
+                }
+                _ => false,
             };
             if possible && write != event.source {
                 self.deviate(
@@ -217,93 +325,54 @@ impl Bounded {
         is_new(event.source)
     }
 
-    /// Finds the reads of other threads that might have waited for this store or update.
-    #[inline]
-    fn note_write(&mut self, graph: &mut Graph, stamp: Stamp) {
-        let event = &graph[stamp];
-        let before = graph.clock_after(event.thread(), event.previous) + 1;
-        let writes = event.kind == Kind::Store || event.is(Flags::WROTE);
-        let mut after_all = true;
-        for (other, access) in graph.walk(event.previous_access, |access| access.previous_access) {
-            if graph.covers(before, access) {
-                if access.is(Flags::AFTER_ALL_READS) {
-                    break;
-                }
-            } else if access.kind.reads() && !access.is_await() {
-                after_all = false;
-                if writes || (access.is(Flags::WROTE) && event.operation.style != Style::Await) {
-                    self.reasons[other as usize] |= NEW_WRITE;
-                }
-            }
-        }
-        graph[stamp].flags.set(Flags::AFTER_ALL_READS, after_all);
-    }
-
-    /// Finds the writes of other threads but for which this request would wait.
-    fn note_guard(&mut self, graph: &Graph, before: Clock, request: &Request) {
-        let has_written = || {
-            graph.events[self.schedule.since as usize..]
-                .iter()
-                .any(is_visible)
+    /// A thread is back where it was `period` operations ago. If only a stale load made it try again,
+    /// that costs what it would in an interleaving. Returns whether the bound allows it.
+    fn pay_for_retry(
+        &mut self,
+        graph: &Graph,
+        threads: Threads<'_>,
+        thread: usize,
+        period: u16,
+    ) -> bool {
+        let turn = || {
+            graph
+                .history(graph.threads[thread].last)
+                .take(period.into())
         };
-        let mut unordered = graph
-            .writes_after(request.location, NONE)
-            .take_while(|(_, write)| !graph.covers(before, write))
-            .peekable();
-        if unordered.peek().is_none() || !has_written() {
-            return;
+        let unpaid = self.schedule.paid_until.max(self.schedule.since);
+        let stale = || {
+            turn().filter(|&(stamp, event)| {
+                stamp >= unpaid && event.kind == Kind::Load && graph.is_settled(stamp)
+            })
+        };
+        if turn().any(|(_, event)| event.kind.writes()) || stale().next().is_none() {
+            return true;
         }
-        for (stamp, write) in unordered {
-            if request.effect(graph.value(request.location, write.overwrites)) == Effect::Wait {
-                self.reasons[if write.kind == Kind::Commit {
-                    write.previous
-                } else {
-                    stamp
-                } as usize] |= HOLD_BACK;
-            }
-        }
-    }
-
-    /// Finds the leaves of other threads that might have been the last.
-    fn note_last_leave(&mut self, graph: &Graph, before: Clock, location: u32) {
-        for (stamp, leave) in graph
-            .accesses(location)
-            .filter(|(_, leave)| !graph.covers(before, leave))
+        let lost_race = turn().any(|(_, event)| is_failure(event) && !event.is(Flags::SPURIOUS));
+        if !lost_race && !threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
         {
-            let mut later = graph
-                .accesses(location)
-                .take_while(|&(other, _)| other != stamp);
-            if !later.any(|(_, other)| graph.covers(other.prefix(), leave)) {
-                self.reasons[stamp as usize] |= NEW_WRITE;
+            return true;
+        }
+        for (_, load) in stale() {
+            if let Some((follower, _)) = graph.writes_after(load.location, load.source).last() {
+                self.reasons.note_stale_failure(graph, follower);
             }
         }
-    }
-
-    /// A thread that waits in vain might have come before those that took what it waits for.
-    fn note_waiters(&mut self, graph: &Graph, threads: Threads<'_>) {
-        for thread in threads.slots() {
-            let Some(request) = threads
-                .pending(thread)
-                .filter(|request| request.kind == Kind::Update)
-            else {
-                continue;
-            };
-            let before = graph.clock_after(thread, graph.threads[thread].last) + 1;
-            for (stamp, access) in graph.accesses(request.location) {
-                if access.is(Flags::WROTE) && !graph.covers(before, access) {
-                    self.reasons[stamp as usize] |= NEW_WRITE;
-                }
-            }
-        }
+        let allowed = self.may_spend(1);
+        self.schedule.spent.preemptions += u32::from(allowed);
+        self.schedule.credit |= lost_race;
+        self.schedule.paid_until = graph.len();
+        allowed
     }
 
     fn complete_update(&mut self, graph: &mut Graph, update: Stamp) -> Option<Stamp> {
-        self.note_write(graph, update);
+        self.reasons.note_write(graph, update);
         graph.commit(update)
     }
 
     fn start(&mut self, graph: &Graph, thread: usize) {
         let schedule = &mut self.schedule;
+        (schedule.committed, schedule.credit) = (false, false);
         (schedule.running, schedule.since, schedule.since_time) =
             (Some(thread), graph.len(), graph.threads[thread].len);
     }
@@ -331,15 +400,16 @@ impl Bounded {
     /// Turns the reasons that have been found to preempt before an event into alternatives.
     fn expand_preemption(&mut self, graph: &Graph, item: Item, free: bool, reasons: u8) {
         let free = free || reasons & FREE != 0;
-        if free || self.may_preempt() {
-            let thread = graph[item.event].thread();
-            for reason in [HOLD_BACK, NEW_WRITE]
+        if free || self.may_spend(1) {
+            let (thread, location) = (graph[item.event].thread(), graph[item.event].location);
+            for reason in [HOLD_BACK, LET_FAIL, NEW_WRITE]
                 .into_iter()
                 .filter(|reason| reasons & reason != 0)
             {
                 self.items.push(Item {
                     change: Change::Sleep {
                         thread,
+                        location,
                         reason,
                         free,
                     },
@@ -359,7 +429,7 @@ impl Bounded {
         } = item;
         self.schedule = schedule;
         if let Change::Preempt { free } = change {
-            self.expand_preemption(graph, item, free, self.reasons[event as usize]);
+            self.expand_preemption(graph, item, free, self.reasons.at(event));
             return false;
         }
         self.sleeps.truncate(schedule.sleeps);
@@ -368,26 +438,24 @@ impl Bounded {
             Change::Pick(_) | Change::Sleep { .. } | Change::Skip(0)
         );
         graph.cut(event + u32::from(!replaces));
-        self.reasons.resize(graph.events.len(), 0);
+        self.reasons.fit(graph.events.len());
         match change {
             Change::Pick(thread) => self.start(graph, thread),
             Change::Sleep {
                 thread,
+                location,
                 reason,
                 free,
             } => {
-                self.sleeps.push(Sleep {
-                    thread,
-                    time: graph.threads[thread].len,
-                    since: event,
-                    reason,
-                });
-                (self.schedule.running, self.schedule.sleeps) = (None, self.sleeps.len());
+                self.fall_asleep(graph, thread, event, reason, location);
                 self.schedule.spent.preemptions += u32::from(!free);
+                self.entered = self.enter(graph, None);
+                return self.entered;
             }
             Change::Source { write, spurious } => {
                 graph.redirect(event, write, spurious);
                 self.endless = is_endless(graph, event);
+                self.schedule.spent.preemptions += u32::from(fails_stale(graph, event));
                 if spurious {
                     self.spend_spurious();
                 }
@@ -395,7 +463,8 @@ impl Bounded {
                     && (graph[event].kind == Kind::Load
                         || self
                             .complete_update(graph, event)
-                            .is_none_or(|commit| graph.is_consistent(commit)));
+                            .is_none_or(|commit| graph.is_consistent(commit)))
+                    && self.is_new_after(graph, event);
             }
             Change::Gap { after } => {
                 graph.move_store(event, after);
@@ -420,9 +489,13 @@ impl Bounded {
     }
 }
 
-/// Whether another thread could depend on an event.
-fn is_visible(event: &Event) -> bool {
-    event.kind.writes() || matches!(event.kind, Kind::Spawn | Kind::Leave)
+/// Whether an update has failed on a value that is not the latest.
+fn fails_stale(graph: &Graph, read: Stamp) -> bool {
+    is_failure(&graph[read]) && graph.last_write(graph[read].location) != graph[read].source
+}
+
+fn is_failure(event: &Event) -> bool {
+    event.kind == Kind::Update && !event.is(Flags::WROTE) && event.operation.style != Style::Await
 }
 
 impl Strategy for Bounded {
@@ -444,14 +517,28 @@ impl Strategy for Bounded {
             return Extension::Endless;
         }
         let sleep = self.sleep_of(graph, thread);
+        if let Some(last) = graph
+            .events
+            .last()
+            .filter(|_| graph.len() > self.schedule.since)
+        {
+            self.schedule.committed |= last.kind.writes()
+                || is_failure(last)
+                || matches!(last.kind, Kind::Spawn | Kind::Leave);
+        }
         let before = graph.clock_after(thread, graph.threads[thread].last) + 1;
-        self.reasons.resize(graph.events.len() + 1, 0);
+        self.reasons.fit(graph.events.len() + 1);
         if request.kind == Kind::Update
             && matches!(request.operation.style, Style::Guarded | Style::Await)
         {
-            self.note_guard(graph, before, request);
+            self.reasons
+                .note_guard(graph, before, request, self.schedule.since);
         } else if request.flags.has(Flags::LAST) {
-            self.note_last_leave(graph, before, request.location);
+            self.reasons
+                .note_last_leave(graph, before, request.location);
+        }
+        if request.period != 0 && !self.pay_for_retry(graph, threads, thread, request.period) {
+            return Extension::Drain;
         }
         let event = graph.add(thread, request);
         if request.flags.has(Flags::UNEXPLORED) {
@@ -460,12 +547,13 @@ impl Strategy for Bounded {
         }
         let preemptible = match request.kind {
             Kind::Load | Kind::Update => !only_retries(graph, &graph[event]),
-            Kind::Store => request.operation.role != Role::Atomic,
+            Kind::Store => request.operation.role != Role::Internal,
             kind => kind == Kind::Leave && !request.flags.has(Flags::LAST),
         };
-        if preemptible && sleep.is_none() {
-            let free = threads.has_yielded(thread, self.schedule.since_time + 1);
-            if free || self.may_preempt() || request.period != 0 {
+        if preemptible && sleep.is_none() && self.schedule.committed {
+            let free =
+                self.schedule.credit || threads.has_yielded(thread, self.schedule.since_time);
+            if free || self.may_spend(1) || request.period != 0 {
                 self.deviate(event, Change::Preempt { free });
             }
         }
@@ -481,7 +569,7 @@ impl Strategy for Bounded {
                 }
             }
             Kind::Store => {
-                self.note_write(graph, event);
+                self.reasons.note_write(graph, event);
                 for gap in graph
                     .choices(event)
                     .skip(1)
@@ -494,7 +582,7 @@ impl Strategy for Bounded {
             Kind::Glitch if self.may_be_spurious() => self.deviate(event, Change::Choice(1)),
             _ => {}
         }
-        if of_use {
+        if of_use && (sleep.is_none() || self.is_new_after(graph, event)) {
             Extension::Added
         } else {
             Extension::Drain
@@ -502,7 +590,7 @@ impl Strategy for Bounded {
     }
 
     fn pick(&mut self, graph: &mut Graph, threads: Threads<'_>) -> Option<usize> {
-        self.reasons.resize(graph.events.len(), 0);
+        self.reasons.fit(graph.events.len());
         if let Some(thread) = self.schedule.running {
             if self.can_move(graph, threads, thread) {
                 return Some(thread);
@@ -513,9 +601,28 @@ impl Strategy for Bounded {
             .slots()
             .find(|&thread| self.can_move(graph, threads, thread))
         else {
-            self.note_waiters(graph, threads);
+            for thread in threads.slots() {
+                if let Some(request) = threads
+                    .pending(thread)
+                    .filter(|request| request.kind == Kind::Update)
+                {
+                    self.reasons.note_waiter(graph, thread, request.location);
+                }
+            }
             return None;
         };
+        let last_join = || {
+            threads
+                .slots()
+                .all(|other| other == first || threads.is_done(other))
+                && threads
+                    .pending(first)
+                    .is_some_and(|request| request.kind == Kind::Join)
+        };
+        let worth_a_look = !last_join();
+        if !std::mem::take(&mut self.entered) && worth_a_look && !self.enter(graph, None) {
+            return None;
+        }
         let unexplored = graph
             .events
             .last()
@@ -539,7 +646,7 @@ impl Strategy for Bounded {
             .take_while(|&(stamp, _)| stamp >= turn)
         {
             if event.kind.reads() {
-                self.reasons[stamp as usize] |= NEW_WRITE | FREE;
+                self.reasons.add(stamp, NEW_WRITE | FREE);
             }
         }
         false
@@ -559,13 +666,17 @@ impl Search for Bounded {
 
     #[inline]
     fn advance(&mut self, graph: &mut Graph) -> Result<bool, Lesson> {
-        while let Some(item) = self.items.pop() {
-            self.endless = false;
+        (self.endless, self.entered) = (false, false);
+        loop {
+            self.visited.close(graph, &self.reasons, self.items.len());
+            let Some(item) = self.items.pop() else {
+                return Ok(false);
+            };
             if self.apply(graph, item) {
                 return Ok(true);
             }
+            self.endless = false;
         }
-        Ok(false)
     }
 
     fn waiting(&self) -> usize {
@@ -577,17 +688,10 @@ impl Search for Bounded {
         let item = self.items[index];
         let mut graph = graph.copy_at(0);
         graph.cut((item.event + 1).min(graph.len()));
-        let mut reasons = vec![0; graph.events.len()];
+        let mut reasons = Reasons::default();
+        reasons.fit(graph.events.len());
         if let Change::Preempt { .. } = item.change {
-            let event = &graph[item.event];
-            let internal = event.operation.role != Role::Atomic
-                && matches!(event.kind, Kind::Update | Kind::Store);
-            reasons[item.event as usize] = if event.kind == Kind::Store {
-                0
-            } else {
-                NEW_WRITE
-            } | if internal { HOLD_BACK } else { 0 }
-                | if event.period != 0 { FREE } else { 0 };
+            reasons.add(item.event, reasons::conceivable(&graph[item.event]));
         }
         let sleeps = self.sleeps[..item.schedule.sleeps].to_vec();
         Task {
@@ -595,6 +699,7 @@ impl Search for Bounded {
                 items: vec![item],
                 sleeps,
                 reasons,
+                visited: Visited::default(),
                 ..*self
             },
             graph,
@@ -604,5 +709,6 @@ impl Search for Bounded {
 
     fn abandon_oldest(&mut self) {
         self.items.remove(0);
+        self.visited.lose_oldest();
     }
 }
