@@ -20,7 +20,6 @@ pub struct WaitTimeoutResult(pub(crate) bool);
 
 impl WaitTimeoutResult {
     /// Whether the time ran out.
-    #[must_use]
     pub fn timed_out(&self) -> bool {
         self.0
     }

@@ -144,7 +144,7 @@ pub(super) fn debug_lock(
 }
 
 /// Holds a [`Mutex`] until it is dropped.
-#[must_use = "if unused the Mutex will immediately unlock"]
+// Not `must_use`, since tests written for loom drop guards unused under `deny(warnings)`.
 pub struct MutexGuard<'a, T: ?Sized + 'a> {
     pub(super) mutex: &'a Mutex<T>,
     data: NonNull<T>,

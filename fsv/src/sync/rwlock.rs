@@ -153,7 +153,6 @@ impl<T: ?Sized + fmt::Debug> fmt::Debug for RwLock<T> {
 }
 
 /// Holds shared access to an [`RwLock`] until it is dropped.
-#[must_use = "if unused the RwLock will immediately unlock"]
 pub struct RwLockReadGuard<'a, T: ?Sized + 'a> {
     raw: &'a RawRwLock,
     data: NonNull<T>,
@@ -172,7 +171,6 @@ impl<T: ?Sized> Drop for RwLockReadGuard<'_, T> {
 }
 
 /// Holds exclusive access to an [`RwLock`] until it is dropped.
-#[must_use = "if unused the RwLock will immediately unlock"]
 pub struct RwLockWriteGuard<'a, T: ?Sized + 'a> {
     lock: &'a RwLock<T>,
     data: NonNull<T>,

@@ -82,7 +82,6 @@ impl<T> Drop for Pending<T> {
 
 /// [`std::thread::Builder`].
 #[derive(Debug, Default)]
-#[must_use = "must eventually spawn the thread"]
 pub struct Builder {
     name: Option<String>,
     stack_size: Option<usize>,

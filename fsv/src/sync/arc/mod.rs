@@ -219,7 +219,6 @@ impl<T: ?Sized> Arc<T> {
     }
 
     /// Turns the handle into a pointer, which keeps its count.
-    #[must_use = "losing the pointer will leak memory"]
     pub fn into_raw(this: Self) -> *const T {
         Self::as_ptr(&ManuallyDrop::new(this))
     }
