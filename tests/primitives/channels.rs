@@ -101,6 +101,14 @@ fn a_timer_races_with_a_message() {
 }
 
 #[test]
+fn timers_that_are_due_together_are_each_tried() {
+    assert_outcomes([1, 2], || {
+        let timer = after(MOMENT);
+        select!(recv(timer) -> _ => 1, recv(timer) -> _ => 2)
+    });
+}
+
+#[test]
 fn timers_fire_once_or_periodically() {
     everywhere(|| {
         let (once, ticks) = (after(MOMENT), tick(MOMENT));

@@ -68,7 +68,9 @@ impl<T> Receiver<T> {
     pub fn len(&self) -> usize {
         match &self.0 {
             Flavor::Channel(end) => end.0.channel.ledger.len(Location::caller()),
-            Flavor::Timer(timer, _) => usize::from(timer.time_left() == Some(Duration::ZERO)),
+            Flavor::Timer(timer, _) => {
+                usize::from(timer.due().is_some_and(|due| due <= Instant::now()))
+            }
             Flavor::Never => 0,
         }
     }

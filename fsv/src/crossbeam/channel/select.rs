@@ -117,10 +117,9 @@ impl<'a> Select<'a> {
             on_ports(&ports[..count], patience).map(|(place, result)| (indices[place], result))
         };
         loop {
-            let Some((index, timer, left)) = self
-                .next_timer(site)
-                .filter(|&(.., left)| patience.lasts(left))
-            else {
+            let earliest = self.timers().min_by_key(|&(.., due)| due);
+            let earliest = earliest.map(|(index, _, due)| (index, due - Instant::now()));
+            let Some((index, left)) = earliest.filter(|&(_, left)| patience.lasts(left)) else {
                 return try_ports(ports.len(), patience);
             };
             let rivals = match left.is_zero() && !ports.is_empty() {
@@ -128,8 +127,10 @@ impl<'a> Select<'a> {
                 true if pick(2, site) == 0 => 0,
                 _ => ports.len(),
             };
-            let result =
-                try_ports(rivals, Patience::For(left)).or_else(|| Some((index, on_timer(timer)?)));
+            let result = try_ports(rivals, Patience::For(left)).or_else(|| {
+                let (index, timer) = self.due_timer(site)?;
+                Some((index, on_timer(timer)?))
+            });
             if result.is_some() {
                 return result;
             }
@@ -139,22 +140,24 @@ impl<'a> Select<'a> {
         }
     }
 
-    /// One of the timers with the least time left.
-    fn next_timer(&self, site: Site) -> Option<(usize, &'a Timer, Duration)> {
-        let timers = self.sources().filter_map(|(index, source)| match source {
-            Source::Timer(timer) => Some((index, timer, timer.time_left()?)),
+    /// The timers that will still fire, and when.
+    fn timers(&self) -> impl Iterator<Item = (usize, &'a Timer, Instant)> {
+        self.sources().filter_map(|(index, source)| match source {
+            Source::Timer(timer) => Some((index, timer, timer.due()?)),
             _ => None,
-        });
-        let mut timers = Vec::from_iter(timers);
-        let least = timers.iter().map(|&(.., left)| left).min()?;
-        timers.retain(|&(.., left)| left == least);
-        Some(
-            timers[if self.biased {
-                0
-            } else {
-                pick(timers.len(), site)
-            }],
-        )
+        })
+    }
+
+    /// Any timer whose time has come.
+    fn due_timer(&self, site: Site) -> Option<(usize, &'a Timer)> {
+        let now = Instant::now();
+        let due = Vec::from_iter(self.timers().filter(|&(.., due)| due <= now));
+        let choice = if self.biased {
+            0
+        } else {
+            pick(due.len().max(1), site)
+        };
+        due.get(choice).map(|&(index, timer, _)| (index, timer))
     }
 
     #[track_caller]
@@ -184,7 +187,7 @@ impl<'a> Select<'a> {
             |ports, patience| {
                 find_ready(ports, patience, self.biased, site).map(|place| (place, ()))
             },
-            |timer| timer.time_left()?.is_zero().then_some(()),
+            |_| Some(()),
         );
         found.map(|(index, ())| index)
     }

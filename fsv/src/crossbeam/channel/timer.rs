@@ -21,12 +21,11 @@ pub(super) enum Timer {
 impl Timer {
     /// None if it will not fire again.
     #[track_caller]
-    pub fn time_left(&self) -> Option<Duration> {
-        let due = match self {
+    pub fn due(&self) -> Option<Instant> {
+        Some(match self {
             Self::Once { due, spent } => (!spent.load(Relaxed)).then_some(*due)?,
             Self::Periodic { due, .. } => *due.lock().unwrap_or_else(PoisonError::into_inner),
-        };
-        Some(due - Instant::now())
+        })
     }
 
     /// Takes its message, if that is due and no other receiver was first.

@@ -12,7 +12,8 @@ pub use queue::Channel;
 pub use reserve::{Patience, find_ready, reserve};
 
 use super::Op;
-use crate::runtime::{Operation, Role};
+use crate::runtime::{Mark, Operation, Role, Site};
+use std::mem::ManuallyDrop;
 
 const SYNCHRONIZE: Op = &Operation::new("channel", "synchronize", Role::Internal);
 /// Dropping one of an end's handles.
@@ -23,6 +24,16 @@ pub const DROP_HANDLE: Op = &Operation::new("channel", "drop", Role::Internal);
 pub enum Refusal {
     NotReady,
     Disconnected,
+}
+
+/// Drops messages that nobody received. If one panics the rest leak, as in std, rather than risk a
+/// second panic.
+fn discard<T>(messages: impl Iterator<Item = (T, Mark)>, site: Site) {
+    let mut messages = ManuallyDrop::new(messages);
+    for (_message, mark) in &mut *messages {
+        mark.acquire(SYNCHRONIZE, site);
+    }
+    drop(ManuallyDrop::into_inner(messages));
 }
 
 /// Defines `Iter`, `TryIter` and `IntoIter` for the `Receiver` in scope.

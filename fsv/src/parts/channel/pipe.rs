@@ -2,7 +2,7 @@
 //!
 //! Its blocking receive only reads the senders' word, so only the order of sends is explored.
 
-use super::{Patience, Refusal, SYNCHRONIZE};
+use super::{Patience, Refusal, SYNCHRONIZE, discard};
 use crate::parts::{Op, within};
 use crate::runtime::{self, Effect, Mark, Operation, Role, Site, Style, Word};
 use std::cell::UnsafeCell;
@@ -148,9 +148,8 @@ impl<T> Pipe<T> {
     /// Also drops the messages that were never received.
     pub fn close_receiver(&self, site: Site) {
         self.close(RECEIVER_GONE, site);
-        for (_message, mark) in self.edit(|contents| std::mem::take(&mut contents.messages)) {
-            mark.acquire(SYNCHRONIZE, site);
-        }
+        let abandoned = self.edit(|contents| std::mem::take(&mut contents.messages));
+        discard(abandoned.into_iter(), site);
     }
 }
 

@@ -1,7 +1,7 @@
 //! The messages of a channel with any capacity and any number of receivers.
 
 use super::ledger::{Claim, Ledger, Port, Section, Side};
-use super::{Patience, Refusal, SYNCHRONIZE, reserve};
+use super::{Patience, Refusal, SYNCHRONIZE, discard, reserve};
 use crate::runtime::{Mark, Site};
 use std::cell::UnsafeCell;
 use std::collections::BTreeMap;
@@ -100,9 +100,7 @@ impl<T> Channel<T> {
         if side == Side::Recv {
             let abandoned = std::mem::take(self.messages(&mut section));
             drop(section);
-            for (_message, mark) in abandoned.into_values() {
-                mark.acquire(SYNCHRONIZE, site);
-            }
+            discard(abandoned.into_values(), site);
         }
     }
 }
