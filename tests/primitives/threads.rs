@@ -170,3 +170,14 @@ fn a_condition_must_hold_sometimes() {
     fails(Kind::Unreached, || fsv::sometimes!(fsv::choose(0..3) == 3));
     fails(Kind::Unreached, || fsv::assume(false));
 }
+
+#[test]
+fn a_panic_in_a_scope_is_reported_although_its_threads_are_stuck() {
+    fails(Kind::Panic, || {
+        let (_sender, receiver) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            scope.spawn(move || receiver.recv());
+            panic!("before the send");
+        })
+    });
+}

@@ -248,3 +248,107 @@ fn a_hundred_threads_wait_at_once() {
     let report = builder().set("random", 5).set("seed", 1).explore(model);
     assert_eq!(report.verdict, Verdict::Sampled, "{report}");
 }
+
+#[test]
+fn two_polling_threads_meet_at_a_rendezvous() {
+    everywhere(|| {
+        let (sender, receiver) = channel::bounded(0);
+        threads! {
+            || while sender.try_send(()).is_err() {},
+            || while receiver.recv_timeout(MOMENT).is_err() {},
+        };
+    });
+    everywhere(|| {
+        let (sender, receiver) = channel::bounded(0);
+        threads! {
+            || while sender.send_timeout((), MOMENT).is_err() {},
+            || while receiver.recv_timeout(MOMENT).is_err() {},
+        };
+    });
+}
+
+#[test]
+fn several_threads_poll_one_lock() {
+    verified(|| {
+        let lock = RwLock::new(false);
+        threads!(reader[2]: |_| while !*lock.read().unwrap() {}, || *lock.write().unwrap() = true);
+    });
+    verified(|| {
+        let turn = Mutex::new(0);
+        threads!(player[2]: |me| loop {
+            let mut turn = turn.lock().unwrap();
+            if *turn == 1 - me {
+                break *turn += 1;
+            }
+        });
+    });
+}
+
+#[test]
+fn a_loop_of_timed_waits_may_keep_its_guard() {
+    everywhere(|| {
+        let (ready, condvar) = (Mutex::new(false), Condvar::new());
+        let wait = || {
+            let mut guard = ready.lock().unwrap();
+            while !*guard {
+                guard = condvar.wait_timeout(guard, MOMENT).unwrap().0;
+            }
+        };
+        threads!(wait, || (
+            *ready.lock().unwrap() = true,
+            condvar.notify_one()
+        ));
+    });
+}
+
+#[test]
+fn a_loop_with_a_deadline_gives_up() {
+    assert_outcomes([false, true], || {
+        let flag = AtomicBool::new(false);
+        let wait = || {
+            let deadline = Instant::now() + Duration::from_secs(1);
+            while Instant::now() < deadline {
+                if flag.load(Acquire) {
+                    return true;
+                }
+                thread::sleep(MOMENT);
+            }
+            false
+        };
+        threads!(wait, || flag.store(true, Release)).0
+    });
+}
+
+#[test]
+fn a_deadlock_names_the_call_that_waits() {
+    let reports = [
+        (
+            "recv",
+            fails(Kind::Deadlock, || {
+                let (_sender, receiver) = mpsc::channel::<()>();
+                receiver.recv().unwrap();
+            }),
+        ),
+        (
+            "send",
+            fails(Kind::Deadlock, || {
+                let (sender, _receiver) = mpsc::sync_channel(0);
+                sender.send(()).unwrap();
+            }),
+        ),
+        ("wait", fails(Kind::Deadlock, || _ = Barrier::new(2).wait())),
+        (
+            "read",
+            fails(Kind::Deadlock, || {
+                let lock = RwLock::new(());
+                threads!(|| drop((lock.read(), lock.read())), || drop(lock.write()));
+            }),
+        ),
+    ];
+    for (call, report) in reports {
+        assert!(
+            report.contains(&format!("{call}(")) && report.contains("waiting.rs"),
+            "{report}"
+        );
+    }
+}
