@@ -352,3 +352,11 @@ fn a_deadlock_names_the_call_that_waits() {
         );
     }
 }
+
+#[test]
+fn two_threads_that_only_offer_the_same_thing_are_a_livelock() {
+    fails(Kind::Livelock, || {
+        let (_sender, receiver) = channel::bounded::<()>(0);
+        threads!(poller[2]: |_| while receiver.recv_timeout(MOMENT).is_err() {});
+    });
+}

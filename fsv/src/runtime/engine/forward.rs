@@ -350,8 +350,28 @@ impl Execution {
                     .filter_map(|thread| thread.pending)
                     .any(|request| request.location == event.location)
         };
+        // Or outside the part in which it shows another spinner what that one is looking for.
+        let shows_briefly = |slot: usize| {
+            let steps = |slot: usize| turn(slot).steps.iter().map(|&step| &self.graph[step]);
+            let is_polled = |location| {
+                held().any(|other| {
+                    other != slot && steps(other).any(|event| event.location == location)
+                })
+            };
+            let stores = || {
+                steps(slot).filter(|event| {
+                    event.kind == Kind::Store && event.operation.role != Role::Bookkeeping
+                })
+            };
+            stores().any(|a| {
+                stores().any(|b| a.location == b.location && a.operands[0] != b.operands[0])
+                    && is_polled(a.location)
+            })
+        };
         let obstructs = |&slot: &usize| {
-            (turn(slot).changes_atomics || turn(slot).steps.iter().any(is_waited_for))
+            (turn(slot).changes_atomics
+                || turn(slot).steps.iter().any(is_waited_for)
+                || shows_briefly(slot))
                 && turn(slot).nudges < NUDGES_FOR_EACH_STEP * turn(slot).steps.len()
         };
         if let Some(slot) = held().find(obstructs) {
