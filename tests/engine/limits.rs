@@ -76,7 +76,7 @@ fn too_many_events() {
 fn too_many_threads() {
     assert_limit(
         explore(|| (0..2000).for_each(|_| thread::spawn(|| ()).join().unwrap())),
-        "Test with fewer",
+        "test with fewer",
     );
 }
 
@@ -91,5 +91,5 @@ fn a_loop_that_counts_while_it_waits() {
             },
         };
     });
-    assert_limit(report, "Give it a bound");
+    assert_limit(report, "give it a bound");
 }

@@ -130,7 +130,7 @@ fn a_loop_may_wait_for_a_std_atomic() {
         passes(|| {
             let (ready, other) = (real::AtomicBool::new(false), AtomicBool::new(false));
             fsv::threads! {
-                || while !ready.load(Acquire) && !(also_loads && other.load(Relaxed)) {
+                || while !(ready.load(Acquire) || also_loads && other.load(Relaxed)) {
                     thread::yield_now();
                 },
                 || ready.store(true, Release),

@@ -175,6 +175,8 @@ pub struct Event {
     pub message: Clock,
     /// The clock of the thread's latest release fence.
     pub fenced: Clock,
+    /// The run that last replayed it. This is the runtime's to keep.
+    pub run: u32,
 }
 
 impl Event {

@@ -91,6 +91,7 @@ impl Graph {
             clock: self.clocks.allocate_pair(),
             message: Clocks::ZERO,
             fenced,
+            run: 0,
         });
         self.link(stamp);
         self.reset_clocks(stamp);

@@ -140,30 +140,11 @@ impl Graph {
             self.clocks.truncate(oldest.clock);
         }
         for stamp in (len..self.len()).rev() {
-            let Event {
-                kind,
-                previous,
-                previous_access,
-                location,
-                source,
-                thread,
-                ..
-            } = self[stamp];
-            if kind.writes() {
+            let event = self[stamp];
+            if event.kind.writes() {
                 self.unplace(stamp);
-            } else if kind == Kind::Spawn {
-                self.threads[source as usize] = Thread::VACANT;
             }
-            if location != NONE {
-                self.locations[location as usize].last_access = previous_access;
-            }
-            let thread = &mut self.threads[thread as usize];
-            thread.last = previous;
-            thread.len -= 1;
-            match self.events.get_mut(previous as usize) {
-                Some(previous) => previous.next = NONE,
-                None => thread.first = NONE,
-            }
+            self.unlink(&event);
         }
         self.events.truncate(len as usize);
         while self
@@ -172,6 +153,24 @@ impl Graph {
             .is_some_and(|location| location.last_access == NONE)
         {
             self.locations.pop();
+        }
+    }
+
+    /// Takes an event out of its thread and its location, of which it is the newest.
+    #[inline(always)]
+    fn unlink(&mut self, event: &Event) {
+        if event.kind == Kind::Spawn {
+            self.threads[event.source as usize] = Thread::VACANT;
+        }
+        if let Some(location) = self.locations.get_mut(event.location as usize) {
+            location.last_access = event.previous_access;
+        }
+        let thread = &mut self.threads[event.thread()];
+        (thread.last, thread.len) = (event.previous, event.index);
+        if event.previous == NONE {
+            thread.first = NONE;
+        } else if let Some(previous) = self.events.get_mut(event.previous as usize) {
+            previous.next = NONE;
         }
     }
 

@@ -2,7 +2,7 @@
 //! write, and what the write does not depend on is deleted. Of all the graphs that would lead to the
 //! same result, only the one whose deleted events are *maximal* does it.
 
-use super::{Clock, Event, Flags, Frame, Graph, Kind, NONE, Stamp, Thread};
+use super::{Clock, Event, Flags, Frame, Graph, Kind, NONE, Stamp};
 use std::mem::swap;
 
 /// An event that the newest one may revisit.
@@ -127,50 +127,53 @@ impl Graph {
         old.clock_count = self.clocks.count();
         let prefix = old.events[old.events.len() - 1].prefix();
 
+        let (kept, later) = old.events.split_at(revisited as usize + 1);
         self.events.clear();
-        self.threads.clear();
-        self.threads.resize(old.threads.len(), Thread::VACANT);
-        self.locations.clear();
-        self.locations
-            .extend(old.locations.iter().map(|location| super::Location {
-                last_access: NONE,
-                ..*location
-            }));
+        self.events.extend_from_slice(kept);
+        self.threads.clone_from(&old.threads);
+        self.locations.clone_from(&old.locations);
+        later.iter().rev().for_each(|event| self.unlink(event));
         self.renumbered.clear();
-        for (stamp, event) in old.events.iter().enumerate() {
-            let new = self.len();
-            if stamp as Stamp > revisited && !self.covers(prefix, event) {
-                self.renumbered.push(NONE);
-                continue;
-            }
+        for event in later {
+            let new = if self.covers(prefix, event) {
+                self.len()
+            } else {
+                NONE
+            };
             self.renumbered.push(new);
-            self.events.push(*event);
-            self.link(new);
-            if event.kind == Kind::Spawn {
-                self.threads[event.source as usize].spawn = new;
+            if new != NONE {
+                self.events.push(*event);
+                self.link(new);
+                if event.kind == Kind::Spawn {
+                    self.threads[event.source as usize].spawn = new;
+                }
             }
         }
 
-        let renumbered = &self.renumbered;
-        let renumber = |stamp: Stamp| renumbered.get(stamp as usize).copied().unwrap_or(NONE);
-        for event in &mut self.events {
-            if event.kind.reads() || event.kind == Kind::Sync {
-                event.source = renumber(event.source);
-            }
-            event.twin = renumber(event.twin);
-        }
-        // Positions need only to rise along coherence order, so the kept writes keep theirs.
-        let next_kept = |mut write: Stamp| {
-            while write != NONE && renumbered[write as usize] == NONE {
-                write = old.events[write as usize].overwrites;
-            }
-            renumber(write)
+        let renumbered = &self.renumbered[..];
+        let moved = |stamp: Stamp| {
+            renumbered
+                .get(stamp.wrapping_sub(revisited + 1) as usize)
+                .copied()
         };
+        // Positions need only to rise along coherence order, so the kept writes keep theirs.
+        let next_kept = |mut write: Stamp| loop {
+            match moved(write) {
+                Some(NONE) => write = old.events[write as usize].overwrites,
+                new => break new.unwrap_or(write),
+            }
+        };
+        for event in &mut self.events {
+            event.overwrites = next_kept(event.overwrites);
+            event.twin = moved(event.twin).unwrap_or(event.twin);
+            if let Some(new) = moved(event.source)
+                && (event.kind.reads() || event.kind == Kind::Sync)
+            {
+                event.source = new;
+            }
+        }
         for location in &mut self.locations {
             location.last_write = next_kept(location.last_write);
-        }
-        for event in self.events.iter_mut().filter(|event| event.kind.writes()) {
-            event.overwrites = next_kept(event.overwrites);
         }
 
         self[revisited].clock = self.clocks.allocate_pair();

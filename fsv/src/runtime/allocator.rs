@@ -43,12 +43,17 @@ pub fn check_environment() -> Result<(), String> {
     }
 }
 
+#[inline(never)]
 fn allocate_small(layout: Layout) -> Option<*mut u8> {
+    #[cold]
+    fn slowly(layout: Layout) -> Option<*mut u8> {
+        context::checked(|execution| execution.allocate(layout))
+    }
     if !is_small(layout) {
         INSTALLED.store(true, Relaxed);
         return None;
     }
-    context::checked(|execution| execution.allocate(layout))
+    context::try_with(|execution| execution.allocate_quickly(layout))?.or_else(|| slowly(layout))
 }
 
 fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {
@@ -59,11 +64,22 @@ fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {
 }
 
 /// Whether fsv has taken care of the block.
+#[inline(never)]
 fn release(block: *mut u8, layout: Layout) -> bool {
-    let chunk = chunk::containing(block.addr());
-    if chunk.is_none() && is_small(layout) {
-        return false;
+    match chunk::containing(block.addr()) {
+        None if is_small(layout) => false,
+        Some(chunk)
+            if context::try_with(|execution| execution.free_quickly(chunk, block.addr()))
+                == Some(true) =>
+        {
+            true
+        }
+        chunk => release_slowly(block, chunk),
     }
+}
+
+#[inline(never)]
+fn release_slowly(block: *mut u8, chunk: Option<chunk::Chunk>) -> bool {
     if context::checked(|execution| execution.free(block.addr())) == Some(true) {
         return true;
     }

@@ -11,6 +11,15 @@ thread_local! {
     static CURRENT: Cell<*mut Execution> = const { Cell::new(null_mut()) };
 }
 
+struct Restore(*mut Execution);
+
+impl Drop for Restore {
+    #[inline(always)]
+    fn drop(&mut self) {
+        CURRENT.set(self.0);
+    }
+}
+
 /// The payload with which the threads of a dropped execution unwind.
 struct Dropped;
 
@@ -20,15 +29,8 @@ pub fn in_model() -> bool {
 }
 
 /// Runs `f` as if there were no model, so that what it allocates can outlive the execution.
-#[inline]
+#[inline(always)]
 pub fn outside<R>(f: impl FnOnce() -> R) -> R {
-    struct Restore(*mut Execution);
-    impl Drop for Restore {
-        #[inline]
-        fn drop(&mut self) {
-            CURRENT.set(self.0);
-        }
-    }
     let _restore = Restore(CURRENT.replace(null_mut()));
     f()
 }
@@ -43,21 +45,26 @@ pub(super) fn inside(execution: *mut Execution, f: impl FnOnce()) {
 }
 
 /// Calls `f` on the current run, if there is one. `f` runs no user code and never switches threads.
-#[inline]
+#[inline(always)]
 pub(super) fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     let execution = CURRENT.get();
-    // SAFETY: the runner holds no reference while user code runs, and `outside` keeps a second
-    // call from making another.
-    (!execution.is_null()).then(|| outside(|| f(unsafe { &mut *execution })))
+    if execution.is_null() {
+        return None;
+    }
+    CURRENT.set(null_mut());
+    let _restore = Restore(execution);
+    // SAFETY: the runner holds no reference while user code runs, and no second call can make
+    // another while `CURRENT` is null.
+    Some(f(unsafe { &mut *execution }))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
     try_with(f).expect("this part of fsv works only inside a model")
 }
 
 /// Hands control to the runner, until it resumes this thread.
-#[inline]
+#[inline(always)]
 pub(super) fn suspend() {
     let unwinding = std::thread::panicking();
     let yielder = with(|execution| execution.prepare_to_suspend(unwinding));
@@ -74,16 +81,19 @@ pub(super) fn halt() -> ! {
 }
 
 /// As `try_with`, where `None` from `f` means that it has ended the run.
-#[inline]
+#[inline(always)]
 pub(super) fn checked<R>(f: impl FnOnce(&mut Execution) -> Option<R>) -> Option<R> {
     try_with(f).map(|result| result.unwrap_or_else(|| halt()))
 }
 
 /// Carries out one event. `Ok` has the old value of an update that wrote.
 #[inline(always)]
-pub(super) fn perform(subject: Option<Subject<'_>>, mut request: Request) -> Result<u64, u64> {
+pub(super) fn perform(subject: Option<Subject<'_>>, request: Request) -> Result<u64, u64> {
     loop {
-        match with(|execution| execution.attempt(subject, &mut request)) {
+        match with(
+            #[inline(always)]
+            |execution| execution.attempt(subject, &mut { request }),
+        ) {
             Reply::Wrote(old) => return Ok(old),
             Reply::Read(value) => return Err(value),
             Reply::Wait => suspend(),

@@ -110,7 +110,9 @@ pub fn at_execution_end(hook: Box<dyn FnOnce()>) {
 }
 
 pub(super) fn run_thread_hooks() {
-    while let Some(hook) = context::with(|execution| execution.thread_mut().extras.hooks.pop()) {
+    while let Some(hook) =
+        context::with(|execution| execution.thread_mut().used_extras()?.hooks.pop())
+    {
         hook();
     }
 }

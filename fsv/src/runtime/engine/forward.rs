@@ -119,7 +119,7 @@ impl Execution {
         }
         self.load_turn(self.current, period as usize);
         if limit > 0 && (period == 0 || self.thread().extras.turn.steps.len() as u64 != period) {
-            return self.diverged(request);
+            return self.diverged(*request);
         }
         self.thread_mut().forward = Some(Forward {
             purpose: Purpose::Replay,

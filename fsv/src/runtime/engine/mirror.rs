@@ -45,7 +45,7 @@ impl Execution {
             value: 0,
             _storage: storage,
         });
-        self.unusual = true;
+        (self.unusual, self.objects[object].cleared) = (true, 0);
         self.write_through(object);
     }
 

@@ -65,6 +65,8 @@ pub struct Execution {
     final_hooks: Vec<Hook>,
     /// The identity of this run's first object.
     first_id: u64,
+    /// Marks the events that have run. It is never 0.
+    run: u32,
     heap: Heap,
     objects: objects::Objects,
     mirrors: Vec<mirror::Mirror>,
@@ -101,6 +103,7 @@ impl Execution {
             ending: None,
             final_hooks: Vec::new(),
             first_id: (SERIAL_BATCH - 1) << Identity::INDEX_BITS,
+            run: 0,
             heap: Heap::new(),
             objects: objects::Objects::default(),
             mirrors: Vec::new(),
@@ -119,6 +122,7 @@ impl Execution {
         if (self.first_id >> Identity::INDEX_BITS).is_multiple_of(SERIAL_BATCH) {
             self.first_id = SERIALS.fetch_add(SERIAL_BATCH, Relaxed) << Identity::INDEX_BITS;
         }
+        self.run = (self.first_id >> Identity::INDEX_BITS) as u32 | 1 << 31;
         (self.in_order, self.scripted) = (strategy.in_order(), strategy.is_scripted());
         // SAFETY: only lifetimes change, which the caller vouches for.
         let model = unsafe {
@@ -239,6 +243,9 @@ impl Execution {
 
     #[inline]
     fn has_run(&self, stamp: Stamp) -> bool {
-        stamp == NONE || self.threads[self.graph[stamp].thread()].time > self.graph[stamp].index
+        self.graph
+            .events
+            .get(stamp as usize)
+            .is_none_or(|event| event.run == self.run)
     }
 }

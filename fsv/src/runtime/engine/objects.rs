@@ -15,6 +15,8 @@ pub struct Object {
     /// Where it was last seen alive, or 0 if its next use needs a closer look.
     pub address: usize,
     pub location: u32,
+    /// A mask of threads that may access it atomically with no further check.
+    pub cleared: u32,
     /// The newest of its plain reads since `write`, or `NONE`.
     pub reads: u32,
     /// Its last plain write, which every access must come after. At first that is its creation.
@@ -197,6 +199,7 @@ impl Execution {
         self.objects.all.push(Object {
             address,
             location: NONE,
+            cleared: 0,
             reads: NONE,
             write: Point::unplaced(
                 made.unwrap_or(When { thread: 0, time: 0 }),
@@ -287,19 +290,44 @@ impl Execution {
     /// Finds the object of an event, and checks the event against its plain accesses.
     #[inline(always)]
     pub(super) fn touch(&mut self, subject: Subject<'_>, request: &mut Request) -> Option<u32> {
-        let how = Use(Act::Attempt, request.operation, request.site);
+        let cleared = |&index: &u32| {
+            let object = &self.objects[index];
+            object.address == subject.identity.address()
+                && object.cleared.unbounded_shr(self.current as u32) & 1 == 1
+        };
+        let index = match self.known_object(subject.identity).filter(cleared) {
+            Some(index) => index,
+            None => self.touch_slowly(
+                subject,
+                request.kind != Kind::Load,
+                request.operation,
+                request.site,
+            )?,
+        };
+        request.location = self.objects[index].location;
+        Some(index)
+    }
+
+    #[inline(never)]
+    fn touch_slowly(
+        &mut self,
+        subject: Subject<'_>,
+        writes: bool,
+        operation: Op,
+        site: Site,
+    ) -> Option<u32> {
+        let how = Use(Act::Attempt, operation, site);
         let index = self.identify(subject.identity, how)?;
         if self.unusual {
             self.read_through(index, subject, how)?;
         }
         let object = &self.objects[index];
-        request.location = object.location;
-        if !self.has_seen(object.write.when.thread, object.write_ends)
-            || (object.reads != NONE && request.kind != Kind::Load)
-        {
-            self.check_plain_accesses(self.point(how, index), request.kind != Kind::Load)?;
+        if !self.has_seen(object.write.when.thread, object.write_ends) || object.reads != NONE {
+            self.check_plain_accesses(self.point(how, index), writes)?;
+        } else if !self.unusual {
+            self.objects[index].cleared |= 1u32.unbounded_shl(self.current as u32);
         }
-        if request.location == NONE {
+        if self.objects[index].location == NONE {
             self.note_initial_value(index, subject);
         }
         Some(index)
@@ -415,17 +443,28 @@ impl Execution {
         Some(())
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn allocate_quickly(&mut self, layout: Layout) -> Option<*mut u8> {
+        if self.unusual {
+            None
+        } else {
+            self.heap.allocate(layout, self.now())
+        }
+    }
+
+    #[inline(always)]
+    pub fn free_quickly(&mut self, chunk: chunk::Chunk, address: usize) -> bool {
+        !self.unusual && self.heap.free_plain(chunk, address, self.now())
+    }
+
     pub fn allocate(&mut self, layout: Layout) -> Option<*mut u8> {
         let block = match self.heap.allocate(layout, self.now()) {
             Some(block) => block,
             None => self.allocate_slowly(layout)?,
         };
-        if self.unusual {
-            self.arcs
-                .note_block(block, layout, self.options.knowledge.watch_arcs);
-            self.note_exception_block(block.addr())?;
-        }
+        self.arcs
+            .note_block(block, layout, self.options.knowledge.watch_arcs);
+        self.note_exception_block(block.addr())?;
         Some(block)
     }
 

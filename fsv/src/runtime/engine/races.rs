@@ -50,6 +50,18 @@ impl Execution {
         self.fail(Failure::Race([earlier, now]))
     }
 
+    /// Whether all the events that have run happen before the current thread, as after its joins.
+    #[inline]
+    fn has_seen_everything(&self) -> bool {
+        let seen = self.graph.clocks.row(self.thread().clock);
+        self.unfinished == 1
+            && self
+                .threads
+                .iter()
+                .zip(seen)
+                .all(|(thread, &seen)| seen as u32 >= thread.time)
+    }
+
     /// Checks against the last plain write, and with `writes` against the plain reads too.
     #[inline]
     pub(super) fn check_plain_accesses(&mut self, now: Point, writes: bool) -> Option<()> {
@@ -72,6 +84,9 @@ impl Execution {
         let writes = now.act != Act::Read;
         self.check_plain_accesses(now, writes)?;
         let location = self.objects[now.object].location;
+        if location == NONE || self.has_seen_everything() {
+            return Some(());
+        }
         let mut next = self
             .graph
             .locations
@@ -106,6 +121,7 @@ impl Execution {
     #[inline]
     pub(super) fn access_plainly(&mut self, now: Point) -> Option<()> {
         self.check_all_accesses(now)?;
+        self.objects[now.object].cleared = 0;
         let thread = &self.threads[self.current];
         // Skipped turns have no locks of their own; the last real turn speaks for their accesses.
         let turn_start = thread

@@ -60,7 +60,9 @@ impl Execution {
         } else if self.threads[slot].cursor == NONE {
             let unreplayed =
                 |slot: &usize| self.threads[*slot].time < self.graph.threads[*slot].len;
-            slot = (0..self.graph.threads.len())
+            // Going on to the next thread lets a parent make all its joins at one go.
+            slot = (slot + 1..self.graph.threads.len())
+                .chain(0..slot)
                 .find(unreplayed)
                 .expect("some event has not run");
         }

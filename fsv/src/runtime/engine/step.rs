@@ -23,7 +23,7 @@ impl Execution {
     #[inline(always)]
     pub fn attempt(&mut self, subject: Option<Subject<'_>>, request: &mut Request) -> Reply {
         if self.unusual
-            && let Some(reply) = self.intercept(request)
+            && let Some(reply) = self.intercept(*request)
         {
             return reply;
         }
@@ -42,18 +42,18 @@ impl Execution {
         }
         let thread = self.thread();
         if thread.cursor == NONE || thread.forward.is_some() {
-            return self.proceed(object, request);
+            return self.proceed(object, &mut { *request });
         }
         self.replay(object, request)
     }
 
     #[cold]
-    fn intercept(&mut self, request: &Request) -> Option<Reply> {
+    fn intercept(&mut self, request: Request) -> Option<Reply> {
         if self.ending.is_some() {
             return Some(Reply::Wait);
         }
         self.scan_arcs();
-        self.unwind_if_dropped(request)
+        self.unwind_if_dropped(&request)
     }
 
     /// Whatever an operation needs when the graph has no event ready for it.
@@ -191,7 +191,7 @@ impl Execution {
             && !event.is(Flags::OVERTAKEN)
             && (event.location == request.location
                 || (request.location == NONE && self.bind(object, stamp)));
-        if !usual && let Some(reply) = self.replay_oddity(object, request) {
+        if !usual && let Some(reply) = self.replay_oddity(object, &mut { *request }) {
             return reply;
         }
         let event = &self.graph[stamp];
@@ -211,7 +211,7 @@ impl Execution {
                 Reply::Read(0)
             }
             Kind::Spawn => Reply::Read(event.source.into()),
-            Kind::Join if event.source != request.target => return self.diverged(request),
+            Kind::Join if event.source != request.target => return self.diverged(*request),
             Kind::Join if self.threads[request.target as usize].state != State::Finished => {
                 return Reply::Wait;
             }
@@ -220,11 +220,11 @@ impl Execution {
                 return if early {
                     Reply::Wait
                 } else {
-                    self.diverged(request)
+                    self.diverged(*request)
                 };
             }
             Kind::Choose | Kind::Glitch if event.operands[1] != request.operands[1] => {
-                return self.diverged(request);
+                return self.diverged(*request);
             }
             _ => Reply::Read(event.operands[0]),
         };
@@ -246,7 +246,7 @@ impl Execution {
             }
             Effect::Write(_) if flags.has(Flags::SPURIOUS) => Reply::Read(old),
             Effect::Read if !flags.has(Flags::WROTE) => Reply::Read(old),
-            _ => return self.diverged(request),
+            _ => return self.diverged(*request),
         };
         self.advance(stamp);
         self.finish(object, reply)
@@ -295,7 +295,7 @@ impl Execution {
             _ => self.objects[object].location == event.location || self.bind(object, stamp),
         };
         if !same_object || !is_same_operation(&event, request) {
-            return Some(self.diverged(request));
+            return Some(self.diverged(*request));
         }
         request.location = event.location;
         if !event.is(Flags::OVERTAKEN) {
@@ -311,20 +311,21 @@ impl Execution {
     }
 
     #[cold]
-    pub(super) fn diverged(&mut self, request: &Request) -> Reply {
-        self.diverge(self.current, Some(request));
+    pub(super) fn diverged(&mut self, request: Request) -> Reply {
+        self.diverge(self.current, Some(&request));
         Reply::Wait
     }
 
     /// Moves a thread past an event.
     #[inline(always)]
     pub(super) fn advance(&mut self, stamp: Stamp) {
-        let event = &self.graph[stamp];
+        let event = &mut self.graph[stamp];
+        event.run = self.run;
         let thread = &mut self.threads[event.thread()];
         (thread.cursor, thread.last, thread.time, thread.clock) =
             (event.next, stamp, event.index + 1, event.clock);
         (thread.watching, thread.changed, thread.hints) = (event.is(Flags::WATCHED), false, 0);
-        if event.kind != Kind::Commit {
+        if !matches!(event.kind, Kind::Commit | Kind::Spawn | Kind::Join) {
             thread.recent[spin::recent_slot(event.site, event.location)] = stamp;
         }
         self.replayed += 1;

@@ -55,6 +55,8 @@ pub struct Extras {
 
 pub const RECENT_SLOTS: usize = 128;
 
+/// The busiest fields come first, and each thread starts in another cache set.
+#[repr(C, align(64))]
 pub struct Thread {
     pub state: State,
     /// Its next event in the graph, and its last one that has run.
@@ -65,23 +67,23 @@ pub struct Thread {
     pub clock: Clock,
     pub watching: bool,
     pub changed: bool,
-    pub forward: Option<Forward>,
     /// One more than its time at its last hint of any kind, and at its last yield.
     pub hinted_at: u32,
     pub yielded_at: u32,
     /// The weight of its hints since its last operation.
     pub hints: u32,
+    has_extras: bool,
+    pub yielder: *const Yielder<(), ()>,
+    pub forward: Option<Forward>,
     pub lane: usize,
     children: usize,
     pub pending: Option<Request>,
     pub pending_object: u32,
     pub pending_shares: *const AtomicU64,
     body: Option<Body>,
-    pub yielder: *const Yielder<(), ()>,
     pub stack: Range<usize>,
     pub stack_size: usize,
-    has_extras: bool,
-    pub extras: Extras,
+    pub extras: Box<Extras>,
     /// Its latest events, by a hash of site and location. Entries may be left from earlier runs.
     pub recent: [Stamp; RECENT_SLOTS],
 }
@@ -110,7 +112,7 @@ impl Thread {
             stack: 0..0,
             stack_size: 0,
             has_extras: false,
-            extras: Extras::default(),
+            extras: Box::default(),
             recent: [NONE; _],
         }
     }
@@ -120,8 +122,9 @@ impl Thread {
         (self.state, self.cursor, self.last, self.time) = (State::Absent, NONE, NONE, 0);
         (self.watching, self.changed, self.forward) = (false, false, None);
         (self.hinted_at, self.yielded_at, self.hints, self.children) = (0, 0, 0, 0);
-        self.forget_user_code();
+        std::mem::forget(self.body.take());
         if std::mem::take(&mut self.has_extras) {
+            self.forget_user_code();
             let extras = &mut self.extras;
             (extras.name, extras.panic, extras.clock_reads) = (None, Panic::default(), 0);
             extras.values.clear();
@@ -144,6 +147,11 @@ impl Thread {
     pub fn extras(&mut self) -> &mut Extras {
         self.has_extras = true;
         &mut self.extras
+    }
+
+    #[inline]
+    pub fn used_extras(&mut self) -> Option<&mut Extras> {
+        self.has_extras.then_some(&mut self.extras)
     }
 
     pub fn holds_last_share(&self) -> bool {
@@ -228,7 +236,9 @@ impl Execution {
         let thread = &mut self.threads[self.current];
         thread.state = State::Finished;
         if thread.cursor == NONE || self.ending.is_some() {
-            thread.extras.panic.unwinding = false;
+            if thread.has_extras {
+                thread.extras.panic.unwinding = false;
+            }
         } else if self.current == 0 && !cleaning {
             self.begin_cleanup();
         } else {

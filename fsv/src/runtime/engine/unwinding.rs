@@ -37,7 +37,12 @@ impl Execution {
         if self.unusual {
             self.scan_arcs();
         }
-        if anyone_unwinds || self.thread().extras.panic.unwinding {
+        if anyone_unwinds
+            || self
+                .thread_mut()
+                .used_extras()
+                .is_some_and(|extras| extras.panic.unwinding)
+        {
             self.extras().panic.unwinding = anyone_unwinds && self.is_unwinding();
         }
         self.thread().yielder

@@ -79,7 +79,7 @@ impl Heap {
     }
 
     /// `None` if the thread needs to `grow` first.
-    #[inline]
+    #[inline(always)]
     pub fn allocate(&mut self, layout: Layout, made: When) -> Option<*mut u8> {
         let region = self
             .regions
@@ -150,12 +150,23 @@ impl Heap {
             .then_some(region)
     }
 
-    /// Frees the block that starts at `address`, if this run made it, and returns it as it was.
-    #[inline]
-    pub fn free(&mut self, address: usize, when: When) -> Option<Block> {
-        let Some(chunk) = chunk::containing(address) else {
-            return self.free_large(address, when);
+    /// Frees a small block of this run in which no object has been seen, and says whether it was one.
+    #[inline(always)]
+    pub fn free_plain(&mut self, chunk: Chunk, address: usize, when: When) -> bool {
+        let Some((block, live)) = self.small_block(chunk, address) else {
+            return false;
         };
+        let plain = block.objects == 0 && block.freed.is_none();
+        if plain {
+            block.freed = Some(when);
+            *live -= 1;
+        }
+        plain
+    }
+
+    /// The block that starts at `address`, and the count of live ones beside it.
+    #[inline(always)]
+    fn small_block(&mut self, chunk: Chunk, address: usize) -> Option<(&mut Block, &mut usize)> {
         // SAFETY: the address is a block's, and so is preceded by its index.
         let (region, index) = unsafe {
             (
@@ -164,12 +175,19 @@ impl Heap {
             )
         };
         let region = &mut self.regions[region];
-        let block = region.blocks.get_mut(index as usize)?;
+        Some((region.blocks.get_mut(index as usize)?, &mut region.live))
+    }
+
+    /// Frees the block that starts at `address`, if this run made it, and returns it as it was.
+    #[inline]
+    pub fn free(&mut self, address: usize, when: When) -> Option<Block> {
+        let Some(chunk) = chunk::containing(address) else {
+            return self.free_large(address, when);
+        };
+        let (block, live) = self.small_block(chunk, address)?;
         let before = *block;
-        if block.freed.is_none() {
-            block.freed = Some(when);
-            region.live -= 1;
-        }
+        *live -= usize::from(block.freed.is_none());
+        block.freed.get_or_insert(when);
         Some(before)
     }
 
