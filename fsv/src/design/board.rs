@@ -101,6 +101,7 @@ pub struct Board<'a> {
     size: Mutex<Option<Size>>,
     settled: Vec<AtomicBool>,
     failed: AtomicBool,
+    vast: AtomicBool,
     /// Shared, because the SAT solver wants to own what tells it to stop.
     pub stop: std::sync::Arc<AtomicBool>,
 }
@@ -120,6 +121,7 @@ impl<'a> Board<'a> {
             size: Mutex::default(),
             settled: queries.iter().map(|_| AtomicBool::new(false)).collect(),
             failed: AtomicBool::new(false),
+            vast: AtomicBool::new(false),
             stop: Default::default(),
             queries,
         }
@@ -200,7 +202,14 @@ impl<'a> Board<'a> {
         }
     }
 
+    /// Whether another engine has counted more states than can be numbered.
+    pub fn is_too_large_to_list(&self) -> bool {
+        self.vast.load(Relaxed)
+    }
+
     pub fn measured(&self, size: Size) {
+        self.vast
+            .fetch_or(size.exact && size.states.parse::<u32>().is_err(), Relaxed);
         let mut known = lock(&self.size);
         if known.as_ref().is_none_or(|known| !known.exact) {
             *known = Some(size);
@@ -286,6 +295,14 @@ impl<'a> Board<'a> {
         for (index, _) in self.open() {
             self.post(index, Finding::Open(reason.to_owned()), method);
         }
+    }
+
+    pub fn out_of_memory(&self, method: Method) {
+        let megabytes = self.settings.megabytes();
+        self.give_up(
+            &format!("the budget of {megabytes} megabytes ran out"),
+            method,
+        );
     }
 
     pub fn into_results(self) -> (Vec<Query>, Vec<Option<Answer>>, Option<Size>) {

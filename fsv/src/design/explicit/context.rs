@@ -61,7 +61,9 @@ impl<'a> Context<'a> {
     pub fn poll(&self, states: usize, bytes: usize, method: Method) -> ControlFlow<()> {
         let board = self.board;
         board.progress.store(states as u64, Relaxed);
-        if board.is_stopped() || (states > self.quick() && board.has_enough()) {
+        if board.is_stopped()
+            || (states > self.quick() && (board.has_enough() || board.is_too_large_to_list()))
+        {
             return ControlFlow::Break(());
         }
         if self.program.has_overflowed() {
@@ -69,13 +71,7 @@ impl<'a> Context<'a> {
             return ControlFlow::Break(());
         }
         if bytes >> 20 >= board.settings.megabytes() {
-            board.give_up(
-                &format!(
-                    "the budget of {} megabytes ran out",
-                    board.settings.megabytes()
-                ),
-                method,
-            );
+            board.out_of_memory(method);
             return ControlFlow::Break(());
         }
         ControlFlow::Continue(())

@@ -74,6 +74,7 @@ pub fn run(board: &Board) {
         Budget {
             left: Default::default(),
             stop: board.stop.clone(),
+            room: std::rc::Rc::new(((board.settings.megabytes() << 20) as isize).into()),
         },
         &encoding.circuit,
     );
@@ -131,6 +132,9 @@ pub fn run(board: &Board) {
             };
             unfinished.contains(&true) && effort < worth
         });
+        if budget.room.get() < 0 {
+            return board.out_of_memory(BMC);
+        }
         effort = effort.saturating_mul(2);
     }
 }

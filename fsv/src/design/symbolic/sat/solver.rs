@@ -11,6 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::super::circuit::{Circuit, Wire};
 
+/// What a variable takes, with the clauses of its gate and its place in a frame.
+const VARIABLE_BYTES: isize = 320;
+
 /// The budget ran out, or the check was stopped.
 pub struct Spent;
 
@@ -19,6 +22,8 @@ pub struct Spent;
 pub struct Budget {
     pub left: Rc<Cell<u64>>,
     pub stop: Arc<AtomicBool>,
+    /// The bytes that all solvers together may still take.
+    pub room: Rc<Cell<isize>>,
 }
 
 impl Budget {
@@ -39,7 +44,7 @@ impl Callbacks for Budget {
     }
 
     fn stop(&self) -> bool {
-        self.left.get() == 0 || self.stop.load(Relaxed)
+        self.left.get() == 0 || self.room.get() < 0 || self.stop.load(Relaxed)
     }
 }
 
@@ -65,6 +70,14 @@ pub struct Solver {
     falsity: Lit,
 }
 
+impl Drop for Solver {
+    fn drop(&mut self) {
+        // The variable for falsity was never charged.
+        let freed = (self.inner.num_vars() as isize - 1) * VARIABLE_BYTES;
+        self.budget.room.update(|room| room + freed);
+    }
+}
+
 impl Solver {
     pub fn new(budget: &Budget) -> Solver {
         let mut inner = batsat::Solver::new(batsat::SolverOpts::default(), budget.clone());
@@ -78,6 +91,7 @@ impl Solver {
     }
 
     pub fn fresh(&mut self) -> Lit {
+        self.budget.room.update(|room| room - VARIABLE_BYTES);
         Lit::new(self.inner.new_var_default(), true)
     }
 
