@@ -70,7 +70,7 @@ const TARGETS: &[(&str, &str, &str)] = &[
 const CONTESTS: &[(&str, &str, &str)] = &[
     ("abp:K=8", "in_order", "verified"),
     ("filter:N=6", "mutex", "verified"),
-    ("filter:N=7,BUG=1", "mutex", "failed"),
+    ("filter:N=5,BUG=1", "mutex", "failed"),
     ("filter:N=5", "lively", "verified"),
     ("leader:N=14,K=2", "only_first", "verified"),
     ("milner:N=100", "one_token", "verified"),

@@ -79,6 +79,15 @@ fn a_budget_that_runs_out_gives_incomplete() {
         ALL.contains(&Engine::Bdd)
             .then(|| (large().engine(Engine::Bdd).nodes(500), "500 BDD nodes")),
     );
+    limited.extend(ALL.contains(&Engine::Sat).then(|| {
+        (
+            phil(300, true)
+                .property("apart")
+                .engine(Engine::Sat)
+                .megabytes(1),
+            "1 megabytes",
+        )
+    }));
     for (design, reason) in limited {
         let report = design.explore();
         assert_eq!(report.verdict, Verdict::Incomplete);

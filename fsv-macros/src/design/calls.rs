@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprCall, ExprMethodCall, Ident, Macro, Pat, Result, Token};
 
 use super::control::branch;
-use super::expr::apply;
+use super::operators::apply;
 use super::parse::{binder, word};
 use super::scope::{Binding, Context, Level, Scope, Ty, Typed, builder, site};
 

@@ -5,7 +5,8 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprForLoop, ExprIf, ExprMatch, Pat, RangeLimits, Result, Stmt};
 
-use super::expr::{apply, literal_value};
+use super::expr::literal_value;
+use super::operators::apply;
 use super::parse::Binder;
 use super::scope::{Level, Scope, Ty, Typed, builder, site};
 

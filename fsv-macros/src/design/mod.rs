@@ -4,6 +4,7 @@ mod calls;
 mod control;
 mod expr;
 mod items;
+mod operators;
 mod parse;
 mod scope;
 mod variables;

@@ -54,10 +54,10 @@ pub use value::Value;
 #[doc(hidden)]
 pub mod __private {
     pub use super::check::finish;
-    pub use super::lang::builder::{Builder, Op, Term};
+    pub use super::lang::builder::{Builder, Term};
     pub use super::lang::model::{Claim, Fairness};
     pub use super::lang::shape::Shape;
-    pub use super::lang::{Initial, Place};
+    pub use super::lang::{Initial, Op, Place};
     pub use fsv_macros::expand_design;
 }
 

@@ -136,6 +136,12 @@ impl<'a> Breadth<'a> {
         }
     }
 
+    /// The states stored, plus the work of the reduction as the states that it could have paid for.
+    pub fn effort(&self, words: usize) -> usize {
+        let work: u64 = self.workers.iter().map(|worker| worker.reducer.work).sum();
+        self.len() + 2 * work as usize / words
+    }
+
     pub fn is_reduced(&self) -> bool {
         self.workers.iter().any(|worker| worker.reducer.saved > 0)
     }

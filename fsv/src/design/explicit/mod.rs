@@ -88,7 +88,7 @@ fn breadth_first(context: &Context) {
                 }
             });
         }
-        let large = search.len() > context.quick();
+        let large = search.effort(context.words()) > context.quick();
         if large && !std::mem::replace(&mut probed, true) {
             for &goal in &context.program.goals {
                 if board.is_open(goal.query)
@@ -99,9 +99,9 @@ fn breadth_first(context: &Context) {
                 }
             }
         }
-        // While it is cheap, go on for the sake of the hints, and of the count if no later search gives it.
+        // While it is cheap, go on for the hints, and for the count if no later search gives it.
         let superfluous = board.open_goals().next().is_none() && board.open().next().is_some();
-        if superfluous || (large && !board.needs_states()) {
+        if superfluous || (large && (board.has_enough() || !board.needs_states())) {
             ControlFlow::Break(())
         } else {
             context.poll(search.len(), search.bytes(), BREADTH)

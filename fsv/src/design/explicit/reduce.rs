@@ -111,7 +111,9 @@ pub struct Reducer<'a> {
     marks: Vec<(u64, u64)>,
     closures: u64,
     states: u64,
-    work: u64,
+    /// Actions taken into closures so far, and by the time of the last judgement.
+    pub work: u64,
+    judged: u64,
     offered: u64,
     /// Steps left out so far.
     pub saved: u64,
@@ -126,6 +128,7 @@ impl<'a> Reducer<'a> {
             closures: 0,
             states: 0,
             work: 0,
+            judged: 0,
             offered: 0,
             saved: 0,
         }
@@ -168,8 +171,8 @@ impl<'a> Reducer<'a> {
             self.saved += (before - steps.actions.len()) as u64;
         }
         // Closures cost several times what a step does. Expanding in full is always sound.
-        if self.work > TRIAL {
-            self.work = 0;
+        if self.work > self.judged + TRIAL {
+            self.judged = self.work;
             self.dependence = self.dependence.filter(|_| self.saved * 3 >= self.offered);
         }
     }

@@ -6,8 +6,9 @@
 use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
 
-use super::expr::{Expr, Exprs, Temporal};
+use super::expr::{Expr, Exprs};
 use super::model::{Choice, Fault, Model, Site};
+use super::operators::{Op, apply};
 
 /// The most turns that all loops, quantifiers and families of a design may take together.
 const MAX_TURNS: u64 = 20_000_000;
@@ -55,44 +56,6 @@ impl Term {
             Term::Scalar(_) => unreachable!("the macro lets only tuples through here"),
         }
     }
-}
-
-/// The operations of the language on scalars and formulas.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Op {
-    Not,
-    Neg,
-    Abs,
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    RemEuclid,
-    Min,
-    Max,
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-    And,
-    Or,
-    Next,
-    Always,
-    Eventually,
-    Until,
-    WeakUntil,
-    Release,
-    Ex,
-    Ef,
-    Eg,
-    Eu,
-    Ax,
-    Af,
-    Ag,
-    Au,
 }
 
 /// The action or property being built.
@@ -386,77 +349,5 @@ impl Builder {
         self.draft()
             .fault(site, broken, None, || format!("assertion failed: {text}"));
         Term::UNIT
-    }
-}
-
-fn apply(x: &mut Exprs, op: Op, a: Expr, b: Expr) -> Expr {
-    // Most operators are the negation of another one on negated operands.
-    let dual = |x: &mut Exprs, op: Op, a: Expr| {
-        let not_b = x.not(b);
-        let inner = apply(x, op, a, not_b);
-        x.not(inner)
-    };
-    match op {
-        Op::Not => x.not(b),
-        Op::Neg => x.sub(Expr::FALSE, b),
-        Op::Abs => {
-            let negated = x.sub(Expr::FALSE, b);
-            apply(x, Op::Max, b, negated)
-        }
-        Op::Add => x.sum([a, b], 0),
-        Op::Sub => x.sub(a, b),
-        Op::Mul => x.mul(a, b),
-        Op::Div => x.div(a, b),
-        Op::Rem => x.rem(a, b),
-        Op::RemEuclid => {
-            let (rest, size) = (x.rem(a, b), apply(x, Op::Abs, a, b));
-            let raised = x.sum([rest, size], 0);
-            x.rem(raised, size)
-        }
-        Op::Min | Op::Max => {
-            let less = x.lt(a, b);
-            if op == Op::Min {
-                x.ite(less, a, b)
-            } else {
-                x.ite(less, b, a)
-            }
-        }
-        Op::Eq => x.eq(a, b),
-        Op::Lt => x.lt(a, b),
-        Op::Gt => x.lt(b, a),
-        Op::Ne | Op::Le | Op::Ge => {
-            let opposite = match op {
-                Op::Ne => x.eq(a, b),
-                Op::Le => x.lt(b, a),
-                _ => x.lt(a, b),
-            };
-            x.not(opposite)
-        }
-        Op::And => x.and([a, b]),
-        Op::Or => x.or([a, b]),
-        Op::Next => x.temporal(Temporal::Next, Expr::TRUE, b),
-        Op::Until | Op::Eventually => x.temporal(Temporal::Until, a, b),
-        Op::Always => dual(x, Op::Until, a),
-        Op::Release => {
-            let not_a = x.not(a);
-            dual(x, Op::Until, not_a)
-        }
-        Op::WeakUntil => {
-            let either = x.or([a, b]);
-            apply(x, Op::Release, b, either)
-        }
-        Op::Ex => x.temporal(Temporal::ExistsNext, Expr::TRUE, b),
-        Op::Eu | Op::Ef => x.temporal(Temporal::ExistsUntil, a, b),
-        Op::Eg => x.temporal(Temporal::ExistsAlways, Expr::TRUE, b),
-        Op::Ax => dual(x, Op::Ex, a),
-        Op::Af => dual(x, Op::Eg, a),
-        Op::Ag => dual(x, Op::Ef, a),
-        Op::Au => {
-            let (either, not_b) = (x.or([a, b]), x.not(b));
-            let neither = x.not(either);
-            let gives_up = x.temporal(Temporal::ExistsUntil, not_b, neither);
-            let parts = [x.not(gives_up), apply(x, Op::Af, Expr::TRUE, b)];
-            x.and(parts)
-        }
     }
 }

@@ -3,9 +3,10 @@
 //! Frame `k` holds in every state within `k` sweeps of an initial one. It is the lemmas of level
 //! `k` and above; frame 0 is the initial states.
 
-use super::super::circuit::{Circuit, Wire};
+use super::super::circuit::Wire;
 use super::super::encode::Encoding;
-use super::solver::{Budget, Frame, Lit, Solver, Spent};
+use super::solver::{Budget, Lit, Spent};
+use super::step::Step;
 use super::sweep::Sweep;
 use crate::design::lang::expr::Expr;
 use crate::design::lang::semantics::Path;
@@ -21,73 +22,6 @@ type Cube = Vec<Wire>;
 pub enum Verdict {
     Proved,
     Refuted(Path),
-}
-
-/// One sweep in a solver.
-struct Step<'a> {
-    circuit: &'a Circuit,
-    solver: Solver,
-    now: Frame,
-    next: Frame,
-    one_offs: usize,
-}
-
-impl<'a> Step<'a> {
-    fn new(encoding: &'a Encoding, sweep: &Sweep, budget: &Budget) -> Self {
-        let circuit = &encoding.circuit;
-        let mut step = Step {
-            circuit,
-            solver: Solver::new(budget),
-            now: Frame::default(),
-            next: Frame::default(),
-            one_offs: 0,
-        };
-        for &(bit, new) in &sweep.latches {
-            let (_, new) = (step.now(bit), step.now(new));
-            step.next.set(bit, new);
-        }
-        sweep.selectors().for_each(|(_, fires)| _ = step.now(fires));
-        step.solver.assert(circuit, &mut step.now, encoding.valid);
-        step
-    }
-
-    fn now(&mut self, wire: Wire) -> Lit {
-        self.solver.lit(self.circuit, &mut self.now, wire)
-    }
-
-    fn next(&mut self, wire: Wire) -> Lit {
-        self.solver.lit(self.circuit, &mut self.next, wire)
-    }
-
-    fn all_now(&mut self, cube: &[Wire]) -> Vec<Lit> {
-        cube.iter().map(|&wire| self.now(wire)).collect()
-    }
-
-    fn all_next(&mut self, cube: &[Wire]) -> Vec<Lit> {
-        cube.iter().map(|&wire| self.next(wire)).collect()
-    }
-
-    /// While `switch` is true, not all of `lits` are.
-    fn exclude(&mut self, switch: Lit, lits: &[Lit]) {
-        self.solver
-            .add(lits.iter().chain([&switch]).map(|&lit| !lit));
-    }
-
-    /// Solves with `lits` excluded for this call alone.
-    fn solve_without(&mut self, lits: &[Lit], assumptions: &[Lit]) -> Result<bool, Spent> {
-        let switch = self.solver.fresh();
-        self.exclude(switch, lits);
-        let result = self.solver.solve(&[&[switch], assumptions].concat());
-        self.solver.add([!switch]);
-        self.one_offs += 1;
-        result
-    }
-
-    fn values(&self, wires: impl Iterator<Item = Wire>) -> Cube {
-        wires
-            .map(|wire| wire.is(self.solver.value(&self.now, wire)))
-            .collect()
-    }
 }
 
 pub struct Ic3<'a> {

@@ -5,6 +5,7 @@
 mod ic3;
 mod machine;
 mod solver;
+mod step;
 mod sweep;
 mod unroll;
 
