@@ -22,8 +22,8 @@ pub use context::{in_model, outside};
 pub use control::*;
 pub use data::{Data, Snapshot};
 pub use engine::{
-    Act, Condition, Ending, Extension, Failure, Knowledge, Lesson, MAX_THREADS, OnSpin, Options,
-    Point, Remarks, Reorder, Span, Strategy, Threads,
+    Act, Condition, Ending, EndlessLoops, Extension, Failure, Knowledge, Lesson, MAX_THREADS,
+    OnSpin, Options, Point, Remarks, Reorder, Span, Strategy, Threads,
 };
 pub use memory::Table;
 pub use panics::panicking;

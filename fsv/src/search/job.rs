@@ -93,6 +93,7 @@ impl<'a> Job<'a> {
             start_unexplored: self.settings.start_unexplored,
             reorder: self.settings.reorder.clone(),
             patience: PATIENCE,
+            endless_loops: self.settings.endless_loops.clone(),
             knowledge: self.knowledge.clone(),
             ..Options::default()
         }

@@ -2,6 +2,7 @@
 
 use super::{Reorder, Token};
 use crate::graph::trace::{Fault, Trace};
+use crate::runtime::EndlessLoops;
 use std::time::Duration;
 
 #[derive(Clone)]
@@ -30,6 +31,8 @@ pub struct Settings {
     pub reorder: Option<Reorder>,
     /// Off where only the verdict matters.
     pub shrink: bool,
+    /// Clones share this, so that the variants of one model do not each probe its loops.
+    pub endless_loops: EndlessLoops,
 }
 
 impl Default for Settings {
@@ -51,6 +54,7 @@ impl Default for Settings {
             identity: 0,
             reorder: None,
             shrink: true,
+            endless_loops: EndlessLoops::default(),
         }
     }
 }

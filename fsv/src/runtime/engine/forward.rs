@@ -12,6 +12,8 @@ use crate::runtime::Op;
 /// Turns that a loop gets to end by itself: the first time, and once it has failed to.
 const FIRST_PROBE: u64 = (1 << 17) + 8;
 const LATER_PROBE: u64 = 32;
+/// Turns that take locks or write are slower, and nobody makes as many.
+const FIRST_PROBE_OF_WRITES: u64 = (1 << 12) + 8;
 /// Every turn of a loop this short is explored. Hints mark a loop whose turns matter less.
 const SHORT_LOOP: u64 = 256;
 const SHORT_HINTED_LOOP: u64 = 10;
@@ -88,7 +90,12 @@ impl Execution {
     ) -> Reply {
         let turns = match purpose {
             Purpose::Probe { key, .. } => {
-                let habit = self.loops.habits.get(&key).copied().unwrap_or_default();
+                let (habit, turn) = (self.habit(key), &self.threads[self.current].extras.turn);
+                let first = if turn.writes {
+                    FIRST_PROBE_OF_WRITES
+                } else {
+                    FIRST_PROBE / turn.steps.len().div_ceil(4) as u64
+                };
                 let known = self
                     .options
                     .knowledge
@@ -99,7 +106,7 @@ impl Execution {
                 (2 * longest).max(if habit.seen_endless {
                     LATER_PROBE
                 } else {
-                    FIRST_PROBE.min(self.options.patience)
+                    first.min(self.options.patience)
                 })
             }
             _ => ROAM,
@@ -186,7 +193,13 @@ impl Execution {
         match forward.purpose {
             Purpose::Replay => return None,
             Purpose::Probe { key, .. } => {
-                self.loops.habits.entry(key).or_default().seen_endless = true;
+                if !std::mem::replace(
+                    &mut self.loops.habits.entry(key).or_default().seen_endless,
+                    true,
+                ) && self.options.patience >= FIRST_PROBE
+                {
+                    self.options.endless_loops.lock().unwrap().push(key);
+                }
                 self.block(forward.spin);
             }
             Purpose::Roam | Purpose::Trial => {

@@ -136,7 +136,8 @@ impl Execution {
                 let is_identity = (word as u64).wrapping_sub(self.first_id) >> 24 == 0;
                 hash = mix(hash, if is_identity { 0 } else { word as u64 });
                 at += if whole { WORD } else { 1 };
-                if let Some(block) = self.heap.guess(word)
+                if word > u16::MAX.into()
+                    && let Some(block) = self.heap.guess(word)
                     && spans.len() < 1024
                     && !spans.contains(&(block.start, block.size))
                 {

@@ -20,7 +20,7 @@ mod unwinding;
 pub use ending::{Act, Ending, Failure, Point, Remarks};
 pub use ledger::Condition;
 pub use objects::Span;
-pub use options::{Knowledge, Lesson, Options, Reorder, key_of};
+pub use options::{EndlessLoops, Knowledge, Lesson, Options, Reorder, key_of};
 pub use step::MAX_THREADS;
 pub use step::Reply;
 pub use strategy::{Extension, OnSpin, Strategy, Threads};

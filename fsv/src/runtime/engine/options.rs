@@ -2,13 +2,16 @@
 
 use crate::graph::mix;
 use crate::graph::operation::{Operation, Site};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 /// Sees each pair of orderings that the user wrote, for success and for failure, and returns the
 /// pair to use. A load, store or fence has the same in both; a relaxed fence does nothing.
 pub type Reorder =
     Arc<dyn Fn(Site, &'static Operation, [Ordering; 2]) -> [Ordering; 2] + Send + Sync>;
+
+/// The loops that have had their long probe, in any search of one model.
+pub type EndlessLoops = Arc<Mutex<Vec<u64>>>;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -26,6 +29,7 @@ pub struct Options {
     /// For each thread, the number of events after which it does not go on.
     pub pauses: Vec<u32>,
     pub knowledge: Knowledge,
+    pub endless_loops: EndlessLoops,
 }
 
 /// The shortcuts that have turned out to be wrong for a model. Learning of one restarts the search.

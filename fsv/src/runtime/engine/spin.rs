@@ -15,6 +15,8 @@ use std::sync::atomic::Ordering::SeqCst;
 const MAX_PERIOD: u32 = 512;
 /// How often one operation may occur in a turn, if no other occurs less often.
 const MAX_OCCURRENCES: usize = 8;
+/// How far apart those occurrences may be, in a loop with no hint.
+const SHORT_PERIOD: u16 = 32;
 /// Turns after which a loop that writes is cut short, and reported as such, without a probe.
 const MAX_UNPROBED_TURNS: u64 = 3;
 
@@ -156,39 +158,51 @@ impl Execution {
     /// Notes whether the thread has made this request before, and steps in if it is spinning.
     #[inline(always)]
     pub(super) fn look_for_loop(&mut self, object: u32, request: &mut Request) -> Option<Reply> {
-        if request.kind == Kind::Yield {
-            return self.yield_to_others(request);
+        match request.kind {
+            Kind::Yield => return self.yield_to_others(request),
+            Kind::Spawn | Kind::Join => return None,
+            _ => {}
         }
         let thread = self.thread();
-        let recent = self
-            .graph
-            .events
-            .get(thread.recent[recent_slot(request.site, request.location)] as usize)?;
-        let near =
-            recent.thread() == self.current && thread.time.wrapping_sub(recent.index) <= MAX_PERIOD;
-        if !near || matches!(request.kind, Kind::Spawn | Kind::Join) {
+        let stamp = thread.recent[recent_slot(request.site, request.location)];
+        let recent = self.graph.events.get(stamp as usize)?;
+        if recent.thread() != self.current || thread.time - recent.index > MAX_PERIOD {
             return None;
         }
-        self.examine_recurrence(object, request)
+        self.examine_recurrence(object, request, stamp)
     }
 
     #[inline(never)]
-    fn examine_recurrence(&mut self, object: u32, request: &mut Request) -> Option<Reply> {
+    fn examine_recurrence(
+        &mut self,
+        object: u32,
+        request: &mut Request,
+        recent: Stamp,
+    ) -> Option<Reply> {
         let (graph, thread) = (&self.graph, &self.threads[self.current]);
-        let earlier = operations(graph, thread.last).take(MAX_PERIOD as usize);
-        let (distance, (_, previous)) = earlier
-            .enumerate()
-            .find(|(_, (_, event))| recurs(event, request))?;
+        let previous = self.previous_occurrence(request, recent)?;
         let hinted = thread.hinted_at > previous.index + 1;
-        request.period = distance as u16 + 1;
+        request.period = (thread.time - previous.index) as u16;
         request
             .flags
             .set(Flags::WATCHED, hinted || previous.period == request.period);
+        // Unless an operation occurs twice in a turn, these two are at the same point of it.
+        let latest = |last| operations(graph, last).next().map(|(_, event)| event);
+        let aligned = latest(thread.last)
+            .zip(latest(previous.previous))
+            .is_some_and(|(a, b)| is_alike(graph, a, b));
+        let may_repeat = previous.period != 0
+            && (aligned
+                || hinted
+                || previous.period <= SHORT_PERIOD && previous.period != request.period);
 
         // Holding a thread just before it unlocks would keep the others out.
         let poor_stop = request.kind == Kind::Store || request.operation.role == Role::Unlock;
-        if thread.extras.turn.nudged {
-            self.extras().turn.nudged = false;
+        if self
+            .thread_mut()
+            .used_extras()
+            .is_some_and(|extras| std::mem::take(&mut extras.turn.nudged))
+        {
             return None;
         }
         if self.options.pure_retries && !self.draining && !self.scripted && !poor_stop {
@@ -196,6 +210,9 @@ impl Execution {
             if reply.is_some() {
                 return reply;
             }
+        }
+        if !may_repeat {
+            return None;
         }
         let period = self.find_repeat(request, hinted)?;
         let closed = self.load_turn(self.current, period);
@@ -209,6 +226,31 @@ impl Execution {
             return None;
         }
         self.handle_repeat(object, request, 2)
+    }
+
+    /// The thread's last event like `request`, given its last one with the same hash.
+    #[inline]
+    fn previous_occurrence(&self, request: &Request, recent: Stamp) -> Option<&Event> {
+        let (graph, time) = (&self.graph, self.thread().time);
+        let ours = |event: &&Event| event.thread() == self.current;
+        let near = |event: &&Event| time - event.index <= MAX_PERIOD;
+        let found = |event: &&Event| recurs(event, request) && !event.is(Flags::OVERTAKEN);
+        Some(&graph[recent])
+            .filter(found)
+            .or_else(|| match request.location {
+                NONE => graph
+                    .history(recent)
+                    .map(|(_, event)| event)
+                    .take_while(near)
+                    .find(found),
+                location => graph
+                    .accesses(location)
+                    .take(4 * MAX_PERIOD as usize)
+                    .map(|(_, event)| event)
+                    .filter(ours)
+                    .take_while(near)
+                    .find(found),
+            })
     }
 
     /// The number of operations in a turn, if the last two turns are alike.
@@ -336,7 +378,7 @@ impl Execution {
         }
         let (key, turns) = self.identify_loop();
         let turns = turns.max(known);
-        let habit = self.loops.habits.get(&key).copied().unwrap_or_default();
+        let habit = self.habit(key);
         if turns <= habit.free_turns {
             None
         } else if self.thread().extras.turn.can_repeat(&self.graph) {
@@ -387,6 +429,15 @@ impl Execution {
             || confirmed())
     }
 
+    pub(super) fn habit(&mut self, key: u64) -> Habit {
+        let endless = &self.options.endless_loops;
+        let fresh = || Habit {
+            seen_endless: endless.lock().unwrap().contains(&key),
+            ..Habit::default()
+        };
+        *self.loops.habits.entry(key).or_insert_with(fresh)
+    }
+
     /// A key for the loaded turn's loop and caller, and how many turns in a row are alike.
     fn identify_loop(&self) -> (u64, u64) {
         let (graph, thread) = (&self.graph, self.thread());
@@ -423,7 +474,16 @@ impl Execution {
         if self.consult().0.on_spin() != OnSpin::Probe {
             return None;
         }
-        let closed = self.load_turn(self.current, request.period.into());
+        let (graph, thread) = (&self.graph, self.thread());
+        let start = thread.time - u32::from(request.period);
+        let (period, first) = operations(graph, thread.last)
+            .take_while(|(_, event)| event.index >= start)
+            .enumerate()
+            .last()?;
+        if first.1.index != start {
+            return None;
+        }
+        let closed = self.load_turn(self.current, period + 1);
         let (graph, turn) = (&self.graph, &self.thread().extras.turn);
         let steps = || turn.steps.iter().map(|&stamp| &graph[stamp]);
         if turn.changes_atomics || turn.chooses || (turn.writes && !closed) {

@@ -53,7 +53,7 @@ pub struct Extras {
     pub hidden: Vec<i32>,
 }
 
-pub const RECENT_SLOTS: usize = 128;
+pub const RECENT_SLOTS: usize = 256;
 
 /// The busiest fields come first, and each thread starts in another cache set.
 #[repr(C, align(64))]
