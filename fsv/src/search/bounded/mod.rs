@@ -39,8 +39,7 @@ struct Schedule {
     /// Whether it has done anything since that it could not as well do after the other threads.
     /// Until then a preemption gains nothing over having picked one of those.
     committed: bool,
-    /// It has been charged for a preemption that it has not had, so its next one is free.
-    credit: bool,
+
     /// Stale loads before this stamp have been paid for.
     paid_until: Stamp,
     sleeps: usize,
@@ -116,7 +115,7 @@ impl Bounded {
             since: 0,
             since_time: 0,
             committed: false,
-            credit: false,
+
             paid_until: 0,
             sleeps: 0,
         };
@@ -339,28 +338,31 @@ impl Bounded {
                 .history(graph.threads[thread].last)
                 .take(period.into())
         };
-        let unpaid = self.schedule.paid_until.max(self.schedule.since);
-        let stale = || {
-            turn().filter(|&(stamp, event)| {
-                stamp >= unpaid && event.kind == Kind::Load && graph.is_settled(stamp)
-            })
-        };
-        if turn().any(|(_, event)| event.kind.writes()) || stale().next().is_none() {
-            return true;
-        }
-        let lost_race = turn().any(|(_, event)| is_failure(event) && !event.is(Flags::SPURIOUS));
-        if !lost_race && !threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
-        {
-            return true;
-        }
-        for (_, load) in stale() {
-            if let Some((follower, _)) = graph.writes_after(load.location, load.source).last() {
-                self.reasons.note_stale_failure(graph, follower);
+        let polls = threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
+            && !turn().any(|(_, event)| event.kind.writes());
+        let first_unpaid = self.schedule.paid_until.max(self.schedule.since);
+        let unpaid = turn().take_while(|&(stamp, _)| stamp >= first_unpaid);
+        let (mut lost, mut wasted) = (NONE, false);
+        for (stamp, event) in unpaid {
+            if is_failure(event) && !event.is(Flags::SPURIOUS) {
+                lost = event.location;
+            } else if event.kind == Kind::Load
+                && (polls || event.location == lost)
+                && graph.is_settled(stamp)
+            {
+                let follower = graph.writes_after(event.location, event.source).last();
+                follower
+                    .into_iter()
+                    .for_each(|(follower, _)| self.reasons.note_stale_failure(graph, follower));
+                wasted = true;
             }
+        }
+        if !wasted {
+            return true;
         }
         let allowed = self.may_spend(1);
         self.schedule.spent.preemptions += u32::from(allowed);
-        self.schedule.credit |= lost_race;
+
         self.schedule.paid_until = graph.len();
         allowed
     }
@@ -372,7 +374,7 @@ impl Bounded {
 
     fn start(&mut self, graph: &Graph, thread: usize) {
         let schedule = &mut self.schedule;
-        (schedule.committed, schedule.credit) = (false, false);
+        schedule.committed = false;
         (schedule.running, schedule.since, schedule.since_time) =
             (Some(thread), graph.len(), graph.threads[thread].len);
     }
@@ -551,8 +553,7 @@ impl Strategy for Bounded {
             kind => kind == Kind::Leave && !request.flags.has(Flags::LAST),
         };
         if preemptible && sleep.is_none() && self.schedule.committed {
-            let free =
-                self.schedule.credit || threads.has_yielded(thread, self.schedule.since_time);
+            let free = threads.has_yielded(thread, self.schedule.since_time);
             if free || self.may_spend(1) || request.period != 0 {
                 self.deviate(event, Change::Preempt { free });
             }
