@@ -320,7 +320,8 @@ impl Execution {
 pub struct Rules {
     pub sequential: bool,
     pub spurious: usize,
-    /// With a bound, a spurious failure counts as a preemption, and so does a failure on a stale value.
+    /// With a bound, these count as a preemption too: a spurious failure, a failure on a stale value,
+    /// and a load that misses a write which SeqCst events, in the order that they ran, had shown it.
     pub preemptions: Option<usize>,
 }
 
@@ -473,7 +474,15 @@ impl Enumerator<'_> {
         }
     }
 
-    fn visit(&mut self, execution: &Execution, last: usize, cost: usize, spurious: usize) {
+    /// `ran` is the SeqCst events in the order in which they were added.
+    fn visit(
+        &mut self,
+        execution: &Execution,
+        last: usize,
+        cost: usize,
+        spurious: usize,
+        ran: &[Id],
+    ) {
         let key = (
             execution.clone(),
             if self.rules.preemptions.is_some() {
@@ -531,10 +540,33 @@ impl Enumerator<'_> {
                 let fails_stale = may_write
                     && event.wrote.is_none()
                     && place + 1 < execution.writes(event.at.unwrap()).len();
+                let own = execution
+                    .threads
+                    .get(&thread)
+                    .map_or(&[][..], Vec::as_slice);
+                let horizon = if event.order == SeqCst {
+                    ran.len()
+                } else {
+                    ran.iter()
+                        .rposition(|&(other, index)| other == thread && own[index].fence)
+                        .unwrap_or(0)
+                };
+                let is_load = matches!(next, Next::Do(Op::Load(..)));
+                let reorders = is_load
+                    && execution.writes(event.at.unwrap())[place + 1..]
+                        .iter()
+                        .flatten()
+                        .any(|&write| {
+                            ran[..horizon].iter().any(|&id| {
+                                id == write
+                                    || (execution.threads[&id.0][id.1].fence
+                                        && (id.0 != write.0 || id.1 > write.1))
+                            })
+                        });
                 let spurious = spurious + usize::from(glitch);
                 let cost = self.rules.preemptions.map_or(0, |_| {
                     cost + usize::from(glitch)
-                        + usize::from(fails_stale)
+                        + usize::from(fails_stale || reorders)
                         + usize::from(could_go_on && thread != last)
                 });
                 if spurious > self.rules.spurious
@@ -551,6 +583,11 @@ impl Enumerator<'_> {
                         .or_default()
                         .insert(place, (thread, events.len()));
                 }
+                let ran = [
+                    ran,
+                    &[(thread, events.len())][..usize::from(event.order == SeqCst)],
+                ]
+                .concat();
                 events.push(event);
                 let sequential = self.rules.sequential;
                 if let Some(races) = *self
@@ -559,7 +596,7 @@ impl Enumerator<'_> {
                     .or_insert_with(|| larger.judge(sequential))
                 {
                     self.answer.races |= races;
-                    self.visit(&larger, thread, cost, spurious);
+                    self.visit(&larger, thread, cost, spurious, &ran);
                 }
             }
         }
@@ -576,7 +613,7 @@ pub fn enumerate(program: &Program, rules: Rules) -> Answer {
         complete,
         answer,
     };
-    enumerator.visit(&Execution::default(), 0, 0, 0);
+    enumerator.visit(&Execution::default(), 0, 0, 0, &[]);
     let mut outcomes: Vec<_> = enumerator.complete.into_values().collect();
     outcomes.sort();
     Answer {

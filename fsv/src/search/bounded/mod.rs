@@ -1,15 +1,17 @@
 //! Every execution within a bound on preemptions, by choosing which thread moves. It never revisits.
 //!
 //! A thread that runs on takes nothing from the others, since they may read stale values and put
-//! their writes before its own, for free. What does cost a preemption is a spurious event, and a
-//! stale value that only makes a thread try again. So a real preemption has three uses:
+//! their writes before its own, for free. What does cost a preemption is a spurious event, a stale
+//! value that only makes a thread try again, and one that goes against the order in which SeqCst
+//! events ran. So a real preemption has three uses:
 //! - a read waits for a write that does not exist yet;
 //! - a thread holds back an unlock, so that another blocks, and switching away from it is free;
-//! - a thread holds back a write, so that another fails on the old value at no further cost.
+//! - a thread holds back a write, so that others read the old value at no further cost.
 //!
 //! Each is tried only once the runs below that point have shown another thread to make such a write
 //! or attempt, and the thread then sleeps until that has happened.
 
+mod horizon;
 mod reasons;
 mod visited;
 
@@ -18,7 +20,9 @@ use super::walk::{Search, Task, is_endless};
 use crate::graph::operation::{Effect, Role, Style};
 use crate::graph::{Candidate, Event, Flags, Graph, Kind, NONE, Request, Stamp, mix};
 use crate::runtime::{Extension, Lesson, OnSpin, Strategy, Threads};
-use reasons::{FREE, HOLD_BACK, LET_FAIL, NEW_WRITE, Reasons};
+use horizon::Fences;
+use reasons::{FREE, HOLD_BACK, LET_MISS, NEW_WRITE, Reasons};
+use std::sync::atomic::Ordering::SeqCst;
 use visited::Visited;
 
 #[derive(Clone, Copy)]
@@ -73,6 +77,7 @@ enum Change {
     Source {
         write: Stamp,
         spurious: bool,
+        costs: bool,
     },
     Gap {
         after: Stamp,
@@ -95,6 +100,7 @@ pub struct Bounded {
     sleeps: Vec<Sleep>,
     reasons: Reasons,
     visited: Visited,
+    fences: Fences,
     /// Whether the state in which this run begins to extend the graph is known to be new.
     entered: bool,
     endless: bool,
@@ -131,6 +137,7 @@ impl Bounded {
             sleeps: Vec::new(),
             reasons: Reasons::default(),
             visited: Visited::default(),
+            fences: Fences::default(),
             entered: false,
             endless: false,
             truncated: false,
@@ -255,6 +262,10 @@ impl Bounded {
         if sleep.reason == HOLD_BACK {
             let mut waiters = threads.slots().filter_map(|other| threads.pending(other));
             waiters.any(|other| other.location == request.location && !threads.allows(graph, other))
+        } else if request.kind == Kind::Fence {
+            graph.events[sleep.since as usize..]
+                .iter()
+                .any(|event| event.kind.reads())
         } else if request.kind == Kind::Leave {
             threads.holds_last_share(thread)
         } else {
@@ -263,7 +274,7 @@ impl Bounded {
                 .take_while(|&(stamp, _)| stamp >= sleep.since);
 
             newer.any(|(_, access)| {
-                if sleep.reason == LET_FAIL {
+                if sleep.reason == LET_MISS {
                     access.kind == Kind::Load || is_failure(access)
                 } else {
                     access.kind.writes()
@@ -277,46 +288,51 @@ impl Bounded {
     fn push_sources(&mut self, graph: &Graph, read: Stamp, oldest: Stamp) -> bool {
         let event = &graph[read];
         let is_new = |write: Stamp| oldest == 0 || (write != NONE && write >= oldest);
-        let mut newer = NONE;
+        let (mut newer, mut horizon, mut reorders) = (NONE, None, false);
         for Candidate { write, taken_by } in graph.choices(read) {
-            let follower = std::mem::replace(&mut newer, write);
-            if !is_new(write) {
+            let missed = std::mem::replace(&mut newer, write);
+            let effect = event.effect(graph.value(event.location, write));
+            if missed != NONE && self.limits.preemptions != u32::MAX {
+                let horizon = *horizon.get_or_insert_with(|| self.fences.horizon(graph, read));
+                let publisher = self.fences.publisher(graph, missed, horizon);
+                if publisher != NONE {
+                    self.reasons.note_missed(graph, publisher);
+                }
+                reorders |= publisher != NONE;
+            }
+            let fails = effect == Effect::Read && event.kind == Kind::Update;
+            if !is_new(write) || effect == Effect::Wait || (fails && only_retries(graph, event)) {
                 continue;
             }
-            let effect = event.effect(graph.value(event.location, write));
-            let possible = match effect {
-                Effect::Write(_) => {
-                    if event.operation.style == Style::Weak
-                        && self.may_be_spurious()
-                        && (follower == NONE || self.may_spend(2))
-                    {
-                        self.deviate(
-                            read,
-                            Change::Source {
-                                write,
-                                spurious: true,
-                            },
-                        );
-                    }
-                    taken_by == NONE
-                }
-                Effect::Read
-                    if event.kind == Kind::Load || event.operation.style == Style::Await =>
-                {
-                    true
-                }
-                Effect::Read if follower != NONE && !only_retries(graph, event) => {
-                    self.reasons.note_stale_failure(graph, follower);
-                    self.may_spend(1)
-                }
-                _ => false,
-            };
-            if possible && write != event.source {
+            if fails && missed != NONE {
+                self.reasons.note_missed(graph, missed);
+            }
+            let (writes, stale) = (effect != Effect::Read, missed != NONE);
+            if writes
+                && event.operation.style == Style::Weak
+                && self.may_be_spurious()
+                && self.may_spend(1 + u32::from(stale))
+            {
+                self.deviate(
+                    read,
+                    Change::Source {
+                        write,
+                        spurious: true,
+                        costs: stale,
+                    },
+                );
+            }
+            let costs = !writes && (fails || reorders);
+            if write != event.source
+                && (!writes || taken_by == NONE)
+                && self.may_spend(costs.into())
+            {
                 self.deviate(
                     read,
                     Change::Source {
                         write,
                         spurious: false,
+                        costs,
                     },
                 );
             }
@@ -353,7 +369,7 @@ impl Bounded {
                 let follower = graph.writes_after(event.location, event.source).last();
                 follower
                     .into_iter()
-                    .for_each(|(follower, _)| self.reasons.note_stale_failure(graph, follower));
+                    .for_each(|(follower, _)| self.reasons.note_missed(graph, follower));
                 wasted = true;
             }
         }
@@ -404,7 +420,7 @@ impl Bounded {
         let free = free || reasons & FREE != 0;
         if free || self.may_spend(1) {
             let (thread, location) = (graph[item.event].thread(), graph[item.event].location);
-            for reason in [HOLD_BACK, LET_FAIL, NEW_WRITE]
+            for reason in [HOLD_BACK, LET_MISS, NEW_WRITE]
                 .into_iter()
                 .filter(|reason| reasons & reason != 0)
             {
@@ -440,6 +456,7 @@ impl Bounded {
             Change::Pick(_) | Change::Sleep { .. } | Change::Skip(0)
         );
         graph.cut(event + u32::from(!replaces));
+        self.fences.cut(graph.len());
         self.reasons.fit(graph.events.len());
         match change {
             Change::Pick(thread) => self.start(graph, thread),
@@ -454,10 +471,17 @@ impl Bounded {
                 self.entered = self.enter(graph, None);
                 return self.entered;
             }
-            Change::Source { write, spurious } => {
+            Change::Source {
+                write,
+                spurious,
+                costs,
+            } => {
                 graph.redirect(event, write, spurious);
                 self.endless = is_endless(graph, event);
-                self.schedule.spent.preemptions += u32::from(fails_stale(graph, event));
+                self.schedule.spent.preemptions += u32::from(costs);
+                if costs {
+                    self.schedule.paid_until = event + 1;
+                }
                 if spurious {
                     self.spend_spurious();
                 }
@@ -491,11 +515,6 @@ impl Bounded {
     }
 }
 
-/// Whether an update has failed on a value that is not the latest.
-fn fails_stale(graph: &Graph, read: Stamp) -> bool {
-    is_failure(&graph[read]) && graph.last_write(graph[read].location) != graph[read].source
-}
-
 fn is_failure(event: &Event) -> bool {
     event.kind == Kind::Update && !event.is(Flags::WROTE) && event.operation.style != Style::Await
 }
@@ -526,6 +545,7 @@ impl Strategy for Bounded {
         {
             self.schedule.committed |= last.kind.writes()
                 || is_failure(last)
+                || last.order() == SeqCst
                 || matches!(last.kind, Kind::Spawn | Kind::Leave);
         }
         let before = graph.clock_after(thread, graph.threads[thread].last) + 1;
@@ -543,6 +563,7 @@ impl Strategy for Bounded {
             return Extension::Drain;
         }
         let event = graph.add(thread, request);
+        self.fences.note(graph, event);
         if request.flags.has(Flags::UNEXPLORED) {
             graph.commit(event);
             return Extension::Added;
@@ -550,6 +571,7 @@ impl Strategy for Bounded {
         let preemptible = match request.kind {
             Kind::Load | Kind::Update => !only_retries(graph, &graph[event]),
             Kind::Store => request.operation.role != Role::Internal,
+            Kind::Fence => request.orders[0] == SeqCst,
             kind => kind == Kind::Leave && !request.flags.has(Flags::LAST),
         };
         if preemptible && sleep.is_none() && self.schedule.committed {
@@ -701,6 +723,7 @@ impl Search for Bounded {
                 sleeps,
                 reasons,
                 visited: Visited::default(),
+                fences: self.fences.clone(),
                 ..*self
             },
             graph,

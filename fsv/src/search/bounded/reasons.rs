@@ -7,12 +7,12 @@ use crate::graph::{Clock, Event, Flags, Graph, Kind, NONE, Request, Stamp};
 pub const NEW_WRITE: u8 = 1;
 /// Another thread would block if the event were held back.
 pub const HOLD_BACK: u8 = 2;
-/// Another thread's compare-exchange would fail on the value that the event replaces.
-pub const LET_FAIL: u8 = 8;
+/// Another thread would read what the event replaces or publishes, which costs it a preemption.
+pub const LET_MISS: u8 = 8;
 /// The thread spins there, so it gives way at no cost.
 pub const FREE: u8 = 4;
 
-pub const ALL: [u8; 4] = [NEW_WRITE, HOLD_BACK, LET_FAIL, FREE];
+pub const ALL: [u8; 4] = [NEW_WRITE, HOLD_BACK, LET_MISS, FREE];
 
 #[derive(Default)]
 pub struct Reasons {
@@ -87,9 +87,9 @@ impl Reasons {
         }
     }
 
-    /// An update could fail on what `write` replaced.
-    pub fn note_stale_failure(&mut self, graph: &Graph, write: Stamp) {
-        self.add(origin(graph, write), LET_FAIL);
+    /// Another thread could miss `write`, or a write before this fence, but only at a cost.
+    pub fn note_missed(&mut self, graph: &Graph, write: Stamp) {
+        self.add(origin(graph, write), LET_MISS);
     }
 
     /// Finds the leaves of other threads that might have been the last.
@@ -137,9 +137,9 @@ pub fn may_hold_back(write: &Event) -> bool {
 pub fn conceivable(event: &Event) -> u8 {
     let writes = matches!(event.kind, Kind::Update | Kind::Store);
     let reasons = [
-        (event.kind != Kind::Store, NEW_WRITE),
+        (event.kind.reads() || event.kind == Kind::Leave, NEW_WRITE),
         (writes && may_hold_back(event), HOLD_BACK),
-        (writes, LET_FAIL),
+        (writes || event.kind == Kind::Fence, LET_MISS),
         (event.period != 0, FREE),
     ];
     reasons
