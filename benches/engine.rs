@@ -28,7 +28,10 @@ fn retry_loop() {
     three(2, |_| {
         loop {
             let old = count.load(Relaxed);
-            if count.compare_exchange_weak(old, old + 1, AcqRel, Relaxed).is_ok() {
+            if count
+                .compare_exchange_weak(old, old + 1, AcqRel, Relaxed)
+                .is_ok()
+            {
                 break;
             }
         }
@@ -60,7 +63,9 @@ const PRIMITIVES: &[(&str, fn())] = &[
     }),
     ("fetch_update", || {
         let count = AtomicUsize::new(0);
-        three(3, |_| _ = count.fetch_update(AcqRel, Acquire, |old| Some(old + 1)));
+        three(3, |_| {
+            _ = count.fetch_update(AcqRel, Acquire, |old| Some(old + 1))
+        });
     }),
     ("weak CAS loop", retry_loop),
     ("spin lock", || {
@@ -86,12 +91,20 @@ const PRIMITIVES: &[(&str, fn())] = &[
     }),
     ("RwLock", || {
         let count = RwLock::new(0);
-        three(3, |id| if id == 0 { *count.write().unwrap() += 1 } else { drop(count.read()) });
+        three(3, |id| {
+            if id == 0 {
+                *count.write().unwrap() += 1
+            } else {
+                drop(count.read())
+            }
+        });
     }),
     ("Condvar", || {
         let (turn, changed) = (Mutex::new(0), Condvar::new());
         three(1, |id| {
-            *changed.wait_while(turn.lock().unwrap(), |turn| *turn != id).unwrap() += 1;
+            *changed
+                .wait_while(turn.lock().unwrap(), |turn| *turn != id)
+                .unwrap() += 1;
             changed.notify_all();
         });
     }),
@@ -101,7 +114,9 @@ const PRIMITIVES: &[(&str, fn())] = &[
     }),
     ("OnceLock", || {
         let cells = [const { OnceLock::new() }; 5];
-        three(1, |id| cells.iter().for_each(|cell| _ = cell.get_or_init(|| id)));
+        three(1, |id| {
+            cells.iter().for_each(|cell| _ = cell.get_or_init(|| id))
+        });
     }),
     ("Arc, 8 threads", || {
         let shared = Arc::new(0);
@@ -135,7 +150,11 @@ const PRIMITIVES: &[(&str, fn())] = &[
         let (count, waker) = (AtomicUsize::new(0), fsv::future::AtomicWaker::new());
         let wait = std::future::poll_fn(|context| {
             waker.register_by_ref(context.waker());
-            if count.load(Acquire) == 2 { Poll::Ready(()) } else { Poll::Pending }
+            if count.load(Acquire) == 2 {
+                Poll::Ready(())
+            } else {
+                Poll::Pending
+            }
         });
         threads! { || fsv::future::block_on(wait), signal[2]: |_| { count.fetch_add(1, Release); waker.wake() } };
     }),
@@ -155,9 +174,15 @@ const MODES: &[(&str, fn(&mut Builder))] = &[
     ("exhaustive", |_| {}),
     ("`memory = sc`", |builder| builder.memory = Memory::Sc),
     ("`spurious = 0`", |builder| builder.spurious = 0),
-    ("`retries = pure`", |builder| builder.retries = Retries::Pure),
-    ("`preemptions = 2`", |builder| builder.preemption_bound = Some(2)),
-    ("`random = 20000`", |builder| (builder.random, builder.seed) = (Some(20_000), Some(1))),
+    ("`retries = pure`", |builder| {
+        builder.retries = Retries::Pure
+    }),
+    ("`preemptions = 2`", |builder| {
+        builder.preemption_bound = Some(2)
+    }),
+    ("`random = 20000`", |builder| {
+        (builder.random, builder.seed) = (Some(20_000), Some(1))
+    }),
 ];
 
 /// The report, and the least time that a check took.
@@ -175,10 +200,25 @@ fn time(builder: &Builder, model: impl Fn() + Sync) -> (Report, Duration) {
 }
 
 fn print_costs(title: &str, rows: impl Iterator<Item = (&'static str, (Report, Duration))>) {
-    println!("\n| {title} | executions | runs | µs an execution | µs a run |\n|---|---|---|---|---|");
-    for (name, (Report { executions, runs, .. }, time)) in rows {
+    println!(
+        "\n| {title} | executions | runs | µs an execution | µs a run |\n|---|---|---|---|---|"
+    );
+    for (
+        name,
+        (
+            Report {
+                executions, runs, ..
+            },
+            time,
+        ),
+    ) in rows
+    {
         let each = |count: u64| time.as_secs_f64() * 1e6 / count as f64;
-        println!("| {name} | {executions} | {runs} | {:.1} | {:.1} |", each(executions), each(runs));
+        println!(
+            "| {name} | {executions} | {runs} | {:.1} | {:.1} |",
+            each(executions),
+            each(runs)
+        );
     }
 }
 
@@ -198,18 +238,37 @@ fn print_peak_memory(executions: usize) {
         libc::getrusage(libc::RUSAGE_SELF, usage.as_mut_ptr());
         usage.assume_init()
     };
-    println!("| peak memory after {executions} runs | {} (`ru_maxrss`) |", usage.ru_maxrss);
+    println!(
+        "| peak memory after {executions} runs | {} (`ru_maxrss`) |",
+        usage.ru_maxrss
+    );
 }
 
 fn print_scaling() {
     println!("\n| measure | result |\n|---|---|");
     #[cfg(unix)]
-    [100_000, 10_000_000].into_iter().for_each(print_peak_memory);
-    println!("| a model of one execution | {:.1?} |", time(&Builder::new(), || counter(1)).1);
-    let [one, two] = [1, 2].map(|workers| time(&with(|builder| builder.workers = workers), || counter(10)).1);
-    println!("| 1 worker, 2 workers | {one:.1?}, {two:.1?}: {:.2}x |", one.as_secs_f64() / two.as_secs_f64());
-    for (name, model) in [("`fetch_add`", (|| counter(9)) as fn()), ("weak CAS loop", retry_loop)] {
-        let count = |shard| with(|builder| builder.shard = shard).explore(model).executions;
+    [100_000, 10_000_000]
+        .into_iter()
+        .for_each(print_peak_memory);
+    println!(
+        "| a model of one execution | {:.1?} |",
+        time(&Builder::new(), || counter(1)).1
+    );
+    let [one, two] =
+        [1, 2].map(|workers| time(&with(|builder| builder.workers = workers), || counter(10)).1);
+    println!(
+        "| 1 worker, 2 workers | {one:.1?}, {two:.1?}: {:.2}x |",
+        one.as_secs_f64() / two.as_secs_f64()
+    );
+    for (name, model) in [
+        ("`fetch_add`", (|| counter(9)) as fn()),
+        ("weak CAS loop", retry_loop),
+    ] {
+        let count = |shard| {
+            with(|builder| builder.shard = shard)
+                .explore(model)
+                .executions
+        };
         let (whole, parts) = (count(None), [1, 2, 3, 4].map(|part| count(Some((part, 4)))));
         assert_eq!(parts.iter().sum::<u64>(), whole);
         let largest = parts.into_iter().max().unwrap_or(0) * 100 / whole;
@@ -218,16 +277,29 @@ fn print_scaling() {
 }
 
 fn main() {
-    let tables: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let tables: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     let wanted = |table: &str| tables.is_empty() || tables.iter().any(|name| name == table);
     // First, so that the other models do not raise the peak of memory.
     if wanted("scaling") {
         print_scaling();
     }
     if wanted("primitives") {
-        print_costs("primitive", PRIMITIVES.iter().map(|&(name, model)| (name, time(&Builder::new(), model))));
+        print_costs(
+            "primitive",
+            PRIMITIVES
+                .iter()
+                .map(|&(name, model)| (name, time(&Builder::new(), model))),
+        );
     }
     if wanted("modes") {
-        print_costs("search", MODES.iter().map(|&(name, adjust)| (name, time(&with(adjust), retry_loop))));
+        print_costs(
+            "search",
+            MODES
+                .iter()
+                .map(|&(name, adjust)| (name, time(&with(adjust), retry_loop))),
+        );
     }
 }

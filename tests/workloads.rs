@@ -33,18 +33,40 @@ use fsv::model::{Builder, Verdict};
 use models::*;
 
 /// GenMC's counts are exact for these, which have no loops.
-const LOOP_FREE: [&str; 8] = ["readers", "ainc", "binc", "fib", "writers", "sb", "mutex", "philosophers"];
+const LOOP_FREE: [&str; 8] = [
+    "readers",
+    "ainc",
+    "binc",
+    "fib",
+    "writers",
+    "sb",
+    "mutex",
+    "philosophers",
+];
 
 #[test]
 fn each_verifies_and_matches_genmc() {
     let mut checked = 0;
-    for line in include_str!("../benches/workloads/baseline.tsv").lines().skip(1) {
+    for line in include_str!("../benches/workloads/baseline.tsv")
+        .lines()
+        .skip(1)
+    {
         let cells: Vec<_> = line.split('\t').collect();
-        let (name, size, genmc_executions) = (cells[0], cells[1].parse().unwrap(), cells[4].parse::<u64>().ok());
-        if cells[6].parse::<f64>().is_ok_and(|genmc_seconds| genmc_seconds > 0.5) {
+        let (name, size, genmc_executions) = (
+            cells[0],
+            cells[1].parse().unwrap(),
+            cells[4].parse::<u64>().ok(),
+        );
+        if cells[6]
+            .parse::<f64>()
+            .is_ok_and(|genmc_seconds| genmc_seconds > 0.5)
+        {
             continue;
         }
-        let &(.., model) = catalog::WORKLOADS.iter().find(|workload| workload.0 == name).unwrap();
+        let &(.., model) = catalog::WORKLOADS
+            .iter()
+            .find(|workload| workload.0 == name)
+            .unwrap();
         let report = Builder::new().explore(|| model(size));
         assert_eq!(report.verdict, Verdict::Verified, "{name} {size}: {report}");
         if LOOP_FREE.contains(&name.split('-').next().unwrap()) {
@@ -57,7 +79,11 @@ fn each_verifies_and_matches_genmc() {
 
 #[test]
 fn the_spin_locks_need_their_orderings() {
-    let locks: [(fn(), usize); 3] = [(|| ttas::model(3, 3), 2), (|| mcs::model(3, 3), 5), (|| peterson::model(3), 4)];
+    let locks: [(fn(), usize); 3] = [
+        (|| ttas::model(3, 3), 2),
+        (|| mcs::model(3, 3), 5),
+        (|| peterson::model(3), 4),
+    ];
     for (model, needed) in locks {
         let audit = Builder::new().audit(model);
         assert_eq!(audit.needed().count(), needed, "{audit}");

@@ -1,6 +1,9 @@
 //! The models by name.
 
-use crate::{ainc, arc, binc, condvar, fib, mcs, mpsc, ms_queue, mutex, peterson, philosophers, readers, rwlock, sb, sb_fence, seqlock, spsc, treiber, ttas, writers};
+use crate::{
+    ainc, arc, binc, condvar, fib, mcs, mpsc, ms_queue, mutex, peterson, philosophers, readers,
+    rwlock, sb, sb_fence, seqlock, spsc, treiber, ttas, writers,
+};
 
 pub type Model = fn(usize);
 
@@ -39,4 +42,3 @@ pub const WORKLOADS: &[(&str, &str, Model)] = &[
     ("ms-queue-duo",  "2 threads share N pushes and pops",         |n| ms_queue::model(2, n)),
     ("spsc",          "1 producer, 1 consumer, N items",           spsc::model),
 ];
-

@@ -48,7 +48,9 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
     /// The search has made `work` more events.
     pub fn refine(&mut self, work: u64) {
         self.allowance += work / SHARE;
-        if !self.job.wants_estimate()
+        // The size of any other search depends on what its own runs find.
+        if !S::OPTIMAL
+            || !self.job.wants_estimate()
             || self
                 .walker
                 .as_mut()

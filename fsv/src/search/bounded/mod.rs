@@ -356,20 +356,21 @@ impl Bounded {
         };
         let polls = threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
             && !turn().any(|(_, event)| event.kind.writes());
+        let polled = turn().take_while(|_| polls);
+        // The load that a compare-exchange goes by may come before the loop.
+        let failures = turn().filter(|(_, event)| is_failure(event) && !event.is(Flags::SPURIOUS));
+        let misleading = failures.filter_map(|(_, failure)| {
+            let mut earlier = graph.walk(failure.previous_access, |access| access.previous_access);
+            earlier.find(|(_, access)| access.thread == failure.thread)
+        });
         let first_unpaid = self.schedule.paid_until.max(self.schedule.since);
-        let unpaid = turn().take_while(|&(stamp, _)| stamp >= first_unpaid);
-        let (mut lost, mut wasted) = (NONE, false);
-        for (stamp, event) in unpaid {
-            if is_failure(event) && !event.is(Flags::SPURIOUS) {
-                lost = event.location;
-            } else if event.kind == Kind::Load
-                && (polls || event.location == lost)
-                && graph.is_settled(stamp)
-            {
-                let follower = graph.writes_after(event.location, event.source).last();
-                follower
+        let mut wasted = false;
+        for (stamp, load) in polled.chain(misleading) {
+            if stamp >= first_unpaid && load.kind == Kind::Load && graph.is_settled(stamp) {
+                let missed = graph.writes_after(load.location, load.source).last();
+                missed
                     .into_iter()
-                    .for_each(|(follower, _)| self.reasons.note_missed(graph, follower));
+                    .for_each(|(missed, _)| self.reasons.note_missed(graph, missed));
                 wasted = true;
             }
         }
@@ -378,7 +379,6 @@ impl Bounded {
         }
         let allowed = self.may_spend(1);
         self.schedule.spent.preemptions += u32::from(allowed);
-
         self.schedule.paid_until = graph.len();
         allowed
     }
