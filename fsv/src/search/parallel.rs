@@ -109,7 +109,7 @@ impl<'a, S: Search> Pool<'a, S> {
             {
                 break;
             }
-            if walker.search.waiting() > 0 && self.hungry.load(Relaxed) {
+            if self.hungry.load(Relaxed) && walker.search.can_spare(walker.runner.graph()) {
                 self.hungry.store(false, Relaxed);
                 gifts += 1;
                 let gift = ([&rank[..], &[u64::MAX - gifts]].concat(), walker.branch(0));

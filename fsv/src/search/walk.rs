@@ -21,6 +21,11 @@ pub trait Search: Strategy + Send + Sized {
     /// How many alternatives are waiting.
     fn waiting(&self) -> usize;
 
+    /// Whether the oldest alternative can go to another worker.
+    fn can_spare(&self, _graph: &Graph) -> bool {
+        self.waiting() > 0
+    }
+
     /// A search for the subtree of one alternative, counted from the oldest.
     fn branch(&self, graph: &Graph, index: usize) -> Task<Self>;
 

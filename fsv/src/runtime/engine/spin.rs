@@ -205,7 +205,7 @@ impl Execution {
         {
             return None;
         }
-        if self.options.pure_retries && !self.draining && !self.scripted && !poor_stop {
+        if self.options.pure_retries && !self.draining && !self.in_order && !poor_stop {
             let reply = self.drop_failed_turn(object, request, hinted);
             if reply.is_some() {
                 return reply;
@@ -471,9 +471,6 @@ impl Execution {
         request: &mut Request,
         hinted: bool,
     ) -> Option<Reply> {
-        if self.consult().0.on_spin() != OnSpin::Probe {
-            return None;
-        }
         let (graph, thread) = (&self.graph, self.thread());
         let start = thread.time - u32::from(request.period);
         let (period, first) = operations(graph, thread.last)

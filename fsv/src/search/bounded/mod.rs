@@ -354,14 +354,21 @@ impl Bounded {
                 .history(graph.threads[thread].last)
                 .take(period.into())
         };
-        let polls = threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
-            && !turn().any(|(_, event)| event.kind.writes());
+        // A loop that repeats one load with no hint is more likely to collect values than to wait.
+        let is_retry = threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
+            || turn()
+                .zip(turn().skip(1))
+                .any(|((_, a), (_, b))| a.kind.reads() && b.kind.reads() && a.site != b.site);
+        let polls = is_retry && !turn().any(|(_, event)| event.kind.writes());
         let polled = turn().take_while(|_| polls);
-        // The load that a compare-exchange goes by may come before the loop.
-        let failures = turn().filter(|(_, event)| is_failure(event) && !event.is(Flags::SPURIOUS));
-        let misleading = failures.filter_map(|(_, failure)| {
-            let mut earlier = graph.walk(failure.previous_access, |access| access.previous_access);
-            earlier.find(|(_, access)| access.thread == failure.thread)
+        // The load that a turn goes by may come before the loop.
+        let rereads = turn().filter(|(_, event)| {
+            (is_failure(event) && !event.is(Flags::SPURIOUS)) || (polls && event.kind.reads())
+        });
+        let misleading = rereads.filter_map(|(_, read)| {
+            graph
+                .walk(read.previous_access, |access| access.previous_access)
+                .find(|(_, access)| access.thread == read.thread)
         });
         let first_unpaid = self.schedule.paid_until.max(self.schedule.since);
         let mut wasted = false;
@@ -700,6 +707,14 @@ impl Search for Bounded {
             }
             self.endless = false;
         }
+    }
+
+    /// Whether a thread spins at an event shows only later, and must not be guessed.
+    fn can_spare(&self, graph: &Graph) -> bool {
+        self.items.first().is_some_and(|item| {
+            !matches!(item.change, Change::Preempt { .. })
+                || reasons::conceivable(&graph[item.event]) & FREE == 0
+        })
     }
 
     fn waiting(&self) -> usize {

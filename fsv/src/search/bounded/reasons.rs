@@ -12,7 +12,8 @@ pub const LET_MISS: u8 = 8;
 /// The thread spins there, so it gives way at no cost.
 pub const FREE: u8 = 4;
 
-pub const ALL: [u8; 4] = [NEW_WRITE, HOLD_BACK, LET_MISS, FREE];
+/// The reasons that do no harm if they are given in error.
+pub const HARMLESS: [u8; 3] = [NEW_WRITE, HOLD_BACK, LET_MISS];
 
 #[derive(Default)]
 pub struct Reasons {
@@ -140,7 +141,10 @@ pub fn conceivable(event: &Event) -> u8 {
         (event.kind.reads() || event.kind == Kind::Leave, NEW_WRITE),
         (writes && may_hold_back(event), HOLD_BACK),
         (writes || event.kind == Kind::Fence, LET_MISS),
-        (event.period != 0, FREE),
+        (
+            event.period != 0 && event.is(Flags::WATCHED) && event.kind.reads(),
+            FREE,
+        ),
     ];
     reasons
         .into_iter()

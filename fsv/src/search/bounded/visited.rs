@@ -74,7 +74,7 @@ impl Visited {
         for stamp in 0..graph.len() {
             let name = self.names.of_event(graph, stamp);
             let has = |&reason: &u8| entry.summary[bit(name, reason).0] & bit(name, reason).1 != 0;
-            let found = reasons::ALL.into_iter().filter(has).sum::<u8>()
+            let found = reasons::HARMLESS.into_iter().filter(has).sum::<u8>()
                 & reasons::conceivable(&graph[stamp]);
             if found != 0 {
                 reasons.add(stamp, found);
@@ -101,9 +101,16 @@ impl Visited {
             ..
         }) = self.open.pop_if(|open| open.items >= items)
         {
+            // A summary is not exact, and a free switch given in error would go beyond the bound.
+            if reasons
+                .since(opened_at, len)
+                .any(|(_, found)| found & reasons::FREE != 0)
+            {
+                continue;
+            }
             let mut summary = [0; SUMMARY_WORDS];
             for (stamp, found) in reasons.since(opened_at, len) {
-                for reason in reasons::ALL
+                for reason in reasons::HARMLESS
                     .into_iter()
                     .filter(|reason| found & reason != 0)
                 {
