@@ -170,7 +170,9 @@ const PRIMITIVES: &[(&str, fn())] = &[
     }),
 ];
 
-const MODES: &[(&str, fn(&mut Builder))] = &[
+type Mode = fn(&mut Builder);
+
+const MODES: &[(&str, Mode)] = &[
     ("exhaustive", |_| {}),
     ("`memory = sc`", |builder| builder.memory = Memory::Sc),
     ("`spurious = 0`", |builder| builder.spurious = 0),

@@ -81,11 +81,15 @@ fn each_verifies_and_matches_genmc() {
 fn the_spin_locks_need_their_orderings() {
     let locks: [(fn(), usize); 3] = [
         (|| ttas::model(3, 3), 2),
-        (|| mcs::model(3, 3), 5),
+        (|| mcs::model(3, 3), 6),
         (|| peterson::model(3), 4),
     ];
     for (model, needed) in locks {
         let audit = Builder::new().audit(model);
-        assert_eq!(audit.needed().count(), needed, "{audit}");
+        assert_eq!(
+            (audit.needed().len(), audit.unneeded().len()),
+            (needed, 0),
+            "{audit}"
+        );
     }
 }

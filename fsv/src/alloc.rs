@@ -25,11 +25,8 @@ fn track(block: *mut u8) -> *mut u8 {
 fn untrack(block: *mut u8) {
     if runtime::in_model() {
         // SAFETY: only `track` uses a block's address as a key, for a lease.
-        if let Some(lease) = unsafe {
-            runtime::execution_value(block.addr())
-                .cast::<Lease>()
-                .as_ref()
-        } {
+        let lease = unsafe { runtime::execution_value(block.addr()).cast::<Lease>().as_ref() };
+        if let Some(lease) = lease {
             lease.release(DEALLOC);
         }
     }
@@ -104,10 +101,7 @@ impl<T> Track<T> {
     /// Starts tracking `value`.
     #[track_caller]
     pub fn new(value: T) -> Self {
-        Self {
-            owned: Owned::new("Track", Location::caller()),
-            value,
-        }
+        Self { owned: Owned::new("Track", Location::caller()), value }
     }
 
     /// Borrows the value.

@@ -1,15 +1,32 @@
 //! Finite-state verification for Rust.
+//!
+//! A model is a closure whose threads share fsv's types. fsv runs every distinct execution of it
+//! once, including those that only weak memory allows. Then it either proves the model, or shows a
+//! failure and how to replay it. As a test, that is [`#[fsv::model]`](macro@model); anywhere else,
+//! [`model()`].
+//!
+//! ```
+//! use fsv::sync::atomic::{AtomicU32, Ordering::*};
+//!
+//! fsv::model(|| {
+//!     let (data, ready) = (AtomicU32::new(0), AtomicU32::new(0));
+//!     fsv::threads! {
+//!         writer: || { data.store(42, Relaxed); ready.store(1, Release) },
+//!         reader: || if ready.load(Acquire) == 1 { assert_eq!(data.load(Relaxed), 42) },
+//!     };
+//! });
+//! ```
+//!
+//! The modules mirror std's and loom's, and outside a model they work on real threads. The manual
+//! is in the repository's `docs` directory; read `limits.md` there for what a proof leaves out.
 
-#[allow(dead_code)]
 mod graph;
 pub mod linearizability;
 pub mod model;
 mod orderings;
 pub mod output;
 mod report;
-#[allow(dead_code, unused_imports)]
 mod runtime;
-#[allow(dead_code, unused_imports)]
 mod search;
 
 pub mod alloc;

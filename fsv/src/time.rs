@@ -54,8 +54,7 @@ impl Add<Duration> for Instant {
 
     #[track_caller]
     fn add(self, duration: Duration) -> Self {
-        self.checked_add(duration)
-            .expect("overflow when adding duration to instant")
+        self.checked_add(duration).expect("overflow when adding duration to instant")
     }
 }
 
@@ -64,8 +63,7 @@ impl Sub<Duration> for Instant {
 
     #[track_caller]
     fn sub(self, duration: Duration) -> Self {
-        self.checked_sub(duration)
-            .expect("overflow when subtracting duration from instant")
+        self.checked_sub(duration).expect("overflow when subtracting duration from instant")
     }
 }
 

@@ -5,3 +5,4 @@ mod limits;
 mod litmus;
 mod realistic;
 mod searches;
+mod tokens;

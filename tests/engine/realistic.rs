@@ -323,3 +323,17 @@ fn a_shallow_bug_comes_early_in_a_hopeless_search() {
     });
     assert!(runs < 500_000, "{runs} runs");
 }
+
+#[fsv::model(expect = unreached)]
+fn a_condition_that_no_execution_gets_to() {
+    if fsv::choose(0..2) == 2 {
+        fsv::sometimes!(true);
+    }
+}
+
+#[fsv::model]
+fn a_condition_that_one_execution_gets_to() {
+    if fsv::choose(0..2) == 1 {
+        fsv::sometimes!(true, "chosen");
+    }
+}

@@ -1,5 +1,6 @@
 //! `#[fsv::model(..)]`.
 
+mod conditions;
 mod function;
 mod options;
 
@@ -36,6 +37,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
         token
     });
     let run = quote_spanned!(name.span()=> #(#located)*::Outcome::assert_ok(#call));
+    let conditions = conditions::declare(&support, quote!(#body));
     quote! {
         #[::core::prelude::v1::test]
         #(#attributes)*
@@ -43,7 +45,7 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
             #[allow(unused_imports)]
             use #support::{dbg, eprint, eprintln, print, println};
             #asyncness fn __fsv_model() #output #body
-            #support::check(&[#(#options),*], || #run);
+            #support::check(&[#(#options),*], || { #conditions #run });
         }
     }
 }

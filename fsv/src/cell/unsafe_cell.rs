@@ -57,12 +57,7 @@ impl<T: ?Sized> UnsafeCell<T> {
     pub(super) fn read(&self, op: Op) -> ConstPtr<T> {
         let site = Location::caller();
         let (value, span) = self.0.begin(op, false, site);
-        ConstPtr {
-            value,
-            span,
-            op,
-            site,
-        }
+        ConstPtr { value, span, op, site }
     }
 
     #[track_caller]

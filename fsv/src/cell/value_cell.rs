@@ -38,9 +38,7 @@ impl<T> Cell<T> {
     #[track_caller]
     pub fn replace(&self, value: T) -> T {
         // SAFETY: a cell is not `Sync`, and lends out no reference.
-        self.0
-            .write(SET)
-            .with(|slot| unsafe { slot.replace(value) })
+        self.0.write(SET).with(|slot| unsafe { slot.replace(value) })
     }
 
     /// Stores the default value, and returns the old one.

@@ -18,23 +18,14 @@ enum Storage<T> {
 
 /// Where a value lies among the bytes of its zero-extended bits.
 const fn offset<T>() -> usize {
-    if cfg!(target_endian = "big") {
-        size_of::<u64>().saturating_sub(size_of::<T>())
-    } else {
-        0
-    }
+    if cfg!(target_endian = "big") { size_of::<u64>().saturating_sub(size_of::<T>()) } else { 0 }
 }
 
 /// `T` must be lock-free.
 const fn into_bits<T>(value: T) -> u64 {
     let mut bits = 0_u64;
     // SAFETY: a lock-free `T` fits there, and is aligned.
-    unsafe {
-        (&raw mut bits)
-            .byte_add(offset::<T>())
-            .cast::<T>()
-            .write(value)
-    };
+    unsafe { (&raw mut bits).byte_add(offset::<T>()).cast::<T>().write(value) };
     bits
 }
 
@@ -254,8 +245,6 @@ impl<T> From<T> for AtomicCell<T> {
 
 impl<T: Copy + fmt::Debug> fmt::Debug for AtomicCell<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AtomicCell")
-            .field("value", &self.load())
-            .finish()
+        f.debug_struct("AtomicCell").field("value", &self.load()).finish()
     }
 }

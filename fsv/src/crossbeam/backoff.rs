@@ -24,8 +24,7 @@ impl Backoff {
     }
 
     fn advance(&self, last: u32) {
-        self.step
-            .update(|step| if step <= last { step + 1 } else { step });
+        self.step.update(|step| if step <= last { step + 1 } else { step });
     }
 
     /// Backs off in a loop that retries because another thread made progress.

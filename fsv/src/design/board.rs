@@ -29,10 +29,7 @@ impl Finding {
     pub const ABSENT: Finding = Finding::Absent { witness: None };
 
     pub fn found(path: Path, shortest: bool) -> Finding {
-        Finding::Found {
-            shortest: shortest || path.actions.is_empty(),
-            path: Some(path),
-        }
+        Finding::Found { shortest: shortest || path.actions.is_empty(), path: Some(path) }
     }
 
     /// Orders findings by how much they tell.
@@ -42,11 +39,9 @@ impl Finding {
             Finding::Sampled(_) => (1, 0, false),
             Finding::Bounded(depth) => (2, usize::MAX - depth, false),
             Finding::Absent { .. } => (3, 0, false),
-            Finding::Found { path, shortest } => (
-                4,
-                path.as_ref().map_or(0, |path| path.actions.len()),
-                *shortest,
-            ),
+            Finding::Found { path, shortest } => {
+                (4, path.as_ref().map_or(0, |path| path.actions.len()), *shortest)
+            }
         };
         (rank, std::cmp::Reverse(steps), shortest)
     }
@@ -58,10 +53,7 @@ impl From<(bool, Option<Path>)> for Finding {
         if holds {
             Finding::Absent { witness: path }
         } else {
-            Finding::Found {
-                path,
-                shortest: false,
-            }
+            Finding::Found { path, shortest: false }
         }
     }
 }
@@ -134,13 +126,7 @@ impl<'a> Board<'a> {
     /// Whether the answer is certain, and no.
     #[cfg(feature = "symbolic")]
     pub fn is_absent(&self, query: usize) -> bool {
-        matches!(
-            lock(&self.answers)[query],
-            Some(Answer {
-                finding: Finding::Absent { .. },
-                ..
-            })
-        )
+        matches!(lock(&self.answers)[query], Some(Answer { finding: Finding::Absent { .. }, .. }))
     }
 
     /// The questions without a certain answer. Each is tested as the iterator comes to it.
@@ -154,34 +140,20 @@ impl<'a> Board<'a> {
 
     pub fn open_goals(&self) -> impl Iterator<Item = (usize, Expr)> + '_ {
         self.open().filter_map(|(index, question)| {
-            if let Question::Reach(goal) = question {
-                Some((index, goal))
-            } else {
-                None
-            }
+            if let Question::Reach(goal) = question { Some((index, goal)) } else { None }
         })
     }
 
     /// Whether a search of the reachable states still has something to find that is no mere hint.
     pub fn needs_states(&self) -> bool {
         !self.is_stopped()
-            && (self.counting
-                || self
-                    .open_goals()
-                    .any(|(index, _)| !self.queries[index].is_hint()))
+            && (self.counting || self.open_goals().any(|(index, _)| !self.queries[index].is_hint()))
     }
 
     /// Counts work for the progress display, if this engine is the one that it shows.
     #[cfg(feature = "symbolic")]
     pub fn advance(&self, engine: Engine, work: u64) {
-        self.progress.fetch_add(
-            if self.settings.engine == engine {
-                work
-            } else {
-                0
-            },
-            Relaxed,
-        );
+        self.progress.fetch_add(if self.settings.engine == engine { work } else { 0 }, Relaxed);
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -208,8 +180,7 @@ impl<'a> Board<'a> {
     }
 
     pub fn measured(&self, size: Size) {
-        self.vast
-            .fetch_or(size.exact && size.states.parse::<u32>().is_err(), Relaxed);
+        self.vast.fetch_or(size.exact && size.states.parse::<u32>().is_err(), Relaxed);
         let mut known = lock(&self.size);
         if known.as_ref().is_none_or(|known| !known.exact) {
             *known = Some(size);
@@ -218,31 +189,21 @@ impl<'a> Board<'a> {
 
     /// Records a finding if it tells more than the one before. Every path is replayed first.
     pub fn post(&self, mut index: usize, mut finding: Finding, method: Method) {
-        if let Finding::Found {
-            path: Some(path), ..
-        }
-        | Finding::Absent {
-            witness: Some(path),
-        } = &finding
+        if let Finding::Found { path: Some(path), .. } | Finding::Absent { witness: Some(path) } =
+            &finding
         {
             let mut semantics = Semantics::new(self.model);
             // What follows a fault means nothing, so the fault is the finding.
-            let fault = path
-                .states
-                .iter()
-                .position(|state| semantics.holds(self.model.faulty, state));
+            let fault =
+                path.states.iter().position(|state| semantics.holds(self.model.faulty, state));
             if let (Some(at), true) = (fault, self.queries[index].purpose != Purpose::InRange) {
                 let mut prefix = path.clone();
                 prefix.truncate(at);
                 (index, finding) = (0, Finding::found(prefix, false));
             }
         }
-        if let Finding::Found {
-            path: Some(path), ..
-        }
-        | Finding::Absent {
-            witness: Some(path),
-        } = &finding
+        if let Finding::Found { path: Some(path), .. } | Finding::Absent { witness: Some(path) } =
+            &finding
         {
             let name = &self.queries[index].name;
             assert!(
@@ -257,21 +218,13 @@ impl<'a> Board<'a> {
         );
         let found = matches!(finding, Finding::Found { .. });
         let known = &mut lock(&self.answers)[index];
-        if known
-            .as_ref()
-            .is_none_or(|known| finding.worth() > known.finding.worth())
-        {
+        if known.as_ref().is_none_or(|known| finding.worth() > known.finding.worth()) {
             *known = Some(Answer { finding, method });
         }
         self.settled[index].fetch_or(certain, Relaxed);
-        self.failed.fetch_or(
-            certain && !query.is_hint() && found != query.is_wanted(),
-            Relaxed,
-        );
+        self.failed.fetch_or(certain && !query.is_hint() && found != query.is_wanted(), Relaxed);
         if found && query.purpose == Purpose::InRange {
-            self.settled
-                .iter()
-                .for_each(|settled| settled.store(true, Relaxed));
+            self.settled.iter().for_each(|settled| settled.store(true, Relaxed));
         }
     }
 
@@ -299,10 +252,7 @@ impl<'a> Board<'a> {
 
     pub fn out_of_memory(&self, method: Method) {
         let megabytes = self.settings.megabytes();
-        self.give_up(
-            &format!("the budget of {megabytes} megabytes ran out"),
-            method,
-        );
+        self.give_up(&format!("the budget of {megabytes} megabytes ran out"), method);
     }
 
     pub fn into_results(self) -> (Vec<Query>, Vec<Option<Answer>>, Option<Size>) {

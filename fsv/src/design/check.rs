@@ -37,10 +37,7 @@ pub struct Design {
 }
 
 pub fn finish(builder: Builder) -> Design {
-    Design {
-        model: builder.into_model().map(Arc::new).map_err(Error),
-        options: Vec::new(),
-    }
+    Design { model: builder.into_model().map(Arc::new).map_err(Error), options: Vec::new() }
 }
 
 macro_rules! setters {
@@ -132,9 +129,7 @@ impl Design {
         } else {
             eprintln!("{report}");
         }
-        let failure = report
-            .failures()
-            .find_map(|failure| failure.explanation.as_ref());
+        let failure = report.failures().find_map(|failure| failure.explanation.as_ref());
         match (expected, failure) {
             _ if passes => {}
             (Some(kind), _) => text::refuse(&format!(
@@ -173,11 +168,8 @@ impl Design {
     }
 
     pub(super) fn run(&self, may_replay: bool) -> Result<Report, Error> {
-        let (started, settings, mut model) = (
-            Instant::now(),
-            self.settings()?,
-            Model::clone(self.model()?),
-        );
+        let (started, settings, mut model) =
+            (Instant::now(), self.settings()?, Model::clone(self.model()?));
         if let Some(fairness) = settings.chosen.fairness {
             model
                 .processes
@@ -195,9 +187,7 @@ impl Design {
             }
             eprintln!("fsv: {note}, so it is checked in full");
         }
-        let only = replayed
-            .map(|(property, _)| property)
-            .or(settings.chosen.property.as_deref());
+        let only = replayed.map(|(property, _)| property).or(settings.chosen.property.as_deref());
         let queries = query::queries(&mut model, only).map_err(Error)?;
         let model = Arc::new(model);
         let board = Board::new(&model, &settings, queries);

@@ -59,15 +59,13 @@ fn difference(code: &impl Implementation, state: &State) -> Option<String> {
     if observed.is_empty() {
         return Some("`observe` returns no variable, so nothing would be compared".to_owned());
     }
-    let differences = observed
-        .into_iter()
-        .filter_map(|(name, actual)| match state.get(name) {
-            Some(expected) if expected == actual => None,
-            Some(expected) => Some(format!(
-                "`{name}` is {expected} in the design, but {actual} in the code"
-            )),
-            None => Some(format!("the design has no variable `{name}`")),
-        });
+    let differences = observed.into_iter().filter_map(|(name, actual)| match state.get(name) {
+        Some(expected) if expected == actual => None,
+        Some(expected) => {
+            Some(format!("`{name}` is {expected} in the design, but {actual} in the code"))
+        }
+        None => Some(format!("the design has no variable `{name}`")),
+    });
     Some(differences.collect::<Vec<_>>().join("; ")).filter(|all| !all.is_empty())
 }
 
@@ -80,15 +78,11 @@ fn departure<T: Implementation>(
     let run = AssertUnwindSafe(|| {
         let mut code = start(&trace.initial);
         difference(&code, &trace.initial).or_else(|| {
-            trace
-                .steps
-                .iter()
-                .filter(|step| !step.action().is_empty())
-                .find_map(|step| {
-                    taken += 1;
-                    code.step(step);
-                    difference(&code, &step.state)
-                })
+            trace.steps.iter().filter(|step| !step.action().is_empty()).find_map(|step| {
+                taken += 1;
+                code.step(step);
+                difference(&code, &step.state)
+            })
         })
     });
     let problem = catch_unwind(run).unwrap_or_else(|payload| {
@@ -96,10 +90,7 @@ fn departure<T: Implementation>(
             .downcast_ref::<String>()
             .map(String::as_str)
             .or(payload.downcast_ref::<&str>().copied());
-        Some(format!(
-            "the code panicked: {}",
-            message.unwrap_or("(no message)")
-        ))
+        Some(format!("the code panicked: {}", message.unwrap_or("(no message)")))
     });
     problem.map(|problem| (taken, problem))
 }
@@ -133,17 +124,13 @@ impl Design {
             |system| match system.initial {
                 0 => Err(Error(format!("{title} has no initial state"))),
                 _ if generate::has_fault(system) => Err(faulty()),
-                _ => Ok(generate::cover(
-                    system,
-                    matches!(cover, Cover::Actions),
-                    |path| visit(Trace::new(model, &path)),
-                )),
+                _ => Ok(generate::cover(system, matches!(cover, Cover::Actions), |path| {
+                    visit(Trace::new(model, &path))
+                })),
             },
         );
         visited.unwrap_or_else(|| {
-            Err(Error(format!(
-                "the state graph of {title} does not fit in {megabytes} megabytes"
-            )))
+            Err(Error(format!("the state graph of {title} does not fit in {megabytes} megabytes")))
         })
     }
 
@@ -187,10 +174,8 @@ impl Design {
         let mut done = Conformance::default();
         let ended = or_refuse(self.each_trace(cover, |mut trace| {
             let Some((taken, problem)) = departure(&trace, &mut start) else {
-                done = Conformance {
-                    traces: done.traces + 1,
-                    steps: done.steps + trace.steps.len(),
-                };
+                done =
+                    Conformance { traces: done.traces + 1, steps: done.steps + trace.steps.len() };
                 return ControlFlow::Continue(());
             };
             trace.steps.truncate(taken);
@@ -203,10 +188,11 @@ impl Design {
             );
             explanation.model += " conformance";
             let place = explanation.timeline.rows.last().and_then(|row| row.place);
-            explanation.labels.push(place.map_or(
-                Label::primary(site, "they differ from the start"),
-                |place| Label::primary(place, "they differ after this action"),
-            ));
+            explanation.labels.push(
+                place.map_or(Label::primary(site, "they differ from the start"), |place| {
+                    Label::primary(place, "they differ after this action")
+                }),
+            );
             ControlFlow::Break(Box::new(Mismatch { trace, explanation }))
         }));
         ended.break_value().map_or(Ok(done), Err)

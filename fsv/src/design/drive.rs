@@ -47,16 +47,13 @@ pub fn drive(board: &Board) {
     std::thread::scope(|scope| {
         let start = |engine: Engine| {
             let farewell = Farewell(sender.clone(), engine);
-            let thread = std::thread::Builder::new()
-                .name(format!("fsv {engine}"))
-                .stack_size(STACK);
+            let thread =
+                std::thread::Builder::new().name(format!("fsv {engine}")).stack_size(STACK);
             let job = move || {
                 work(board, engine);
                 drop(farewell);
             };
-            thread
-                .spawn_scoped(scope, job)
-                .expect("a thread can be started");
+            thread.spawn_scoped(scope, job).expect("a thread can be started");
             engine
         };
         let (mut running, mut racing) = (vec![start(first)], false);
@@ -69,11 +66,8 @@ pub fn drive(board: &Board) {
                 Err(_) => false,
             };
             let elapsed = started.elapsed();
-            if let Some(limit) = board
-                .settings
-                .chosen
-                .max_duration
-                .filter(|&limit| elapsed >= limit)
+            if let Some(limit) =
+                board.settings.chosen.max_duration.filter(|&limit| elapsed >= limit)
             {
                 board.give_up(
                     &format!("the budget of {} ran out", words::time(limit)),

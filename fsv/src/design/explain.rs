@@ -23,23 +23,13 @@ pub fn kind(purpose: Purpose) -> Kind {
 /// A report with the steps of a trace, the last of them marked as the fault.
 pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
     let mut timeline = trace.timeline();
-    let marked = trace
-        .loop_start
-        .unwrap_or(trace.steps.len().saturating_sub(1));
+    let marked = trace.loop_start.unwrap_or(trace.steps.len().saturating_sub(1));
     timeline.rows[marked..].iter_mut().for_each(|row| {
-        row.tone = if trace.loop_start.is_some() {
-            Tone::Notable
-        } else {
-            Tone::Fault
-        }
+        row.tone = if trace.loop_start.is_some() { Tone::Notable } else { Tone::Fault }
     });
     let mut details = vec![format!("initially: {}", trace.initial)];
     if let Some(start) = trace.loop_start.unwrap_or(trace.steps.len()).checked_sub(1) {
-        details.push(format!(
-            "after step {}: {}",
-            start + 1,
-            trace.steps[start].state
-        ));
+        details.push(format!("after step {}: {}", start + 1, trace.steps[start].state));
     }
     Explanation {
         model: trace.initial.model.title(),
@@ -55,18 +45,16 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
     let (title, name, kind) = (model.title(), &query.name, kind(query.purpose));
     let Some(trace) = trace else {
         let (headline, label) = match query.purpose {
-            Purpose::RunsExist if query.site == model.site => (
-                format!("{title} has no initial state"),
-                "every property would hold vacuously",
-            ),
+            Purpose::RunsExist if query.site == model.site => {
+                (format!("{title} has no initial state"), "every property would hold vacuously")
+            }
             Purpose::RunsExist => (
                 format!("no fair run of {title} satisfies its assumptions"),
                 "every LTL property would hold vacuously",
             ),
-            _ => (
-                format!("`{name}` is never reached in {title}"),
-                "false in every reachable state",
-            ),
+            _ => {
+                (format!("`{name}` is never reached in {title}"), "false in every reachable state")
+            }
         };
         return Explanation {
             model: format!("{title} {name}"),
@@ -83,10 +71,8 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
         Purpose::InRange => fault(model, trace, &mut out),
         Purpose::Deadlock => {
             out.headline = format!("{title} deadlocks after {steps}");
-            out.labels.push(Label::primary(
-                query.site,
-                "no action is enabled, and this is no valid end",
-            ));
+            out.labels
+                .push(Label::primary(query.site, "no action is enabled, and this is no valid end"));
             out.help.push(Help {
                 text: "if stopping there is intended, say so with `end <condition>;`".to_owned(),
                 edits: Vec::new(),
@@ -103,10 +89,7 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
             ));
         }
         _ if trace.loop_start.is_some() => {
-            out.labels.push(Label::primary(
-                query.site,
-                "false on this run, which loops for ever",
-            ));
+            out.labels.push(Label::primary(query.site, "false on this run, which loops for ever"));
             starved(model, trace, query.purpose, &mut out);
         }
         _ => out.labels.push(Label::primary(
@@ -120,12 +103,7 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
     }
     if matches!(kind, Kind::Panic | Kind::Deadlock | Kind::Invariant) && !trace.steps.is_empty() {
         out.notes.push(
-            if shortest {
-                "no shorter run fails"
-            } else {
-                "a shorter run may fail too"
-            }
-            .to_owned(),
+            if shortest { "no shorter run fails" } else { "a shorter run may fail too" }.to_owned(),
         );
     }
     out
@@ -138,47 +116,30 @@ fn fault(model: &Model, trace: &Trace, out: &mut Explanation) {
     out.headline = format!("{message}, in {}", model.title());
     out.labels.push(Label::primary(fault.site, message));
     if let Some(action) = fault.action {
-        out.timeline
-            .rows
-            .iter_mut()
-            .for_each(|row| row.tone = Tone::Plain);
+        out.timeline.rows.iter_mut().for_each(|row| row.tone = Tone::Plain);
         let row = action_row(model, &mut out.timeline, action, "fails");
-        out.timeline.rows.push(Row {
-            tone: Tone::Fault,
-            place: Some(fault.site.into()),
-            ..row
-        });
+        out.timeline.rows.push(Row { tone: Tone::Fault, place: Some(fault.site.into()), ..row });
     }
 }
 
 /// Names the processes that could move in the loop and never do, since fairness may be what is missing.
 fn starved(model: &Model, trace: &Trace, purpose: Purpose, out: &mut Explanation) {
-    let (cycle, mut semantics) = (
-        &trace.steps[trace.loop_start.unwrap_or(0)..],
-        Semantics::new(model),
-    );
-    let enabled: Vec<Vec<bool>> = cycle
-        .iter()
-        .map(|step| semantics.enabled_processes(&step.state.values))
-        .collect();
-    for (always, when, remedy) in [
-        (true, "stays enabled", "`fair`"),
-        (false, "is enabled now and then", "`strongly fair`"),
-    ] {
-        let passed_over = model
-            .processes
-            .iter()
-            .enumerate()
-            .filter(|&(index, process)| {
-                let times = enabled.iter().filter(|enabled| enabled[index]).count();
-                !process.environment
-                    && times > 0
-                    && (times == cycle.len()) == always
-                    && cycle.iter().all(|step| step.process() != process.name)
-            });
-        let mut names: Vec<String> = passed_over
-            .map(|(_, process)| format!("`{}`", process.name))
-            .collect();
+    let (cycle, mut semantics) =
+        (&trace.steps[trace.loop_start.unwrap_or(0)..], Semantics::new(model));
+    let enabled: Vec<Vec<bool>> =
+        cycle.iter().map(|step| semantics.enabled_processes(&step.state.values)).collect();
+    for (always, when, remedy) in
+        [(true, "stays enabled", "`fair`"), (false, "is enabled now and then", "`strongly fair`")]
+    {
+        let passed_over = model.processes.iter().enumerate().filter(|&(index, process)| {
+            let times = enabled.iter().filter(|enabled| enabled[index]).count();
+            !process.environment
+                && times > 0
+                && (times == cycle.len()) == always
+                && cycle.iter().all(|step| step.process() != process.name)
+        });
+        let mut names: Vec<String> =
+            passed_over.map(|(_, process)| format!("`{}`", process.name)).collect();
         if names.len() > MAX_NAMES {
             let more = names.split_off(MAX_NAMES - 1).len();
             names.push(format!("{more} more"));

@@ -48,17 +48,11 @@ pub fn cover<B>(
 ) -> ControlFlow<B> {
     let graph = &system.graph;
     let item = |edge: usize| {
-        if per_action {
-            graph.edges[edge].action as usize
-        } else {
-            edge
-        }
+        if per_action { graph.edges[edge].action as usize } else { edge }
     };
     let mut covered = vec![false; graph.edges.len().max(system.program.model.actions.len())];
     let next = |node: u32, covered: &[bool]| {
-        graph
-            .out(node)
-            .find(|&edge| graph.edges[edge].action != NONE && !covered[item(edge)])
+        graph.out(node).find(|&edge| graph.edges[edge].action != NONE && !covered[item(edge)])
     };
     for node in 0..system.store.len() as u32 {
         // An initial state is compared even if no step leaves it.
@@ -67,11 +61,7 @@ pub fn cover<B>(
             let (mut edges, mut start) = (Vec::new(), node);
             while start >= system.initial {
                 let parent = system.store.parents[start as usize];
-                edges.extend(
-                    graph
-                        .out(parent)
-                        .find(|&edge| graph.edges[edge].to == start),
-                );
+                edges.extend(graph.out(parent).find(|&edge| graph.edges[edge].to == start));
                 start = parent;
             }
             edges.reverse();
@@ -101,17 +91,10 @@ pub fn dot(system: &StateGraph, state: impl Fn(u32) -> State) -> String {
             .collect();
         dot += &format!(
             "  s{node} [label=\"{label}\"{}];\n",
-            if node < system.initial {
-                ", peripheries=2"
-            } else {
-                ""
-            }
+            if node < system.initial { ", peripheries=2" } else { "" }
         );
-        for &Edge { to, action } in system
-            .graph
-            .edges_of(node)
-            .iter()
-            .filter(|edge| edge.action != NONE)
+        for &Edge { to, action } in
+            system.graph.edges_of(node).iter().filter(|edge| edge.action != NONE)
         {
             dot += &format!(
                 "  s{node} -> s{to} [label=\"{}\"];\n",

@@ -21,16 +21,12 @@ impl Settings {
     pub fn new(calls: &[(String, String)]) -> Result<Settings, String> {
         let mut chosen = Options::from_environment()?;
         let replay = chosen.replay.clone();
-        calls
-            .iter()
-            .try_for_each(|(name, text)| chosen.set(name, text))?;
+        calls.iter().try_for_each(|(name, text)| chosen.set(name, text))?;
         chosen.replay = replay.or(chosen.replay);
         let search = chosen.search.unwrap_or(Search::Auto);
         let engine = match chosen.engine.unwrap_or(Engine::Auto) {
             engine @ (Engine::Bdd | Engine::Sat) if !cfg!(feature = "symbolic") => {
-                return Err(format!(
-                    "the engine `{engine}` needs fsv's cargo feature `symbolic`"
-                ));
+                return Err(format!("the engine `{engine}` needs fsv's cargo feature `symbolic`"));
             }
             // To ask for a way of searching or proving is to ask for the engine that has it.
             Engine::Auto if search != Search::Auto || !cfg!(feature = "symbolic") => {
@@ -54,9 +50,7 @@ impl Settings {
 
     #[cfg(feature = "symbolic")]
     pub fn nodes(&self) -> usize {
-        self.chosen
-            .nodes
-            .unwrap_or(((self.megabytes() << 20) / NODE_BYTES).min(1 << 26))
+        self.chosen.nodes.unwrap_or(((self.megabytes() << 20) / NODE_BYTES).min(1 << 26))
     }
 
     pub fn workers(&self) -> usize {
@@ -69,14 +63,7 @@ impl Settings {
 
     /// Whether the user has asked for something that can end short of a proof.
     pub fn accepts_less(&self) -> bool {
-        let Options {
-            megabytes,
-            nodes,
-            depth,
-            max_duration,
-            replay,
-            ..
-        } = &self.chosen;
+        let Options { megabytes, nodes, depth, max_duration, replay, .. } = &self.chosen;
         let budgeted =
             megabytes.or(*nodes).or(*depth).is_some() || max_duration.is_some() || replay.is_some();
         budgeted || self.engine == Engine::Sat || self.search == Search::Bitstate

@@ -44,20 +44,14 @@ impl Query {
     /// Whether the good answer is yes.
     pub fn is_wanted(&self) -> bool {
         self.is_hint()
-            || matches!(
-                self.purpose,
-                Purpose::RunsExist | Purpose::Property(Claim::Reachable)
-            )
+            || matches!(self.purpose, Purpose::RunsExist | Purpose::Property(Claim::Reachable))
     }
 }
 
 /// The queries for all properties, or for the one named. Faults are always looked for, first.
 pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, String> {
-    let (assumptions, mut properties): (Vec<Property>, Vec<Property>) = model
-        .properties
-        .iter()
-        .cloned()
-        .partition(|property| property.claim == Claim::Assumption);
+    let (assumptions, mut properties): (Vec<Property>, Vec<Property>) =
+        model.properties.iter().cloned().partition(|property| property.claim == Claim::Assumption);
     if let Some(name) = only {
         let names: Vec<&str> = ["deadlock", "in_range", "runs_exist"]
             .into_iter()
@@ -74,77 +68,37 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     }
     let mut queries = Vec::new();
     let mut ask = |name: &str, site, purpose, question| {
-        queries.push(Query {
-            name: name.to_owned(),
-            site,
-            purpose,
-            question,
-        })
+        queries.push(Query { name: name.to_owned(), site, purpose, question })
     };
     let exprs = &mut model.exprs;
 
     if model.faulty != Expr::FALSE || only == Some("in_range") {
-        ask(
-            "in_range",
-            model.site,
-            Purpose::InRange,
-            Question::Reach(model.faulty),
-        );
+        ask("in_range", model.site, Purpose::InRange, Question::Reach(model.faulty));
     }
     if only.is_none_or(|name| name == "deadlock") {
-        let excuses = model
-            .actions
-            .iter()
-            .map(|action| action.enabled)
-            .chain([model.valid_end]);
+        let excuses = model.actions.iter().map(|action| action.enabled).chain([model.valid_end]);
         let denied: Vec<Expr> = excuses.map(|excuse| exprs.not(excuse)).collect();
-        ask(
-            "deadlock",
-            model.site,
-            Purpose::Deadlock,
-            Question::Reach(exprs.and(denied)),
-        );
+        ask("deadlock", model.site, Purpose::Deadlock, Question::Reach(exprs.and(denied)));
     }
     let premise = exprs.and(assumptions.iter().map(|assumption| assumption.formula));
     let named = only == Some("runs_exist");
     if !assumptions.is_empty()
-        && (named
-            || properties
-                .iter()
-                .any(|property| property.claim == Claim::Ltl))
+        && (named || properties.iter().any(|property| property.claim == Claim::Ltl))
     {
-        ask(
-            "runs_exist",
-            assumptions[0].site,
-            Purpose::RunsExist,
-            Question::Run(premise),
-        );
+        ask("runs_exist", assumptions[0].site, Purpose::RunsExist, Question::Run(premise));
     } else if model.initially != Expr::TRUE || named {
-        ask(
-            "runs_exist",
-            model.site,
-            Purpose::RunsExist,
-            Question::Reach(Expr::TRUE),
-        );
+        ask("runs_exist", model.site, Purpose::RunsExist, Question::Reach(Expr::TRUE));
     }
 
-    for &Property {
-        name,
-        claim,
-        formula,
-        site,
-        ref antecedents,
-    } in &properties
-    {
+    for &Property { name, claim, formula, site, ref antecedents } in &properties {
         let negated = exprs.not(formula);
         let question = match claim {
             Claim::Invariant => Question::Reach(negated),
             Claim::Reachable => Question::Reach(formula),
             Claim::Ltl | Claim::Assumption => Question::Run(exprs.and([premise, negated])),
-            Claim::Ctl | Claim::FairCtl => Question::Refute {
-                formula,
-                fair: claim == Claim::FairCtl,
-            },
+            Claim::Ctl | Claim::FairCtl => {
+                Question::Refute { formula, fair: claim == Claim::FairCtl }
+            }
         };
         ask(name, site, Purpose::Property(claim), question);
         for &(site, antecedent) in antecedents.iter().filter(|_| claim != Claim::Reachable) {
@@ -156,10 +110,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
                 }
                 Question::Refute { fair, .. } if exprs.is_temporal(antecedent) => {
                     let somewhere = exprs.temporal(ExistsUntil, Expr::TRUE, antecedent);
-                    Question::Refute {
-                        formula: exprs.not(somewhere),
-                        fair,
-                    }
+                    Question::Refute { formula: exprs.not(somewhere), fair }
                 }
                 _ => Question::Reach(antecedent),
             };

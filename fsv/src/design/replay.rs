@@ -35,33 +35,20 @@ pub fn token(model: &Model, property: &str, path: Option<&Path>) -> String {
                 .map(|&action| &model.actions[action])
                 .filter(|action| !action.choices.is_empty());
             numbers.extend(
-                choosing
-                    .flat_map(|action| action.writes())
-                    .map(|slot| offset(state, slot)),
+                choosing.flat_map(|action| action.writes()).map(|slot| offset(state, slot)),
             );
         }
     }
-    let run = (1..=MAX_NUMBERS).contains(&numbers.len()).then(|| {
-        numbers
-            .iter()
-            .map(u64::to_string)
-            .collect::<Vec<_>>()
-            .join(".")
-    });
-    format!(
-        "{}{property}{}",
-        prefix(model),
-        run.map_or(String::new(), |run| format!("-{run}"))
-    )
+    let run = (1..=MAX_NUMBERS)
+        .contains(&numbers.len())
+        .then(|| numbers.iter().map(u64::to_string).collect::<Vec<_>>().join("."));
+    format!("{}{property}{}", prefix(model), run.map_or(String::new(), |run| format!("-{run}")))
 }
 
 /// The property that a token names and the text of its run, if the token is for this design.
 pub fn split<'a>(model: &Model, token: &'a str) -> Option<(&'a str, Option<&'a str>)> {
     let rest = token.strip_prefix(&prefix(model))?;
-    Some(
-        rest.split_once('-')
-            .map_or((rest, None), |(property, run)| (property, Some(run))),
-    )
+    Some(rest.split_once('-').map_or((rest, None), |(property, run)| (property, Some(run))))
 }
 
 /// The run, if the model still has it.
@@ -76,18 +63,10 @@ pub fn path(model: &Model, run: &str) -> Option<Path> {
         Some(model.slots[slot].domain.low + i64::from(offset))
             .filter(|&value| value <= model.slots[slot].domain.high)
     };
-    let initial = (0..model.slots.len()).map(|slot| {
-        model.slots[slot]
-            .initial
-            .or_else(|| value(slot, numbers.next()?))
-    });
-    let (mut path, mut semantics) = (
-        Path {
-            loop_start,
-            ..Path::at(initial.collect::<Option<_>>()?)
-        },
-        Semantics::new(model),
-    );
+    let initial = (0..model.slots.len())
+        .map(|slot| model.slots[slot].initial.or_else(|| value(slot, numbers.next()?)));
+    let (mut path, mut semantics) =
+        (Path { loop_start, ..Path::at(initial.collect::<Option<_>>()?) }, Semantics::new(model));
     while let Some(number) = numbers.next() {
         let (action, mut next) = ((number as usize).checked_sub(1), path.last().clone());
         match action {

@@ -55,17 +55,10 @@ pub struct Report {
 fn outcome(
     model: &Arc<Model>,
     query: &Query,
-    Answer {
-        finding,
-        method: (engine, method),
-    }: Answer,
+    Answer { finding, method: (engine, method) }: Answer,
 ) -> Outcome {
     let certain = |found: bool| {
-        if found == query.is_wanted() {
-            Verdict::Verified
-        } else {
-            Verdict::Failed
-        }
+        if found == query.is_wanted() { Verdict::Verified } else { Verdict::Failed }
     };
     let (verdict, path, shortest, limit) = match finding {
         Finding::Found { path, shortest } => (certain(true), path, shortest, None),
@@ -74,10 +67,7 @@ fn outcome(
             Verdict::Bounded,
             None,
             false,
-            Some(format!(
-                "nothing found within {}",
-                words::count(depth as u64, "step")
-            )),
+            Some(format!("nothing found within {}", words::count(depth as u64, "step"))),
         ),
         Finding::Sampled(share) => (
             Verdict::Sampled,
@@ -90,14 +80,10 @@ fn outcome(
         ),
         Finding::Open(reason) => (Verdict::Incomplete, None, false, Some(reason)),
     };
-    let (failed, trace) = (
-        verdict == Verdict::Failed,
-        path.as_ref().map(|path| Trace::new(model, path)),
-    );
+    let (failed, trace) =
+        (verdict == Verdict::Failed, path.as_ref().map(|path| Trace::new(model, path)));
     // One run does not refute a CTL formula, so its token asks for the whole check.
-    let run = path
-        .as_ref()
-        .filter(|_| !matches!(query.question, Question::Refute { .. }));
+    let run = path.as_ref().filter(|_| !matches!(query.question, Question::Refute { .. }));
     Outcome {
         name: query.name.clone(),
         kind: failed.then(|| explain::kind(query.purpose)),
@@ -119,13 +105,7 @@ impl Report {
         let answered = || queries.iter().zip(&answers);
         let faulty = answered().any(|(query, answer)| {
             query.purpose == Purpose::InRange
-                && matches!(
-                    answer,
-                    Some(Answer {
-                        finding: Finding::Found { .. },
-                        ..
-                    })
-                )
+                && matches!(answer, Some(Answer { finding: Finding::Found { .. }, .. }))
         });
         let unfinished = Answer {
             finding: Finding::Open("the check stopped at a failure".to_owned()),
@@ -134,9 +114,8 @@ impl Report {
         let properties: Vec<Outcome> = (answered().filter(|(query, _)| !query.is_hint()))
             .map(|(query, answer)| {
                 // Past a fault the design has no meaning, so nothing else is settled.
-                let answer = answer
-                    .clone()
-                    .filter(|_| !faulty || query.purpose == Purpose::InRange);
+                let answer =
+                    answer.clone().filter(|_| !faulty || query.purpose == Purpose::InRange);
                 outcome(model, query, answer.unwrap_or_else(|| unfinished.clone()))
             })
             .collect();
@@ -146,37 +125,17 @@ impl Report {
                 .any(|outcome| outcome.name == name && outcome.verdict == Verdict::Verified)
         };
         let never = answered().filter(|(_, answer)| {
-            !faulty
-                && matches!(
-                    answer,
-                    Some(Answer {
-                        finding: Finding::Absent { .. },
-                        ..
-                    })
-                )
+            !faulty && matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
         });
-        let warnings = never.filter_map(
-            |(
-                Query {
-                    name,
-                    site,
-                    purpose,
-                    ..
-                },
-                _,
-            )| match purpose {
-                Purpose::Fires => Some(format!("the action `{name}` never fires, at {site}")),
-                Purpose::Antecedent if holds(name) => Some(format!(
-                    "`{name}` holds vacuously: the left side of `implies` is never true, at {site}"
-                )),
-                _ => None,
-            },
-        );
-        let verdict = properties
-            .iter()
-            .map(|outcome| outcome.verdict)
-            .max()
-            .unwrap_or(Verdict::Verified);
+        let warnings = never.filter_map(|(Query { name, site, purpose, .. }, _)| match purpose {
+            Purpose::Fires => Some(format!("the action `{name}` never fires, at {site}")),
+            Purpose::Antecedent if holds(name) => Some(format!(
+                "`{name}` holds vacuously: the left side of `implies` is never true, at {site}"
+            )),
+            _ => None,
+        });
+        let verdict =
+            properties.iter().map(|outcome| outcome.verdict).max().unwrap_or(Verdict::Verified);
         Report {
             name: model.title(),
             verdict,
@@ -202,9 +161,7 @@ impl Report {
 
     /// The properties that failed.
     pub fn failures(&self) -> impl Iterator<Item = &Outcome> {
-        self.properties
-            .iter()
-            .filter(|outcome| outcome.verdict == Verdict::Failed)
+        self.properties.iter().filter(|outcome| outcome.verdict == Verdict::Failed)
     }
 
     pub(super) fn json(&self) -> json::Line {
@@ -223,10 +180,7 @@ impl Report {
                 .text("name", Some(&outcome.name))
                 .text("verdict", Some(outcome.verdict.as_str()));
             line.text("engine", Some(outcome.engine.as_str()))
-                .number(
-                    "steps",
-                    outcome.trace.as_ref().map(|trace| trace.steps.len()),
-                )
+                .number("steps", outcome.trace.as_ref().map(|trace| trace.steps.len()))
                 .finish()
         };
         let properties: Vec<String> = self.properties.iter().map(property).collect();
@@ -240,9 +194,7 @@ impl Report {
 impl Outcome {
     /// The full report of a failure, as [`Design::check`](super::Design::check) prints it.
     pub fn explanation(&self) -> Option<String> {
-        self.explanation
-            .as_ref()
-            .map(|explanation| explanation.text(false, None))
+        self.explanation.as_ref().map(|explanation| explanation.text(false, None))
     }
 }
 
@@ -265,48 +217,26 @@ impl fmt::Display for Report {
             size.unwrap_or_default(),
             words::time(self.elapsed)
         )?;
-        let width = self
-            .properties
-            .iter()
-            .map(|outcome| words::width(&outcome.name))
-            .max()
-            .unwrap_or(0);
-        for Outcome {
-            name,
-            verdict,
-            engine,
-            method,
-            trace,
-            shortest,
-            limit,
-            ..
-        } in &self.properties
+        let width =
+            self.properties.iter().map(|outcome| words::width(&outcome.name)).max().unwrap_or(0);
+        for Outcome { name, verdict, engine, method, trace, shortest, limit, .. } in
+            &self.properties
         {
             let by = (!method.is_empty()).then(|| format!("{engine}: {method}"));
-            let run = trace.as_ref().map(
-                |Trace {
-                     steps, loop_start, ..
-                 }| {
-                    let role = if *verdict == Verdict::Failed {
-                        "counterexample"
-                    } else {
-                        "witness"
-                    };
-                    let looping = loop_start.map_or(String::new(), |start| {
-                        format!(", the last {} in a loop", steps.len() - start)
-                    });
-                    format!(
-                        "{}{role} of {}{looping}",
-                        if *shortest { "shortest " } else { "" },
-                        words::count(steps.len() as u64, "step")
-                    )
-                },
-            );
+            let run = trace.as_ref().map(|Trace { steps, loop_start, .. }| {
+                let role = if *verdict == Verdict::Failed { "counterexample" } else { "witness" };
+                let looping = loop_start.map_or(String::new(), |start| {
+                    format!(", the last {} in a loop", steps.len() - start)
+                });
+                format!(
+                    "{}{role} of {}{looping}",
+                    if *shortest { "shortest " } else { "" },
+                    words::count(steps.len() as u64, "step")
+                )
+            });
             let details: Vec<String> = [by, run, limit.clone()].into_iter().flatten().collect();
             write!(f, "\n  {name:width$}  {verdict:10}  {}", details.join("; "))?;
         }
-        self.warnings
-            .iter()
-            .try_for_each(|warning| write!(f, "\n  warning: {warning}"))
+        self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
     }
 }

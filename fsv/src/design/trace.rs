@@ -25,21 +25,14 @@ impl State {
     pub fn get(&self, name: &str) -> Option<Value> {
         let whole = self.variables().find(|variable| variable.0 == name);
         whole
-            .or_else(|| {
-                self.elements(|_| true)
-                    .into_iter()
-                    .find(|element| element.0 == name)
-            })
+            .or_else(|| self.elements(|_| true).into_iter().find(|element| element.0 == name))
             .map(|found| found.1)
     }
 
     /// Each variable with its value, in the order of their declaration.
     pub fn variables(&self) -> impl Iterator<Item = (String, Value)> + '_ {
         self.model.variables.iter().map(|variable| {
-            (
-                name_of(variable),
-                Value::read(&variable.shape, &self.values[variable.base..]),
-            )
+            (name_of(variable), Value::read(&variable.shape, &self.values[variable.base..]))
         })
     }
 
@@ -52,14 +45,12 @@ impl State {
             .iter()
             .filter(|variable| wanted(variable.base..variable.base + variable.shape.slots()))
         {
-            variable
-                .shape
-                .elements(variable.name, variable.base, &mut |name, base, shape| {
-                    found.extend(
-                        wanted(base..base + shape.slots())
-                            .then(|| (name, Value::read(shape, &self.values[base..]))),
-                    );
-                });
+            variable.shape.elements(variable.name, variable.base, &mut |name, base, shape| {
+                found.extend(
+                    wanted(base..base + shape.slots())
+                        .then(|| (name, Value::read(shape, &self.values[base..]))),
+                );
+            });
         }
         found
     }
@@ -103,22 +94,18 @@ pub struct Step {
 impl Step {
     /// The name of the action. It is empty where a dead state repeats.
     pub fn action(&self) -> &'static str {
-        self.action
-            .map_or("", |action| self.state.model.actions[action].name)
+        self.action.map_or("", |action| self.state.model.actions[action].name)
     }
 
     /// The name of the process, such as `diner[2]`.
     pub fn process(&self) -> &str {
         let model = &self.state.model;
-        self.action.map_or("", |action| {
-            &model.processes[model.actions[action].process].name
-        })
+        self.action.map_or("", |action| &model.processes[model.actions[action].process].name)
     }
 
     /// The index of the process, if it is one of a family, then the action's own arguments.
     pub fn arguments(&self) -> &[i64] {
-        self.action
-            .map_or(&[], |action| &self.state.model.actions[action].arguments)
+        self.action.map_or(&[], |action| &self.state.model.actions[action].arguments)
     }
 }
 
@@ -133,18 +120,12 @@ pub struct Trace {
 
 impl Trace {
     pub(super) fn new(model: &Arc<Model>, path: &Path) -> Trace {
-        let state = |values: &Values| State {
-            model: model.clone(),
-            values: values.clone(),
-        };
+        let state = |values: &Values| State { model: model.clone(), values: values.clone() };
         let steps = path
             .actions
             .iter()
             .zip(&path.states[1..])
-            .map(|(&action, values)| Step {
-                action,
-                state: state(values),
-            });
+            .map(|(&action, values)| Step { action, state: state(values) });
         Trace {
             initial: state(&path.states[0]),
             steps: steps.collect(),
@@ -182,14 +163,8 @@ impl Trace {
         if let Some(start) = self.loop_start {
             let last = timeline.rows.len() - 1;
             timeline.rows[last].remark = Some(format!("back to step {}", start + 1));
-            timeline.rows[start].remark = Some(
-                if start == last {
-                    "repeats for ever"
-                } else {
-                    "the loop starts"
-                }
-                .to_owned(),
-            );
+            timeline.rows[start].remark =
+                Some(if start == last { "repeats for ever" } else { "the loop starts" }.to_owned());
             timeline.rows[start].links.push((Link::Repeats, last));
         }
         timeline
@@ -197,14 +172,10 @@ impl Trace {
 }
 
 fn lane(timeline: &mut Timeline, name: &str) -> usize {
-    timeline
-        .lanes
-        .iter()
-        .position(|lane| lane == name)
-        .unwrap_or_else(|| {
-            timeline.lanes.push(name.to_owned());
-            timeline.lanes.len() - 1
-        })
+    timeline.lanes.iter().position(|lane| lane == name).unwrap_or_else(|| {
+        timeline.lanes.push(name.to_owned());
+        timeline.lanes.len() - 1
+    })
 }
 
 pub(super) fn action_row(
@@ -215,10 +186,7 @@ pub(super) fn action_row(
 ) -> Row {
     let action = &model.actions[action];
     let process = &model.processes[action.process].name;
-    let own = action
-        .label
-        .strip_prefix(&format!("{process}."))
-        .unwrap_or(&action.label);
+    let own = action.label.strip_prefix(&format!("{process}.")).unwrap_or(&action.label);
     Row {
         lane: lane(timeline, process),
         text: format!("{own}: {effect}"),
@@ -231,10 +199,6 @@ pub(super) fn action_row(
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "initially {}", self.initial)?;
-        if self.steps.is_empty() {
-            Ok(())
-        } else {
-            f.write_str(&self.timeline().table(false))
-        }
+        if self.steps.is_empty() { Ok(()) } else { f.write_str(&self.timeline().table(false)) }
     }
 }

@@ -25,11 +25,7 @@ impl Value {
     /// Reads a value of this shape from the start of `slots`.
     pub(super) fn read(shape: &Shape, slots: &[i64]) -> Value {
         let items = |item: &Shape, len: usize, slots: &[i64]| {
-            Value::List(
-                (0..len)
-                    .map(|at| Value::read(item, &slots[at * item.slots()..]))
-                    .collect(),
-            )
+            Value::List((0..len).map(|at| Value::read(item, &slots[at * item.slots()..])).collect())
         };
         match shape {
             Shape::Scalar(domain) => match domain.notation {
@@ -41,10 +37,7 @@ impl Value {
             Shape::Channel { message, .. } => items(message, slots[0] as usize, &slots[1..]),
             Shape::Tuple(fields) => {
                 let read = |at: &mut usize, field: &Shape| {
-                    Some(Value::read(
-                        field,
-                        &slots[std::mem::replace(at, *at + field.slots())..],
-                    ))
+                    Some(Value::read(field, &slots[std::mem::replace(at, *at + field.slots())..]))
                 };
                 Value::Tuple(fields.iter().scan(0, read).collect())
             }
@@ -54,13 +47,8 @@ impl Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let joined = |items: &[Value]| {
-            items
-                .iter()
-                .map(Value::to_string)
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
+        let joined =
+            |items: &[Value]| items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
         match self {
             Value::Bool(value) => value.fmt(f),
             Value::Int(value) => value.fmt(f),

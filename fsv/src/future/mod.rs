@@ -56,13 +56,7 @@ fn block_on_at<F: Future>(future: F, site: Site) -> F::Output {
 impl Signal {
     fn new(site: Site) -> Arc<Self> {
         // SAFETY: it borrows nothing.
-        unsafe {
-            share(Self {
-                woken: Word::new(0),
-                site,
-                _leak_check: Owned::new("Waker", site),
-            })
-        }
+        unsafe { share(Self { woken: Word::new(0), site, _leak_check: Owned::new("Waker", site) }) }
     }
 }
 

@@ -28,25 +28,14 @@ where
     F::Output: Send + 'static,
 {
     let site = Location::caller();
-    let completion = Arc::new(Mutex::new(Completion {
-        output: None,
-        waiter: None,
-    }));
-    let handle = JoinHandle {
-        completion: completion.clone(),
-        spawned: site,
-    };
+    let completion = Arc::new(Mutex::new(Completion { output: None, waiter: None }));
+    let handle = JoinHandle { completion: completion.clone(), spawned: site };
     thread::spawn(move || {
         let run = || block_on_at(future, site);
         // In a model the panic must escape, to fail it. Outside, it goes to whoever awaits the task.
-        let output = if runtime::in_model() {
-            Ok(run())
-        } else {
-            catch_unwind(AssertUnwindSafe(run))
-        };
-        let mut completion = completion
-            .lock_at(site)
-            .unwrap_or_else(PoisonError::into_inner);
+        let output =
+            if runtime::in_model() { Ok(run()) } else { catch_unwind(AssertUnwindSafe(run)) };
+        let mut completion = completion.lock_at(site).unwrap_or_else(PoisonError::into_inner);
         completion.output = Some(output);
         let waiter = completion.waiter.take();
         drop(completion);
@@ -61,10 +50,8 @@ impl<T> Future for JoinHandle<T> {
     type Output = T;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
-        let mut completion = self
-            .completion
-            .lock_at(self.spawned)
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut completion =
+            self.completion.lock_at(self.spawned).unwrap_or_else(PoisonError::into_inner);
         let Some(output) = completion.output.take() else {
             completion.waiter = Some(context.waker().clone());
             return Poll::Pending;

@@ -15,11 +15,7 @@ pub struct Clocks {
 
 impl Default for Clocks {
     fn default() -> Self {
-        Self {
-            lanes: vec![[0; 4]; 2],
-            width: 1,
-            count: 2,
-        }
+        Self { lanes: vec![[0; 4]; 2], width: 1, count: 2 }
     }
 }
 
@@ -74,9 +70,7 @@ impl Clocks {
         match self.width {
             1 => self.lanes.copy_within(from..from + 2, to),
             2 => self.lanes.copy_within(from * 2..from * 2 + 4, to * 2),
-            width => self
-                .lanes
-                .copy_within(from * width..(from + 2) * width, to * width),
+            width => self.lanes.copy_within(from * width..(from + 2) * width, to * width),
         }
     }
 

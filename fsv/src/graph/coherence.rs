@@ -32,19 +32,13 @@ impl Graph {
 
     #[inline]
     pub fn position(&self, write: Stamp) -> u32 {
-        self.events
-            .get(write as usize)
-            .map_or(0, |write| write.position)
+        self.events.get(write as usize).map_or(0, |write| write.position)
     }
 
     /// The position of the write that an access made or read.
     #[inline]
     pub fn observed(&self, access: &Event) -> u32 {
-        if access.kind.writes() {
-            access.position
-        } else {
-            self.position(access.source)
-        }
+        if access.kind.writes() { access.position } else { self.position(access.source) }
     }
 
     /// The writes to a location that follow `write`, last first.
@@ -83,9 +77,7 @@ impl Graph {
         let event = &self[access];
         let before = self.clock_after(event.thread(), event.previous);
         let floor = self.observed_by(before, event.location, access);
-        self.events
-            .get(event.twin as usize)
-            .map_or(floor, |twin| floor.max(self.observed(twin)))
+        self.events.get(event.twin as usize).map_or(floor, |twin| floor.max(self.observed(twin)))
     }
 
     /// The writes from `start` down to position `floor`. `follower` is the write after `start`.
@@ -99,18 +91,10 @@ impl Graph {
         let mut next = Some((start, follower));
         std::iter::from_fn(move || {
             let (write, follower) = next.filter(|&(write, _)| self.position(write) >= floor)?;
-            next = self
-                .events
-                .get(write as usize)
-                .map(|event| (event.overwrites, write));
-            let taken = self
-                .events
-                .get(follower as usize)
-                .is_some_and(|next| next.kind == Kind::Commit);
-            Some(Candidate {
-                write,
-                taken_by: if taken { follower } else { NONE },
-            })
+            next = self.events.get(write as usize).map(|event| (event.overwrites, write));
+            let taken =
+                self.events.get(follower as usize).is_some_and(|next| next.kind == Kind::Commit);
+            Some(Candidate { write, taken_by: if taken { follower } else { NONE } })
         })
     }
 
@@ -123,9 +107,7 @@ impl Graph {
         } else {
             self.floor(stamp)
         };
-        let writes = self
-            .candidates(last, NONE, floor)
-            .map(|candidate| candidate.write);
+        let writes = self.candidates(last, NONE, floor).map(|candidate| candidate.write);
         writes
             .take_while(|&write| event.effect(self.value(event.location, write)) != Effect::Wait)
             .last()
@@ -162,11 +144,7 @@ impl Graph {
 
     #[inline]
     pub(super) fn unplace(&mut self, write: Stamp) {
-        let Event {
-            location,
-            overwrites,
-            ..
-        } = self[write];
+        let Event { location, overwrites, .. } = self[write];
         self.relink(location, write, overwrites, -1);
     }
 

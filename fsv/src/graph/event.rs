@@ -89,11 +89,7 @@ impl Flags {
 
     #[inline]
     pub fn set(&mut self, flags: Self, on: bool) {
-        self.0 = if on {
-            self.0 | flags.0
-        } else {
-            self.0 & !flags.0
-        };
+        self.0 = if on { self.0 | flags.0 } else { self.0 & !flags.0 };
     }
 }
 

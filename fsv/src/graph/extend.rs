@@ -6,11 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 impl Graph {
     pub fn add_location(&mut self, initial: u64) -> u32 {
-        self.locations.push(Location {
-            initial,
-            last_write: NONE,
-            last_access: NONE,
-        });
+        self.locations.push(Location { initial, last_write: NONE, last_access: NONE });
         self.locations.len() as u32 - 1
     }
 
@@ -39,11 +35,7 @@ impl Graph {
             Kind::Store => {
                 self.place(stamp, self.last_write(request.location));
                 let event = &mut self[stamp];
-                event.message = if event.releases() {
-                    event.clock
-                } else {
-                    event.fenced
-                };
+                event.message = if event.releases() { event.clock } else { event.fenced };
             }
             Kind::Fence => self.fence(stamp),
             Kind::Spawn => self.spawn(stamp),
@@ -65,10 +57,7 @@ impl Graph {
     fn append(&mut self, thread: usize, request: &Request, twin: Stamp) -> Stamp {
         let stamp = self.len();
         let (previous, index) = (self.threads[thread].last, self.threads[thread].len);
-        let fenced = self
-            .events
-            .get(previous as usize)
-            .map_or(Clocks::ZERO, |event| event.fenced);
+        let fenced = self.events.get(previous as usize).map_or(Clocks::ZERO, |event| event.fenced);
         self.has_seq_cst |= request.orders.contains(&SeqCst);
         self.events.push(Event {
             operation: request.operation,
@@ -118,16 +107,8 @@ impl Graph {
     /// Gives an event the clocks that it has before it reads anything.
     #[inline(always)]
     pub(super) fn reset_clocks(&mut self, stamp: Stamp) {
-        let Event {
-            clock,
-            previous,
-            index,
-            thread,
-            twin,
-            ..
-        } = self[stamp];
-        self.clocks
-            .copy_pair(clock, self.clock_after(thread as usize, previous));
+        let Event { clock, previous, index, thread, twin, .. } = self[stamp];
+        self.clocks.copy_pair(clock, self.clock_after(thread as usize, previous));
         self.clocks.set(clock, thread as usize, index + 1);
         self.clocks.set(clock + 1, thread as usize, index + 1);
         if let Some(twin) = self.events.get(twin as usize) {
@@ -153,10 +134,7 @@ impl Graph {
         let event = &mut self.events[read as usize];
         let effect = event.effect(old);
         event.source = source;
-        event.flags.set(
-            Flags::WROTE,
-            matches!(effect, Effect::Write(_)) && !spurious,
-        );
+        event.flags.set(Flags::WROTE, matches!(effect, Effect::Write(_)) && !spurious);
         event.flags.set(Flags::OVERTAKEN, effect == Effect::Wait);
         event.flags.set(Flags::SPURIOUS, spurious);
         let (clock, acquires) = (event.clock, effect != Effect::Wait && event.acquires());
@@ -191,15 +169,9 @@ impl Graph {
 
         // The release sequence: an update passes on what its source released.
         let event = &self[commit];
-        let own = if event.releases() {
-            event.clock
-        } else {
-            event.fenced
-        };
-        let inherited = self
-            .events
-            .get(source as usize)
-            .map_or(Clocks::ZERO, |write| write.message);
+        let own = if event.releases() { event.clock } else { event.fenced };
+        let inherited =
+            self.events.get(source as usize).map_or(Clocks::ZERO, |write| write.message);
         self[commit].message =
             if inherited == Clocks::ZERO || (event.releases() && event.acquires()) {
                 own
@@ -222,9 +194,7 @@ impl Graph {
             _ => self.redirect(access, write, spurious),
         }
         self.is_consistent(access)
-            && self
-                .commit(access)
-                .is_none_or(|commit| self.is_consistent(commit))
+            && self.commit(access).is_none_or(|commit| self.is_consistent(commit))
     }
 
     fn fence(&mut self, fence: Stamp) {
@@ -236,8 +206,7 @@ impl Graph {
                     break;
                 }
                 if event.kind.reads() && event.is_access() && event.source != NONE {
-                    self.clocks
-                        .join(clock, self.events[event.source as usize].message);
+                    self.clocks.join(clock, self.events[event.source as usize].message);
                 }
                 earlier = event.previous;
             }
@@ -263,10 +232,7 @@ impl Graph {
     /// The thread that is interchangeable with `thread` and was spawned just before it.
     #[inline]
     pub fn twin_of(&self, thread: usize) -> Option<usize> {
-        let twin = self
-            .events
-            .get(self.threads[thread].spawn as usize)?
-            .operands[0];
+        let twin = self.events.get(self.threads[thread].spawn as usize)?.operands[0];
         (twin != u64::from(NONE)).then_some(twin as usize)
     }
 
@@ -283,8 +249,6 @@ impl Graph {
     pub fn choose(&mut self, choice: Stamp, value: u64) {
         let event = &mut self[choice];
         event.operands[0] = value;
-        event
-            .flags
-            .set(Flags::SPURIOUS, event.kind == Kind::Glitch && value != 0);
+        event.flags.set(Flags::SPURIOUS, event.kind == Kind::Glitch && value != 0);
     }
 }

@@ -37,12 +37,7 @@ pub struct Thread {
 }
 
 impl Thread {
-    const VACANT: Self = Self {
-        first: NONE,
-        last: NONE,
-        len: 0,
-        spawn: NONE,
-    };
+    const VACANT: Self = Self { first: NONE, last: NONE, len: 0, spawn: NONE };
 }
 
 /// The part of a graph that a backward revisit sets aside.
@@ -73,11 +68,7 @@ pub struct Graph {
 
 impl Graph {
     pub fn new(sequential: bool) -> Self {
-        Self {
-            sequential,
-            threads: vec![Thread::VACANT],
-            ..Self::default()
-        }
+        Self { sequential, threads: vec![Thread::VACANT], ..Self::default() }
     }
 
     #[inline]
@@ -129,9 +120,7 @@ impl Graph {
     /// The accesses to a location, newest first.
     #[inline]
     pub fn accesses(&self, location: u32) -> impl Iterator<Item = (Stamp, &Event)> {
-        self.walk(self.locations[location as usize].last_access, |event| {
-            event.previous_access
-        })
+        self.walk(self.locations[location as usize].last_access, |event| event.previous_access)
     }
 
     /// Removes the events from stamp `len` on.
@@ -147,11 +136,7 @@ impl Graph {
             self.unlink(&event);
         }
         self.events.truncate(len as usize);
-        while self
-            .locations
-            .last()
-            .is_some_and(|location| location.last_access == NONE)
-        {
+        while self.locations.last().is_some_and(|location| location.last_access == NONE) {
             self.locations.pop();
         }
     }
@@ -175,10 +160,7 @@ impl Graph {
     }
 
     pub fn spurious_events(&self) -> u32 {
-        self.events
-            .iter()
-            .filter(|event| event.is(Flags::SPURIOUS))
-            .count() as u32
+        self.events.iter().filter(|event| event.is(Flags::SPURIOUS)).count() as u32
     }
 }
 

@@ -96,11 +96,7 @@ impl Operation {
     }
 
     pub const fn updating(self, style: Style, apply: Apply) -> Self {
-        Self {
-            style,
-            apply,
-            ..self
-        }
+        Self { style, apply, ..self }
     }
 
     pub const fn formatted(self, format: Format) -> Self {

@@ -21,9 +21,7 @@ impl Graph {
                 break;
             }
         }
-        self[write]
-            .flags
-            .set(Flags::AFTER_ALL_READS, oldest == NONE);
+        self[write].flags.set(Flags::AFTER_ALL_READS, oldest == NONE);
         for stamp in (oldest..write).rev() {
             let event = &self[stamp];
             if self.covers(prefix, event) {
@@ -40,16 +38,9 @@ impl Graph {
 
     /// Calls `found` with each leave that could be the last instead of `last`, the newest event.
     pub fn revisits_of_leave(&self, last: Stamp, mut found: impl FnMut(Revisit)) {
-        let Event {
-            location,
-            previous,
-            thread,
-            ..
-        } = self[last];
-        let (prefix, own_prefix) = (
-            self[last].prefix(),
-            self.clock_after(thread as usize, previous) + 1,
-        );
+        let Event { location, previous, thread, .. } = self[last];
+        let (prefix, own_prefix) =
+            (self[last].prefix(), self.clock_after(thread as usize, previous) + 1);
         let mut checked = last;
         for (stamp, leave) in self.accesses(location).skip(1) {
             let precedes = |(other, event): (Stamp, &Event)| {
@@ -101,9 +92,7 @@ impl Graph {
             || (event.kind.reads()
                 && event.is_access()
                 && !event.is_await()
-                && self
-                    .writes_after(event.location, event.source)
-                    .any(|(write, _)| write < stamp))
+                && self.writes_after(event.location, event.source).any(|(write, _)| write < stamp))
     }
 
     /// How many events a revisit by the newest would keep.
@@ -135,11 +124,7 @@ impl Graph {
         later.iter().rev().for_each(|event| self.unlink(event));
         self.renumbered.clear();
         for event in later {
-            let new = if self.covers(prefix, event) {
-                self.len()
-            } else {
-                NONE
-            };
+            let new = if self.covers(prefix, event) { self.len() } else { NONE };
             self.renumbered.push(new);
             if new != NONE {
                 self.events.push(*event);
@@ -151,11 +136,8 @@ impl Graph {
         }
 
         let renumbered = &self.renumbered[..];
-        let moved = |stamp: Stamp| {
-            renumbered
-                .get(stamp.wrapping_sub(revisited + 1) as usize)
-                .copied()
-        };
+        let moved =
+            |stamp: Stamp| renumbered.get(stamp.wrapping_sub(revisited + 1) as usize).copied();
         // Positions need only to rise along coherence order, so the kept writes keep theirs.
         let next_kept = |mut write: Stamp| loop {
             match moved(write) {
@@ -195,12 +177,6 @@ impl Graph {
         self[leave].flags.set(Flags::LAST, true);
         self.reset_clocks(leave);
         self.gather(leave);
-    }
-
-    /// How many graphs are set aside.
-    #[inline]
-    pub fn depth(&self) -> usize {
-        self.depth
     }
 
     /// Returns to the graph that was set aside at `depth`.

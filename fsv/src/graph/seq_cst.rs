@@ -35,11 +35,7 @@ impl Graph {
     #[inline]
     pub fn is_consistent(&mut self, changed: Stamp) -> bool {
         let event = &self[changed];
-        let write = if event.kind.writes() {
-            changed
-        } else {
-            event.source
-        };
+        let write = if event.kind.writes() { changed } else { event.source };
         let unconstrained = !self.has_seq_cst && !self.sequential;
         unconstrained
             || !event.is_access()
@@ -67,17 +63,11 @@ impl Graph {
     }
 
     fn sees_any(&self, clock: Clock, frontier: &[u32]) -> bool {
-        self.clocks
-            .row(clock)
-            .iter()
-            .zip(frontier)
-            .any(|(&seen, &index)| seen as u32 > index)
+        self.clocks.row(clock).iter().zip(frontier).any(|(&seen, &index)| seen as u32 > index)
     }
 
     fn communication_cycle(&self, changed: Stamp, scratch: &mut Scratch) -> Cycle {
-        let Scratch {
-            frontier, lowest, ..
-        } = scratch;
+        let Scratch { frontier, lowest, .. } = scratch;
         fill(frontier, self.threads.len(), NONE);
         fill(lowest, self.locations.len(), NONE);
         let start = &self[changed];
@@ -112,11 +102,7 @@ impl Graph {
             if frontier[start.thread()] <= start.index
                 || lowest[start.location as usize] < start_rank
             {
-                return if all_seq_cst {
-                    Cycle::AllSeqCst
-                } else {
-                    Cycle::Mixed
-                };
+                return if all_seq_cst { Cycle::AllSeqCst } else { Cycle::Mixed };
             }
             if !grew {
                 return Cycle::None;
@@ -144,9 +130,8 @@ impl Graph {
                     && self.covers(event.clock, fence)
             })
         });
-        let mut starts = fences
-            .map(|(stamp, _)| stamp)
-            .chain(Self::is_node(event).then_some(changed));
+        let mut starts =
+            fences.map(|(stamp, _)| stamp).chain(Self::is_node(event).then_some(changed));
         starts.any(|start| self.psc_returns_to(start, scratch))
     }
 
@@ -196,13 +181,7 @@ impl Graph {
     }
 
     fn follow_fence(&self, fence: &Event, scratch: &mut Scratch) {
-        let Scratch {
-            frontier,
-            lowest,
-            reached,
-            pending,
-            ..
-        } = scratch;
+        let Scratch { frontier, lowest, reached, pending, .. } = scratch;
         fill(frontier, self.threads.len(), NONE);
         fill(lowest, self.locations.len(), NONE);
         let accesses = || self.events.iter().filter(|event| Self::counts(event));
@@ -218,11 +197,7 @@ impl Graph {
             if to.kind == Kind::Fence {
                 return self.precedes(fence, to) || self.sees_any(to.clock, frontier);
             }
-            let first_half = if to.kind == Kind::Commit {
-                &self[to.previous]
-            } else {
-                to
-            };
+            let first_half = if to.kind == Kind::Commit { &self[to.previous] } else { to };
             let between = |(_, other): (Stamp, &Event)| {
                 Self::counts(other) && self.precedes(fence, other) && self.precedes(other, to)
             };
@@ -233,12 +208,7 @@ impl Graph {
     }
 
     fn follow_access(&self, from: &Event, scratch: &mut Scratch) {
-        let Scratch {
-            frontier,
-            reached,
-            pending,
-            ..
-        } = scratch;
+        let Scratch { frontier, reached, pending, .. } = scratch;
         let thread = from.thread();
         let on_location = |to: &Event| {
             to.location == from.location
@@ -247,9 +217,8 @@ impl Graph {
         };
         fill(frontier, self.threads.len(), NONE);
         frontier[thread] = from.index + 1;
-        for (_, to) in self
-            .accesses(from.location)
-            .filter(|(_, to)| Self::counts(to) && on_location(to))
+        for (_, to) in
+            self.accesses(from.location).filter(|(_, to)| Self::counts(to) && on_location(to))
         {
             frontier[to.thread()] = frontier[to.thread()].min(to.index);
         }
@@ -262,9 +231,8 @@ impl Graph {
                 return self.sees_any(to.clock, frontier);
             }
             let arrival = || {
-                let before = self
-                    .history(to.previous)
-                    .find(|(_, event)| event.location != to.location);
+                let before =
+                    self.history(to.previous).find(|(_, event)| event.location != to.location);
                 self.clock_after(to.thread(), before.map_or(NONE, |(stamp, _)| stamp))
             };
             (to.thread == from.thread && to.index > from.index)

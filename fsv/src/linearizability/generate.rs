@@ -63,11 +63,8 @@ mod tests {
         };
         let twin = |thread: usize| (symmetric && thread > 0).then_some(thread);
         let threads = (0..threads).map(|thread| part(2, twin(thread)));
-        let parts: Vec<_> = [part(1, None)]
-            .into_iter()
-            .chain(threads)
-            .chain([part(1, None)])
-            .collect();
+        let parts: Vec<_> =
+            [part(1, None)].into_iter().chain(threads).chain([part(1, None)]).collect();
         let mut all = Vec::new();
         each(&parts, &mut |scenario| {
             all.push(scenario.clone());
@@ -89,13 +86,7 @@ mod tests {
             assert!(reduced.is_sorted_by_key(|it| it.0.concat().len()));
             let distinct: HashSet<_> = reduced.iter().cloned().map(canonical).collect();
             assert_eq!(distinct.len(), reduced.len());
-            assert_eq!(
-                distinct,
-                generate(threads, false)
-                    .into_iter()
-                    .map(canonical)
-                    .collect()
-            );
+            assert_eq!(distinct, generate(threads, false).into_iter().map(canonical).collect());
         }
     }
 }

@@ -23,10 +23,7 @@ pub fn is_linearizable<H: History>(history: &H) -> bool {
     let followers: Vec<Vec<_>> = (0..calls).map(|first| followers(first).collect()).collect();
     // How many of the calls that must precede each one are still to be placed.
     let mut waiting = vec![0; calls];
-    followers
-        .iter()
-        .flatten()
-        .for_each(|&call| waiting[call] += 1);
+    followers.iter().flatten().for_each(|&call| waiting[call] += 1);
     let mut placed = vec![false; calls];
     let mut order: Vec<usize> = Vec::with_capacity(calls);
     let mut state = None;
@@ -36,23 +33,17 @@ pub fn is_linearizable<H: History>(history: &H) -> bool {
         if let Some(call) = (from..calls).find(|&call| !placed[call] && waiting[call] == 0) {
             let mut current = state.take().unwrap_or_else(|| {
                 let mut fresh = history.start();
-                order
-                    .iter()
-                    .for_each(|&earlier| _ = history.agrees(&mut fresh, earlier));
+                order.iter().for_each(|&earlier| _ = history.agrees(&mut fresh, earlier));
                 fresh
             });
             from = call + 1;
             if history.agrees(&mut current, call) {
-                followers[call]
-                    .iter()
-                    .for_each(|&later| waiting[later] -= 1);
+                followers[call].iter().for_each(|&later| waiting[later] -= 1);
                 order.push(call);
                 (placed[call], state, from) = (true, Some(current), 0);
             }
         } else if let Some(call) = order.pop() {
-            followers[call]
-                .iter()
-                .for_each(|&later| waiting[later] += 1);
+            followers[call].iter().for_each(|&later| waiting[later] += 1);
             (placed[call], state, from) = (false, None, call + 1);
         } else {
             return false;

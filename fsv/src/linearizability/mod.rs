@@ -99,12 +99,7 @@ impl<'a, S: Sync, R> Checker<'a, S, R> {
         reference: impl Fn(&mut R) -> T + Sync + 'a,
     ) -> Self {
         let argument = scenario::Argument::None;
-        self.add(
-            name,
-            argument,
-            move |it, _| shared(it),
-            move |it, _| reference(it),
-        )
+        self.add(name, argument, move |it, _| shared(it), move |it, _| reference(it))
     }
 
     /// Adds an operation whose every call gets a value of its own: 1, 2, 3 and so on.
@@ -137,9 +132,7 @@ impl<'a, S: Sync, R> Checker<'a, S, R> {
         reference: impl Fn(&mut R, usize) -> T + Sync + 'a,
     ) -> Self {
         let name = name.trim().to_owned();
-        self.plan
-            .signatures
-            .push(scenario::Signature { name, argument });
+        self.plan.signatures.push(scenario::Signature { name, argument });
         self.methods.push(Method {
             shared: Box::new(move |it, value| Box::new(shared(it, value))),
             reference: Box::new(move |it, value| Box::new(reference(it, value))),
@@ -183,10 +176,7 @@ impl<'a, S: Sync, R> Checker<'a, S, R> {
     /// Each part is a list of calls, such as `"push(1), pop"`. A call to an operation from
     /// [`operation_with`](Self::operation_with) may leave its value out.
     pub fn scenario(mut self, prefix: &str, threads: &[&str], suffix: &str) -> Self {
-        let parts = [prefix]
-            .into_iter()
-            .chain(threads.iter().copied())
-            .chain([suffix]);
+        let parts = [prefix].into_iter().chain(threads.iter().copied()).chain([suffix]);
         self.plan.written.push(parts.map(str::to_owned).collect());
         self
     }
@@ -232,11 +222,7 @@ impl<'a, S: Sync, R> Checker<'a, S, R> {
     }
 
     fn family(&self) -> search::Family<'_> {
-        search::Family {
-            plan: &self.plan,
-            structure: self,
-            site: self.site,
-        }
+        search::Family { plan: &self.plan, structure: self, site: self.site }
     }
 }
 

@@ -45,11 +45,7 @@ impl Family<'_> {
         self.structure.share(&mut |caller| {
             self.make_calls(scenario, caller, &records);
             let records = std::mem::take(records.get_mut());
-            let observed = Observed {
-                family: self,
-                scenario,
-                records,
-            };
+            let observed = Observed { family: self, scenario, records };
             if !runtime::outside(|| is_linearizable(&observed)) {
                 runtime::not_linearizable(runtime::outside(|| observed.text()));
             }
@@ -59,11 +55,7 @@ impl Family<'_> {
     fn make_calls(&self, scenario: &Scenario, caller: Caller<'_>, records: &RefCell<Vec<Record>>) {
         // The search merges orders that no thread can tell apart. So for real time each thread
         // publishes its returns, and looks at the others' before each call.
-        let clocks = if self.plan.real_time {
-            scenario.0.len()
-        } else {
-            0
-        };
+        let clocks = if self.plan.real_time { scenario.0.len() } else { 0 };
         let clocks: Vec<_> = (0..clocks).map(|_| Word::new(0)).collect();
         let run_part = |part: usize| {
             let is_thread =
@@ -80,14 +72,7 @@ impl Family<'_> {
                 if is_thread(part) {
                     clocks[part].store(&RETURN, index as u64 + 1, SeqCst, self.site);
                 }
-                let record = Record {
-                    part,
-                    index,
-                    answer,
-                    start,
-                    end,
-                    returned,
-                };
+                let record = Record { part, index, answer, start, end, returned };
                 sorted::insert_by(&mut records.borrow_mut(), record, |it| (it.part, it.index));
             }
         };
@@ -95,19 +80,14 @@ impl Family<'_> {
         run_part(0);
         let spawn = |part| {
             let name = self.plan.thread_name(part);
-            let options = Spawn {
-                name: Some(&name),
-                ..Spawn::default()
-            };
+            let options = Spawn { name: Some(&name), ..Spawn::default() };
             let run_part = &run_part;
             // SAFETY: every thread is joined below, while what it borrows is alive. A thread that
             // panics ends the execution, and a dropped execution unwinds children before parents.
             unsafe { runtime::spawn(options, Box::new(move || run_part(part)), self.site) }
         };
         let threads: Vec<_> = scenario.threads().map(spawn).collect();
-        threads
-            .into_iter()
-            .for_each(|thread| runtime::join(thread, self.site));
+        threads.into_iter().for_each(|thread| runtime::join(thread, self.site));
         run_part(scenario.suffix());
     }
 }
@@ -127,11 +107,7 @@ impl<'a> History for Observed<'a> {
         // Two calls that touch nothing shared each seem to end before the other starts.
         let ordered =
             first.end.happens_before(&second.start) && !second.end.happens_before(&first.start);
-        ordered
-            || second
-                .returned
-                .get(first.part)
-                .is_some_and(|&calls| calls > first.index as u64)
+        ordered || second.returned.get(first.part).is_some_and(|&calls| calls > first.index as u64)
     }
 
     fn start(&self) -> Self::State {
@@ -158,32 +134,19 @@ impl Observed<'_> {
     fn text(&self) -> String {
         let plan = self.family.plan;
         let result = |part: usize, index: usize| {
-            let record = self
-                .records
-                .iter()
-                .find(|it| (it.part, it.index) == (part, index))?;
+            let record = self.records.iter().find(|it| (it.part, it.index) == (part, index))?;
             Some(format!("{:?}", record.answer)).filter(|answer| answer != "()")
         };
         let mut text = plan.table(self.scenario, &result);
-        let relation = if plan.real_time {
-            "returns before"
-        } else {
-            "happens before"
-        };
+        let relation = if plan.real_time { "returns before" } else { "happens before" };
         let whose = |record: &Record| {
-            format!(
-                "{} of `{}`",
-                self.call(record),
-                plan.thread_name(record.part)
-            )
+            format!("{} of `{}`", self.call(record), plan.thread_name(record.part))
         };
         for (second, later) in self.records.iter().enumerate() {
             // Program order implies the rest.
             let is_news = |first: usize| {
                 let same_part = |one: usize, other: usize| {
-                    self.records
-                        .get(one)
-                        .is_some_and(|it| it.part == self.records[other].part)
+                    self.records.get(one).is_some_and(|it| it.part == self.records[other].part)
                 };
                 let implied = same_part(first + 1, first) && self.precedes(first + 1, second)
                     || same_part(second.wrapping_sub(1), second)
@@ -219,11 +182,9 @@ impl Plan {
         let widest = parts().map(|part| width(&name(part))).max().unwrap_or(0);
         let line = |part: usize| {
             let call = |(index, call): (usize, &Call)| match result(part, index) {
-                Some(result) => format!(
-                    "{} -> {}",
-                    call.text(&self.signatures),
-                    clip(&result, MAX_RESULT)
-                ),
+                Some(result) => {
+                    format!("{} -> {}", call.text(&self.signatures), clip(&result, MAX_RESULT))
+                }
                 None => call.text(&self.signatures),
             };
             let calls: Vec<_> = scenario.0[part].iter().enumerate().map(call).collect();

@@ -24,10 +24,7 @@ pub struct Call {
 impl Call {
     pub fn text(self, signatures: &[Signature]) -> String {
         match &signatures[self.method] {
-            Signature {
-                name,
-                argument: Argument::None,
-            } => format!("{name}()"),
+            Signature { name, argument: Argument::None } => format!("{name}()"),
             Signature { name, .. } => format!("{name}({})", self.value),
         }
     }
@@ -62,30 +59,20 @@ impl Scenario {
     pub fn parse(parts: &[String], signatures: &[Signature]) -> Result<Self, String> {
         let mut read = Vec::new();
         for part in parts {
-            let calls = part
-                .split([',', ';'])
-                .filter(|call| !call.trim().is_empty());
+            let calls = part.split([',', ';']).filter(|call| !call.trim().is_empty());
             let calls = calls.map(|text| {
                 parse_call(text, signatures)
                     .map_err(|why| format!("in the scenario's `{}`: {why}", text.trim()))
             });
             read.push(calls.collect::<Result<Vec<_>, _>>()?);
         }
-        let given: Vec<_> = read
-            .iter()
-            .flatten()
-            .filter_map(|(_, value)| *value)
-            .collect();
+        let given: Vec<_> = read.iter().flatten().filter_map(|(_, value)| *value).collect();
         let mut fresh = (1..).filter(|value| !given.contains(value));
         let mut call = |(method, value): (usize, Option<usize>)| Call {
             method,
             value: value.or_else(|| fresh.next()).unwrap_or_default(),
         };
-        Ok(Self(
-            read.into_iter()
-                .map(|part| part.into_iter().map(&mut call).collect())
-                .collect(),
-        ))
+        Ok(Self(read.into_iter().map(|part| part.into_iter().map(&mut call).collect()).collect()))
     }
 
     /// Reads what `Display` writes.
@@ -93,10 +80,7 @@ impl Scenario {
         let call = |text: &str| {
             let (method, value) = text.split_once('v').unwrap_or((text, "0"));
             let method = method.parse().ok().filter(|&it| it < signatures.len())?;
-            Some(Call {
-                method,
-                value: value.parse().ok()?,
-            })
+            Some(Call { method, value: value.parse().ok()? })
         };
         let (body, check) = code.rsplit_once('x')?;
         let part = |text: &str| text.split_terminator('.').map(call).collect();
@@ -115,20 +99,12 @@ impl Scenario {
             (0..self.0.len()).flat_map(|part| (0..self.0[part].len()).map(move |at| (part, at)));
         let places: Vec<_> = places.collect();
         let without = |places: &[(usize, usize)]| {
-            edited(&|parts| {
-                places
-                    .iter()
-                    .for_each(|&(part, at)| _ = parts[part].remove(at))
-            })
+            edited(&|parts| places.iter().for_each(|&(part, at)| _ = parts[part].remove(at)))
         };
         let mut simpler: Vec<_> = places.iter().map(|&place| without(&[place])).collect();
         // A push may be needless only together with its pop.
         for (index, &later) in places.iter().enumerate() {
-            simpler.extend(
-                places[..index]
-                    .iter()
-                    .map(|&earlier| without(&[later, earlier])),
-            );
+            simpler.extend(places[..index].iter().map(|&earlier| without(&[later, earlier])));
         }
         if self.threads().count() == 0 && !self.0[self.suffix()].is_empty() {
             simpler.push(edited(&|parts| {
@@ -174,10 +150,7 @@ pub fn find(name: &str, signatures: &[Signature]) -> Result<usize, String> {
 }
 
 fn checksum(text: &str) -> String {
-    format!(
-        "{:04x}",
-        crate::report::artifacts::stable_hash(text) & 0xffff
-    )
+    format!("{:04x}", crate::report::artifacts::stable_hash(text) & 0xffff)
 }
 
 /// The scenario as part of a token.

@@ -62,10 +62,7 @@ impl Plan {
             return Err("a linearizability check needs at least one operation".into());
         }
         for (index, Signature { name, argument }) in self.signatures.iter().enumerate() {
-            if self.signatures[..index]
-                .iter()
-                .any(|earlier| earlier.name == *name)
-            {
+            if self.signatures[..index].iter().any(|earlier| earlier.name == *name) {
                 return Err(format!("two operations are named `{name}`"));
             }
             if matches!(argument, Argument::OneOf(values) if !(1..=MAX_VALUES).contains(&values.len()))
@@ -75,7 +72,7 @@ impl Plan {
         }
         if !self.roles.is_empty() && self.threads.is_some_and(|it| it != self.roles.len()) {
             return Err(
-                "each role is one thread, so `threads` must be left out or match them".into(),
+                "each role is one thread, so `threads` must be left out or match them".into()
             );
         }
         let threads = match self.roles.len() {
@@ -83,12 +80,9 @@ impl Plan {
             roles => ("roles", roles, 2),
         };
         let calls = ("calls_per_thread", self.calls, 1);
-        for (option, value, least) in [
-            threads,
-            calls,
-            ("prefix", self.prefix, 0),
-            ("suffix", self.suffix, 0),
-        ] {
+        for (option, value, least) in
+            [threads, calls, ("prefix", self.prefix, 0), ("suffix", self.suffix, 0)]
+        {
             if !(least..=MAX_SIZE).contains(&value) {
                 return Err(format!(
                     "`{option}` must number from {least} to {MAX_SIZE}, not {value}"
@@ -101,11 +95,8 @@ impl Plan {
     fn parts(&self) -> Result<Vec<Part>, String> {
         let part = |most, allowed: &dyn Fn(usize) -> bool| {
             let mut calls = Vec::new();
-            for (method, signature) in self
-                .signatures
-                .iter()
-                .enumerate()
-                .filter(|(it, _)| allowed(*it))
+            for (method, signature) in
+                self.signatures.iter().enumerate().filter(|(it, _)| allowed(*it))
             {
                 match &signature.argument {
                     Argument::OneOf(values) => {
@@ -114,17 +105,11 @@ impl Plan {
                     _ => calls.push(Call { method, value: 0 }),
                 }
             }
-            Part {
-                calls: sorted::set(calls),
-                most,
-                twin: None,
-            }
+            Part { calls: sorted::set(calls), most, twin: None }
         };
         let mut parts = vec![part(self.prefix, &|_| true)];
         for (name, operations) in &self.roles {
-            let methods = operations
-                .iter()
-                .map(|it| scenario::find(it, &self.signatures));
+            let methods = operations.iter().map(|it| scenario::find(it, &self.signatures));
             let methods: Result<Vec<_>, _> = methods.collect();
             let methods = methods.map_err(|why| format!("in the role `{name}`: {why}"))?;
             if methods.is_empty() {
@@ -145,20 +130,12 @@ impl Plan {
     /// Stops as soon as `visit` returns false.
     fn each_scenario(&self, visit: &mut dyn FnMut(Scenario) -> bool) -> Result<(), String> {
         if self.written.is_empty() {
-            generate::each(&self.parts()?, &mut |it| {
-                visit(it.clone().numbered(&self.signatures))
-            });
+            generate::each(&self.parts()?, &mut |it| visit(it.clone().numbered(&self.signatures)));
         } else if self.written.iter().any(|parts| parts.len() < 3) {
             return Err("a scenario needs at least one thread".into());
         }
-        let written = self
-            .written
-            .iter()
-            .map(|parts| Scenario::parse(parts, &self.signatures));
-        written
-            .collect::<Result<Vec<_>, _>>()?
-            .into_iter()
-            .all(visit);
+        let written = self.written.iter().map(|parts| Scenario::parse(parts, &self.signatures));
+        written.collect::<Result<Vec<_>, _>>()?.into_iter().all(visit);
         Ok(())
     }
 }
@@ -179,10 +156,7 @@ impl Subject for Family<'_> {
         self.plan.validate()?;
         let mut sweep = Sweep {
             family: self,
-            settings: Settings {
-                try_first: None,
-                ..settings.clone()
-            },
+            settings: Settings { try_first: None, ..settings.clone() },
             progress,
             start: Instant::now(),
             last_update: Duration::ZERO,
@@ -207,13 +181,9 @@ impl Subject for Family<'_> {
         // Limits may have shrunk since, so a remembered scenario counts only if the search meets it.
         let mut error = None;
         self.plan.each_scenario(&mut |scenario| {
-            sweep.settings.try_first = settings
-                .try_first
-                .clone()
-                .filter(|_| named.as_ref() == Some(&scenario));
-            sweep
-                .visit(scenario)
-                .unwrap_or_else(|it| error.replace(it).is_some())
+            sweep.settings.try_first =
+                settings.try_first.clone().filter(|_| named.as_ref() == Some(&scenario));
+            sweep.visit(scenario).unwrap_or_else(|it| error.replace(it).is_some())
         })?;
         error.map_or(Ok(()), Err)?;
         sweep.settings.try_first = None;
@@ -242,14 +212,8 @@ impl Sweep<'_> {
     fn visit(&mut self, scenario: Scenario) -> Result<bool, String> {
         let elapsed = self.start.elapsed();
         let settings = Settings {
-            max_runs: self
-                .settings
-                .max_runs
-                .map(|runs| runs.saturating_sub(self.total.runs)),
-            max_duration: self
-                .settings
-                .max_duration
-                .map(|time| time.saturating_sub(elapsed)),
+            max_runs: self.settings.max_runs.map(|runs| runs.saturating_sub(self.total.runs)),
+            max_duration: self.settings.max_duration.map(|time| time.saturating_sub(elapsed)),
             ..self.settings.clone()
         };
         if self.scenarios > 0
@@ -275,23 +239,17 @@ impl Sweep<'_> {
             progress(it.executions)
         })?;
         // What one scenario never reaches, another may.
-        let unreached = finding
-            .failure
-            .take_if(|it| matches!(it.fault, Fault::Unreached { .. }));
+        let unreached = finding.failure.take_if(|it| matches!(it.fault, Fault::Unreached { .. }));
         match unreached.as_ref().map(|it| &it.fault) {
             Some(Fault::Unreached { conditions }) if !conditions.is_empty() => {
-                finding
-                    .notes
-                    .push("`sometimes!` is not checked across scenarios.".into());
+                finding.notes.push("`sometimes!` is not checked across scenarios.".into());
             }
             _ => self.rejected = unreached.or(self.rejected.take()),
         }
         self.scenarios += 1;
         self.total.executions += finding.executions;
         self.total.runs += finding.runs;
-        finding
-            .notes
-            .retain(|note| !self.total.notes.contains(note));
+        finding.notes.retain(|note| !self.total.notes.contains(note));
         self.total.notes.append(&mut finding.notes);
         if finding.coverage != Coverage::All {
             self.total.coverage = finding.coverage;
@@ -318,10 +276,7 @@ impl Sweep<'_> {
             };
             let finding = search::check(&|| self.family.run(&scenario), &settings, &|_| {}).ok()?;
             self.total.runs += finding.runs;
-            if let Some(failure) = finding
-                .failure
-                .filter(|it| narrate::kind(&it.fault) == kind)
-            {
+            if let Some(failure) = finding.failure.filter(|it| narrate::kind(&it.fault) == kind) {
                 return Some((scenario, failure));
             }
         }
@@ -334,10 +289,8 @@ impl Sweep<'_> {
         }
         // A history lists the calls itself.
         let has_history = |it: &Counterexample| matches!(it.fault, Fault::NotLinearizable { .. });
-        let unlisted = self
-            .failed
-            .as_ref()
-            .filter(|_| !self.total.failure.as_ref().is_some_and(has_history));
+        let unlisted =
+            self.failed.as_ref().filter(|_| !self.total.failure.as_ref().is_some_and(has_history));
         Found {
             case: self.failed.as_ref().map(Scenario::to_string),
             scope: Some(count(self.scenarios, "scenario")),

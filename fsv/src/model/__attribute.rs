@@ -32,3 +32,9 @@ pub fn check(options: &[(&str, &str)], model: fn()) {
     }
     builder.check(model);
 }
+
+/// Says that a `sometimes!` is on the caller's line.
+#[track_caller]
+pub fn declare_condition(text: &'static str) {
+    crate::runtime::declare_condition(text, std::panic::Location::caller());
+}

@@ -127,9 +127,7 @@ impl Builder {
         };
         let environment = fsv_options::environment().unwrap_or_else(|error| refuse(&error));
         // `FSV_REPLAY` names one model of the process, so each session asks whether it is meant.
-        let shared = environment
-            .into_iter()
-            .filter(|it| !matches!(it, Setting::Replay(_)));
+        let shared = environment.into_iter().filter(|it| !matches!(it, Setting::Replay(_)));
         for setting in defaults.into_iter().chain(shared) {
             builder.apply(setting);
         }
@@ -216,11 +214,7 @@ impl Builder {
 
     fn raised_by_loom(&self) -> usize {
         let above_default = self.max_branches > Settings::default().max_events;
-        if above_default {
-            self.max_branches.min(u32::MAX as usize)
-        } else {
-            0
-        }
+        if above_default { self.max_branches.min(u32::MAX as usize) } else { 0 }
     }
 
     /// Runs the executions of `model`.
@@ -255,10 +249,7 @@ impl Builder {
             }));
         };
         // An audit would add the outcomes of weaker orderings.
-        let unaudited = Self {
-            audit: false,
-            ..self.clone()
-        };
+        let unaudited = Self { audit: false, ..self.clone() };
         unaudited.check(collect);
         std::mem::take(&mut outcomes.lock().unwrap())
     }
@@ -281,11 +272,7 @@ impl Builder {
     }
 
     pub(crate) fn audit_subject(&self, subject: &dyn Subject) -> Audit {
-        let must_pass = Self {
-            expect: None,
-            audit: false,
-            ..self.clone()
-        };
+        let must_pass = Self { expect: None, audit: false, ..self.clone() };
         let session = Session::new(&must_pass, subject, Purpose::Check);
         session.check();
         session.audit()

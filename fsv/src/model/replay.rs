@@ -63,10 +63,7 @@ pub fn claim() {
 extern "C" fn fail_unless_claimed() {
     if !CLAIMED.load(Relaxed) {
         let mut out = Writer::new(terminal::wants_colour());
-        out.error(
-            "",
-            "the token in `FSV_REPLAY` is for none of the models that ran",
-        );
+        out.error("", "the token in `FSV_REPLAY` is for none of the models that ran");
         out.note(
             "nothing was replayed. The token is from another test, or it is stale. Use the whole \
              command from its report, or unset `FSV_REPLAY`.",

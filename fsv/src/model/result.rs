@@ -108,9 +108,7 @@ impl Report {
             runs: self.runs,
             elapsed: self.elapsed,
         };
-        json::Line::new(&summary)
-            .number("seed", self.seed)
-            .text("coverage", Some(&self.coverage))
+        json::Line::new(&summary).number("seed", self.seed).text("coverage", Some(&self.coverage))
     }
 
     pub(super) fn explanation(&self) -> Option<Explanation> {
@@ -119,13 +117,9 @@ impl Report {
         explanation.model.clone_from(&self.model);
         explanation.details.splice(..0, failure.detail.clone());
         explanation.notes.extend_from_slice(&self.notes);
-        let seed = self
-            .seed
-            .map(|seed| format!("found by sampling with `seed = {seed}`"));
+        let seed = self.seed.map(|seed| format!("found by sampling with `seed = {seed}`"));
         explanation.notes.extend(seed);
-        explanation
-            .help
-            .extend(failure.advice.as_ref().map(Advice::help));
+        explanation.help.extend(failure.advice.as_ref().map(Advice::help));
         let command = |token: &String| command::replay(token, failure.test.as_deref());
         explanation.replay = self.replay.as_ref().map(command);
         Some(explanation)

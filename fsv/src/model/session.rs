@@ -67,9 +67,7 @@ impl<'a> Session<'a> {
             )),
             (Some(found), Some(expected)) => {
                 report.print();
-                refuse(&format!(
-                    "expected a failure of kind `{expected}`, but found `{found}`"
-                ));
+                refuse(&format!("expected a failure of kind `{expected}`, but found `{found}`"));
             }
             (Some(_), None) => {
                 report.print();
@@ -97,10 +95,7 @@ impl<'a> Session<'a> {
 
     pub fn explore(&self) -> Report {
         let result = self.investigate().and_then(|report| {
-            let shard = self
-                .settings
-                .shard
-                .map(|(part, parts)| format!("{part}/{parts}"));
+            let shard = self.settings.shard.map(|(part, parts)| format!("{part}/{parts}"));
             if let Some(path) = &self.builder.json {
                 (report.json_line().text("shard", shard.as_deref())).append_to(path)?;
             }
@@ -117,10 +112,7 @@ impl<'a> Session<'a> {
         let start = Instant::now();
         let (replay, stray) = self.tickets()?;
         if let Some(Ticket { token, case }) = replay {
-            let settings = Settings {
-                replay: Some(token),
-                ..self.settings.clone()
-            };
+            let settings = Settings { replay: Some(token), ..self.settings.clone() };
             let found = self.search(&settings, case.as_deref())?;
             return Ok(self.report(found, start, false));
         }
@@ -134,10 +126,7 @@ impl<'a> Session<'a> {
         };
         let found = self.search(&settings, first.and_then(|it| it.case.as_deref()))?;
         let token = (found.finding.failure.as_ref()).and_then(|it| it.token.as_ref());
-        if stray
-            .zip(token)
-            .is_some_and(|(stray, token)| stray.token.same_execution(token))
-        {
+        if stray.zip(token).is_some_and(|(stray, token)| stray.token.same_execution(token)) {
             replay::claim();
         }
 
@@ -178,11 +167,7 @@ impl<'a> Session<'a> {
             if cfg!(unoptimised) {
                 SLOW_BUILD.call_once(|| announce(UNOPTIMISED));
             }
-            meter.update(
-                progress.executions,
-                progress.estimated_total,
-                progress.elapsed,
-            );
+            meter.update(progress.executions, progress.estimated_total, progress.elapsed);
         };
         let found = self.subject.search(settings, case, &show)?;
         self.runs.fetch_add(found.finding.runs, Relaxed);
@@ -191,23 +176,12 @@ impl<'a> Session<'a> {
 
     fn report(&self, found: Found, start: Instant, advise: bool) -> Report {
         let (verdict, coverage) = self.verdict(&found);
-        let Found {
-            finding,
-            case,
-            detail,
-            ..
-        } = found;
+        let Found { finding, case, detail, .. } = found;
         let (mut kind, mut replay) = (None, None);
         let failure = finding.failure.map(|failure| {
             kind = Some(narrate::kind(&failure.fault));
-            replay = failure
-                .token
-                .map(|token| Ticket { token, case }.to_string());
-            let budget = if advise {
-                self.builder.advice
-            } else {
-                Duration::ZERO
-            };
+            replay = failure.token.map(|token| Ticket { token, case }.to_string());
+            let budget = if advise { self.builder.advice } else { Duration::ZERO };
             Arc::new(Failure {
                 advice: orderings::advise(&failure.fault, &failure.trace, budget, self),
                 fault: failure.fault,
@@ -217,10 +191,7 @@ impl<'a> Session<'a> {
                 unfolded: self.builder.log,
             })
         });
-        let sampled = self
-            .settings
-            .random
-            .filter(|_| finding.coverage != Coverage::Replay);
+        let sampled = self.settings.random.filter(|_| finding.coverage != Coverage::Replay);
         Report {
             model: self.name.clone(),
             verdict,
@@ -248,41 +219,27 @@ impl<'a> Session<'a> {
         let (verdict, gap) = match found.finding.coverage {
             Coverage::All => {
                 let sc = self.settings.sequentially_consistent;
-                let memory = if sc {
-                    "sequential consistency"
-                } else {
-                    "weak memory"
-                };
+                let memory = if sc { "sequential consistency" } else { "weak memory" };
                 let proof = format!("every execution passes under {memory}; {executions}");
                 return (Verdict::Verified, proof);
             }
             Coverage::Preemptions(bound) => {
                 let bound = count(bound.into(), "preemption");
-                (
-                    Verdict::Bounded,
-                    format!("those with more than {bound} were not run"),
-                )
+                (Verdict::Bounded, format!("those with more than {bound} were not run"))
             }
             Coverage::Restricted => (Verdict::Bounded, "some others were not run".into()),
             Coverage::Sampled => {
                 let (_, seed) = self.settings.random.unwrap_or_default();
-                (
-                    Verdict::Sampled,
-                    format!("they are a random sample, from `seed = {seed}`"),
-                )
+                (Verdict::Sampled, format!("they are a random sample, from `seed = {seed}`"))
             }
             Coverage::Shard => {
                 let (part, parts) = self.settings.shard.unwrap_or_default();
-                (
-                    Verdict::Incomplete,
-                    format!("this was only shard {part} of {parts}"),
-                )
+                (Verdict::Incomplete, format!("this was only shard {part} of {parts}"))
             }
             Coverage::Replay => (Verdict::Incomplete, "only the replayed one was run".into()),
-            Coverage::Stopped => (
-                Verdict::Incomplete,
-                "the budget ran out before the rest were run".into(),
-            ),
+            Coverage::Stopped => {
+                (Verdict::Incomplete, "the budget ran out before the rest were run".into())
+            }
         };
         (verdict, format!("no failure in {executions}; {gap}"))
     }
@@ -301,9 +258,7 @@ impl Trials for Session<'_> {
         Ok(match (finding.failure, finding.coverage) {
             (Some(failure), _) => Trial::Fails(narrate::brief(&failure.fault, &failure.trace)),
             (None, Coverage::Stopped) => Trial::OutOfTime,
-            (None, coverage) => Trial::Passes {
-                proved: coverage == Coverage::All,
-            },
+            (None, coverage) => Trial::Passes { proved: coverage == Coverage::All },
         })
     }
 

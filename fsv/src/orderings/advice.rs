@@ -87,12 +87,7 @@ impl Search<'_> {
             return Advice::OutOfTime(self.budget);
         }
         Advice::Strengthen {
-            changes: self
-                .plan
-                .0
-                .iter()
-                .map(|(slot, to)| Change::new(slot, *to))
-                .collect(),
+            changes: self.plan.0.iter().map(|(slot, to)| Change::new(slot, *to)).collect(),
             proved: self.proved,
             minimal,
         }
@@ -102,10 +97,7 @@ impl Search<'_> {
     fn minimise(&mut self) -> Option<()> {
         self.restore(&self.plan.0.iter().map(|it| it.0).collect::<Vec<_>>())?;
         for (slot, most) in self.plan.0.clone() {
-            for weaker in slot
-                .between(slot.written, most)
-                .filter(|&it| it != slot.written)
-            {
+            for weaker in slot.between(slot.written, most).filter(|&it| it != slot.written) {
                 let mut plan = self.plan.clone();
                 plan.set(slot, weaker);
                 if self.adopt(plan)? {
@@ -144,11 +136,8 @@ impl Search<'_> {
     /// Advice never changes a verdict, so an error only ends the search for it.
     fn trial(&self, plan: Plan, floor: Strength) -> Trial {
         let left = self.budget.checked_sub(self.start.elapsed());
-        let trial = left.and_then(|left| {
-            self.model
-                .run(self.reached.reorder(plan, floor), Some(left))
-                .ok()
-        });
+        let trial = left
+            .and_then(|left| self.model.run(self.reached.reorder(plan, floor), Some(left)).ok());
         trial.unwrap_or(Trial::OutOfTime)
     }
 }
@@ -157,11 +146,7 @@ impl Advice {
     pub fn help(&self) -> Help {
         let mut edits = Vec::new();
         let text = match self {
-            Self::Strengthen {
-                changes,
-                proved,
-                minimal,
-            } => {
+            Self::Strengthen { changes, proved, minimal } => {
                 edits = change::edits(changes);
                 let these = match changes.len() {
                     1 => "this change".into(),
@@ -171,11 +156,7 @@ impl Advice {
                     true => "every execution passes",
                     false => "the executions that the options cover all pass",
                 };
-                let caveat = if *minimal {
-                    ""
-                } else {
-                    " (time ran out, so less may do)"
-                };
+                let caveat = if *minimal { "" } else { " (time ran out, so less may do)" };
                 format!("with {these}, {result}{caveat}")
             }
             Self::Interleaving => {

@@ -40,15 +40,8 @@ pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
 
     // Each weakening stays in force for the next, so that all of them are checked together. One may
     // let a run reach further slots.
-    while let Some(slot) = reached
-        .slots()
-        .into_iter()
-        .find(|slot| plan.get(*slot).is_none())
-    {
-        let mut need = Need {
-            strength: slot.written,
-            guard: None,
-        };
+    while let Some(slot) = reached.slots().into_iter().find(|slot| plan.get(*slot).is_none()) {
+        let mut need = Need { strength: slot.written, guard: None };
         for weaker in slot.between(Strength::RELAXED, slot.written) {
             plan.set(slot, weaker);
             match trial(&plan)? {
@@ -81,11 +74,7 @@ extern "C" fn print_together() {
 
 impl Audit {
     fn of(model: &str) -> Self {
-        Self {
-            models: [model.to_owned()].into(),
-            needs: Vec::new(),
-            proved: true,
-        }
+        Self { models: [model.to_owned()].into(), needs: Vec::new(), proved: true }
     }
 
     /// The audit of both sets of models: an ordering is needed if either needs it.
@@ -97,12 +86,7 @@ impl Audit {
             let own = &mut self.needs[index].1;
             let strength = own.strength.join(need.strength);
             // Tests finish in any order, and the report must not depend on it.
-            let rank = |it: &Need| {
-                (
-                    it.strength,
-                    it.guard.as_ref().map(|(model, _)| model.clone()),
-                )
-            };
+            let rank = |it: &Need| (it.strength, it.guard.as_ref().map(|(model, _)| model.clone()));
             if rank(&need) > rank(own) {
                 own.guard = need.guard;
             }
@@ -166,15 +150,8 @@ impl Audit {
                 _ => format!("{models}: {total} above Relaxed, {needed} of them needed as written"),
             },
         );
-        let guarded = self
-            .needs
-            .iter()
-            .filter(|(_, need)| need.strength != Strength::RELAXED);
-        out.labels(
-            &guarded
-                .map(|(slot, need)| self.label(slot, need))
-                .collect::<Vec<_>>(),
-        );
+        let guarded = self.needs.iter().filter(|(_, need)| need.strength != Strength::RELAXED);
+        out.labels(&guarded.map(|(slot, need)| self.label(slot, need)).collect::<Vec<_>>());
         if !unneeded.is_empty() {
             out.gap();
             out.help(&Help {

@@ -39,9 +39,7 @@ impl Change {
     }
 
     pub(super) fn place(&self) -> Place {
-        let Self {
-            file, line, column, ..
-        } = *self;
+        let Self { file, line, column, .. } = *self;
         Place { file, line, column }
     }
 
@@ -74,10 +72,7 @@ impl Change {
         let source = sources.get(self.file)?;
         let call = source.call(self.place())?;
         let arguments = &call.arguments;
-        let index = match (
-            has_two_orderings(self.operation),
-            self.operation.ends_with("update"),
-        ) {
+        let index = match (has_two_orderings(self.operation), self.operation.ends_with("update")) {
             (true, true) => usize::from(self.on_failure),
             (true, false) => arguments.len().checked_sub(2)? + usize::from(self.on_failure),
             (false, _) => arguments.len().checked_sub(1)?,
@@ -90,18 +85,12 @@ impl Change {
             let semicolon = usize::from(source.text[call.end..].starts_with(';'));
             Some((call.name.start..call.end + semicolon, String::new()))
         } else {
-            Some((
-                argument.start + path.len()..argument.end,
-                format!("{:?}", self.to),
-            ))
+            Some((argument.start + path.len()..argument.end, format!("{:?}", self.to)))
         }
     }
 }
 
 pub fn edits(changes: &[Change]) -> Vec<Edit> {
     let mut sources = Sources::default();
-    changes
-        .iter()
-        .map(|change| change.edit(&mut sources))
-        .collect()
+    changes.iter().map(|change| change.edit(&mut sources)).collect()
 }

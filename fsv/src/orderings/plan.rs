@@ -46,11 +46,7 @@ impl Strength {
 
     /// As much of this as an access with only `half` can have.
     fn limited_to(self, half: Self) -> Self {
-        if self == Self::SEQ_CST {
-            self
-        } else {
-            Self(self.0 & half.0)
-        }
+        if self == Self::SEQ_CST { self } else { Self(self.0 & half.0) }
     }
 }
 
@@ -115,34 +111,30 @@ impl Reached {
     /// Applies `plan`, and raises every other slot to at least `floor`.
     pub fn reorder(&self, plan: Plan, floor: Strength) -> Reorder {
         let reached = self.clone();
-        Arc::new(
-            move |site: Site, operation: &'static Operation, orders: [Ordering; 2]| {
-                let choose = |on_failure: bool| {
-                    let slot = Slot {
-                        place: site.into(),
-                        on_failure,
-                        operation: operation.name,
-                        written: Strength::of(orders[usize::from(on_failure)]),
-                    };
-                    // The set outlives the run, so it must not grow on the model's heap.
-                    crate::runtime::outside(|| {
-                        sorted::extend(&mut reached.0.lock().unwrap(), [slot])
-                    });
-                    let raised = slot.written.join(slot.limit(floor));
-                    plan.get(slot).unwrap_or(raised)
+        Arc::new(move |site: Site, operation: &'static Operation, orders: [Ordering; 2]| {
+            let choose = |on_failure: bool| {
+                let slot = Slot {
+                    place: site.into(),
+                    on_failure,
+                    operation: operation.name,
+                    written: Strength::of(orders[usize::from(on_failure)]),
                 };
-                // `fetch_update` starts with a load, which has its second ordering.
-                if operation.name.ends_with("update") && operation.style == Style::Plain {
-                    return [choose(true).ordering(); 2];
-                }
-                let success = choose(false);
-                let failure = match operation.name {
-                    name if has_two_orderings(name) => choose(true),
-                    "store" | "fence" => success,
-                    _ => success.limited_to(Strength::ACQUIRE),
-                };
-                [success.ordering(), failure.ordering()]
-            },
-        )
+                // The set outlives the run, so it must not grow on the model's heap.
+                crate::runtime::outside(|| sorted::extend(&mut reached.0.lock().unwrap(), [slot]));
+                let raised = slot.written.join(slot.limit(floor));
+                plan.get(slot).unwrap_or(raised)
+            };
+            // `fetch_update` starts with a load, which has its second ordering.
+            if operation.name.ends_with("update") && operation.style == Style::Plain {
+                return [choose(true).ordering(); 2];
+            }
+            let success = choose(false);
+            let failure = match operation.name {
+                name if has_two_orderings(name) => choose(true),
+                "store" | "fence" => success,
+                _ => success.limited_to(Strength::ACQUIRE),
+            };
+            [success.ordering(), failure.ordering()]
+        })
     }
 }

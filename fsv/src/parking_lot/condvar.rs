@@ -36,11 +36,7 @@ impl Condvar {
         // SAFETY: the guard is borrowed exclusively, and holds the lock again before that ends.
         let mutex = unsafe { MutexGuard::mutex(guard).raw() };
         // SAFETY: as above.
-        let timed_out = self.0.wait(
-            timeout,
-            &mut || unsafe { mutex.unlock() },
-            Location::caller(),
-        );
+        let timed_out = self.0.wait(timeout, &mut || unsafe { mutex.unlock() }, Location::caller());
         mutex.lock();
         WaitTimeoutResult(timed_out)
     }

@@ -35,22 +35,13 @@ impl RawMutex {
 
 // SAFETY: the lock admits one holder.
 unsafe impl lock_api::RawMutex for RawMutex {
-    const INIT: Self = Self {
-        lock: Lock::new(),
-        watch: Watch::new(),
-        holder: Data::new(None),
-    };
+    const INIT: Self = Self { lock: Lock::new(), watch: Watch::new(), holder: Data::new(None) };
 
     type GuardMarker = lock_api::GuardNoSend;
 
     #[track_caller]
     fn lock(&self) {
-        self.hold(Some(self.lock.acquire(
-            LOCK,
-            Until::Free,
-            Acquire,
-            Location::caller(),
-        )));
+        self.hold(Some(self.lock.acquire(LOCK, Until::Free, Acquire, Location::caller())));
     }
 
     #[track_caller]
@@ -87,10 +78,7 @@ unsafe impl lock_api::RawMutexTimed for RawMutex {
 
     #[track_caller]
     fn try_lock_for(&self, timeout: Duration) -> bool {
-        self.hold(
-            self.lock
-                .try_acquire_for(TRY_LOCK, timeout, Location::caller()),
-        )
+        self.hold(self.lock.try_acquire_for(TRY_LOCK, timeout, Location::caller()))
     }
 
     #[track_caller]

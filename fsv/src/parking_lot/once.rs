@@ -25,22 +25,13 @@ impl Once {
     /// If an earlier initialiser panicked.
     #[track_caller]
     pub fn call_once<F: FnOnce()>(&self, f: F) {
-        assert!(
-            self.0.call(false, |_| f(), Location::caller()),
-            "{POISONED}"
-        );
+        assert!(self.0.call(false, |_| f(), Location::caller()), "{POISONED}");
     }
 
     /// As [`call_once`](Self::call_once), but tries again after a panic.
     #[track_caller]
     pub fn call_once_force<F: FnOnce(OnceState)>(&self, f: F) {
-        let init = |poisoned| {
-            f(if poisoned {
-                OnceState::Poisoned
-            } else {
-                OnceState::New
-            })
-        };
+        let init = |poisoned| f(if poisoned { OnceState::Poisoned } else { OnceState::New });
         self.0.call(true, init, Location::caller());
     }
 }
@@ -53,8 +44,6 @@ impl Default for Once {
 
 impl fmt::Debug for Once {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Once")
-            .field("state", &self.state())
-            .finish()
+        f.debug_struct("Once").field("state", &self.state()).finish()
     }
 }

@@ -45,21 +45,14 @@ impl RawRwLock {
             Some(timeout) => lock.try_lock_for(access, timeout, site),
             None => lock.try_lock(access, site),
         };
-        if access == Access::Write {
-            self.begin_write(summary)
-        } else {
-            summary.is_some()
-        }
+        if access == Access::Write { self.begin_write(summary) } else { summary.is_some() }
     }
 }
 
 // SAFETY: the lock admits one writer or many readers.
 unsafe impl lock_api::RawRwLock for RawRwLock {
-    const INIT: Self = Self {
-        lock: rwlock::RawRwLock::new(),
-        watch: Watch::new(),
-        writer: Data::new(None),
-    };
+    const INIT: Self =
+        Self { lock: rwlock::RawRwLock::new(), watch: Watch::new(), writer: Data::new(None) };
 
     type GuardMarker = lock_api::GuardNoSend;
 
@@ -132,9 +125,7 @@ unsafe impl lock_api::RawRwLockDowngrade for RawRwLock {
 unsafe impl lock_api::RawRwLockRecursive for RawRwLock {
     #[track_caller]
     fn lock_shared_recursive(&self) {
-        self.lock
-            .counted()
-            .lock(Access::Recursive, Location::caller());
+        self.lock.counted().lock(Access::Recursive, Location::caller());
     }
 
     #[track_caller]
@@ -147,9 +138,7 @@ unsafe impl lock_api::RawRwLockRecursive for RawRwLock {
 unsafe impl lock_api::RawRwLockUpgrade for RawRwLock {
     #[track_caller]
     fn lock_upgradable(&self) {
-        self.lock
-            .counted()
-            .lock(Access::Upgradable, Location::caller());
+        self.lock.counted().lock(Access::Upgradable, Location::caller());
     }
 
     #[track_caller]
@@ -159,9 +148,7 @@ unsafe impl lock_api::RawRwLockUpgrade for RawRwLock {
 
     #[track_caller]
     unsafe fn unlock_upgradable(&self) {
-        self.lock
-            .counted()
-            .convert(Access::Upgradable, None, Location::caller());
+        self.lock.counted().convert(Access::Upgradable, None, Location::caller());
     }
 
     #[track_caller]
@@ -187,9 +174,7 @@ unsafe impl lock_api::RawRwLockUpgradeFair for RawRwLock {
 unsafe impl lock_api::RawRwLockUpgradeDowngrade for RawRwLock {
     #[track_caller]
     unsafe fn downgrade_upgradable(&self) {
-        self.lock
-            .counted()
-            .convert(Access::Upgradable, Some(Access::Read), Location::caller());
+        self.lock.counted().convert(Access::Upgradable, Some(Access::Read), Location::caller());
     }
 
     #[track_caller]
@@ -227,28 +212,16 @@ unsafe impl lock_api::RawRwLockTimed for RawRwLock {
 
 // SAFETY: as for the untimed methods.
 unsafe impl lock_api::RawRwLockRecursiveTimed for RawRwLock {
-    timed!(
-        Recursive,
-        try_lock_shared_recursive_for,
-        try_lock_shared_recursive_until
-    );
+    timed!(Recursive, try_lock_shared_recursive_for, try_lock_shared_recursive_until);
 }
 
 // SAFETY: as for the untimed methods.
 unsafe impl lock_api::RawRwLockUpgradeTimed for RawRwLock {
-    timed!(
-        Upgradable,
-        try_lock_upgradable_for,
-        try_lock_upgradable_until
-    );
+    timed!(Upgradable, try_lock_upgradable_for, try_lock_upgradable_until);
 
     #[track_caller]
     unsafe fn try_upgrade_for(&self, timeout: Duration) -> bool {
-        self.begin_write(
-            self.lock
-                .counted()
-                .try_upgrade_for(timeout, Location::caller()),
-        )
+        self.begin_write(self.lock.counted().try_upgrade_for(timeout, Location::caller()))
     }
 
     #[track_caller]

@@ -16,10 +16,7 @@ pub struct Watch {
 
 impl Watch {
     pub const fn new() -> Self {
-        Self {
-            offset: AtomicUsize::new(0),
-            size: AtomicUsize::new(0),
-        }
+        Self { offset: AtomicUsize::new(0), size: AtomicUsize::new(0) }
     }
 
     fn address(&self) -> usize {
@@ -30,10 +27,7 @@ impl Watch {
     /// `data` must be part of the same value as `self`.
     pub unsafe fn point_at<T: ?Sized>(&self, data: *const T, size: usize) {
         self.size.store(size, Relaxed);
-        self.offset.store(
-            data.expose_provenance().wrapping_sub(self.address()),
-            Relaxed,
-        );
+        self.offset.store(data.expose_provenance().wrapping_sub(self.address()), Relaxed);
     }
 
     fn bytes(&self) -> Option<*const [u8]> {
@@ -51,9 +45,7 @@ impl Watch {
     /// The lock must be held.
     pub fn changed(&self, before: Option<Snapshot>) -> bool {
         // SAFETY: as above.
-        before
-            .zip(self.bytes())
-            .is_none_or(|(before, bytes)| unsafe { before.changed(bytes) })
+        before.zip(self.bytes()).is_none_or(|(before, bytes)| unsafe { before.changed(bytes) })
     }
 }
 

@@ -19,11 +19,7 @@ impl Flag {
             raise: Operation::new(noun, raise, Role::Primitive)
                 .updating(Style::Plain, |_, _, _| Effect::Write(1)),
             take: taking.updating(Style::Guarded, |raised, _, _| {
-                if raised == 0 {
-                    Effect::Wait
-                } else {
-                    Effect::Write(0)
-                }
+                if raised == 0 { Effect::Wait } else { Effect::Write(0) }
             }),
             try_take: taking.updating(Style::Plain, |_, _, _| Effect::Write(0)),
             raise_order: Release,

@@ -29,11 +29,7 @@ pub const fn acquiring(noun: &'static str, name: &'static str, role: Role) -> Op
 /// Describes [`Lock::try_acquire`].
 pub const fn trying(noun: &'static str, name: &'static str) -> Operation {
     Operation::new(noun, name, Role::Lock).updating(Style::Plain, |old, _, _| {
-        if old & HELD == 0 {
-            Effect::Write(old | HELD)
-        } else {
-            Effect::Read
-        }
+        if old & HELD == 0 { Effect::Write(old | HELD) } else { Effect::Read }
     })
 }
 
@@ -97,16 +93,11 @@ impl Lock {
     }
 
     pub fn try_acquire(&self, op: Op, site: Site) -> Option<Summary> {
-        self.0
-            .update(op, [0; 2], [Acquire, Relaxed], site)
-            .ok()
-            .map(Summary)
+        self.0.update(op, [0; 2], [Acquire, Relaxed], site).ok().map(Summary)
     }
 
     pub fn try_acquire_for(&self, op: Op, timeout: Duration, site: Site) -> Option<Summary> {
-        within(timeout, &self.0, &|word| word & HELD == 0, || {
-            self.try_acquire(op, site)
-        })
+        within(timeout, &self.0, &|word| word & HELD == 0, || self.try_acquire(op, site))
     }
 
     pub fn release(&self, op: Op, summary: Summary, order: Ordering, site: Site) {
@@ -119,8 +110,7 @@ impl Lock {
 
     /// Outside a model, sleeps until the protected state changes or the time is up.
     pub fn watch_natively(&self, seen: Summary, timeout: Duration) {
-        self.0
-            .wait_natively(&|word| word / VERSION != seen.version(), timeout);
+        self.0.wait_natively(&|word| word / VERSION != seen.version(), timeout);
     }
 
     /// An access through `&mut`, which races with any use that is not ordered before it.

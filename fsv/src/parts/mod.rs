@@ -19,11 +19,7 @@ pub type Op = &'static Operation;
 
 /// The ordering for a word that must order nothing in a model, yet guards real memory outside one.
 pub fn hidden(native: Ordering) -> Ordering {
-    if runtime::in_model() {
-        Ordering::Relaxed
-    } else {
-        native
-    }
+    if runtime::in_model() { Ordering::Relaxed } else { native }
 }
 
 /// Shares `value` with no events. A model keeps it to the end of the execution, so that it does
@@ -54,11 +50,7 @@ pub struct ThreadWords {
 impl ThreadWords {
     pub fn of(thread: ThreadId) -> &'static Self {
         static ALL: [ThreadWords; runtime::MAX_THREADS] = [const {
-            ThreadWords {
-                park: Word::new(0),
-                wake: Word::new(0),
-                ending: Word::new(0),
-            }
+            ThreadWords { park: Word::new(0), wake: Word::new(0), ending: Word::new(0) }
         }; runtime::MAX_THREADS];
         &ALL[usize::from(thread.0)]
     }

@@ -12,20 +12,12 @@ const COMPLETE: u64 = u64::MAX;
 const BEGIN: Op = &Operation::new("Once", "call_once", Role::Internal).updating(
     Style::Plain,
     |begun, attempt, _| {
-        if begun == attempt {
-            Effect::Write(begun + 1)
-        } else {
-            Effect::Read
-        }
+        if begun == attempt { Effect::Write(begun + 1) } else { Effect::Read }
     },
 );
 const AWAIT: Op =
     &Operation::new("Once", "wait", Role::Primitive).updating(Style::Await, |ended, attempt, _| {
-        if ended > attempt {
-            Effect::Read
-        } else {
-            Effect::Wait
-        }
+        if ended > attempt { Effect::Read } else { Effect::Wait }
     });
 const END: Op = &Operation::new("Once", "call_once", Role::Primitive);
 const INSPECT: Op = &Operation::new("Once", "is_completed", Role::Primitive);
@@ -80,10 +72,7 @@ impl Drop for Attempt<'_> {
 
 impl RawOnce {
     pub const fn new() -> Self {
-        Self {
-            begun: Word::new(0),
-            ended: Word::new(0),
-        }
+        Self { begun: Word::new(0), ended: Word::new(0) }
     }
 
     /// Runs `init` unless a call has completed, telling it whether an earlier one panicked.
@@ -91,26 +80,14 @@ impl RawOnce {
     #[inline]
     pub fn call(&self, force: bool, init: impl FnOnce(bool), site: Site) -> bool {
         let mut init = Some(init);
-        self.run(
-            force,
-            &mut |poisoned| init.take().map_or((), |init| init(poisoned)),
-            site,
-        )
+        self.run(force, &mut |poisoned| init.take().map_or((), |init| init(poisoned)), site)
     }
 
     fn run(&self, force: bool, init: &mut dyn FnMut(bool), site: Site) -> bool {
         let mut failures = 0;
         loop {
-            if self
-                .begun
-                .update(BEGIN, [failures, 0], [Relaxed; 2], site)
-                .is_ok()
-            {
-                let mut attempt = Attempt {
-                    once: self,
-                    outcome: failures + 1,
-                    site,
-                };
+            if self.begun.update(BEGIN, [failures, 0], [Relaxed; 2], site).is_ok() {
+                let mut attempt = Attempt { once: self, outcome: failures + 1, site };
                 init(failures > 0);
                 attempt.outcome = COMPLETE;
                 return true;

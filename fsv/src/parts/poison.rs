@@ -20,14 +20,11 @@ impl Poison {
     }
 
     pub fn is_set(&self, site: Site) -> bool {
-        self.0
-            .load(&const { operation("is_poisoned") }, Relaxed, site)
-            != 0
+        self.0.load(&const { operation("is_poisoned") }, Relaxed, site) != 0
     }
 
     pub fn clear(&self, site: Site) {
-        self.0
-            .store(&const { operation("clear_poison") }, 0, Relaxed, site);
+        self.0.store(&const { operation("clear_poison") }, 0, Relaxed, site);
     }
 
     /// Whether a lock whose word is `summary` is poisoned.
@@ -38,8 +35,7 @@ impl Poison {
     /// Poisons the lock if its holder has begun to panic since taking it.
     pub fn on_unlock(&self, was_panicking: bool, summary: &mut Summary, site: Site) {
         if !was_panicking && runtime::panicking() {
-            self.0
-                .store(&const { operation("poison") }, 1, Relaxed, site);
+            self.0.store(&const { operation("poison") }, 1, Relaxed, site);
             summary.set(EVER_POISONED, true);
             summary.note_change(true);
         }
@@ -48,9 +44,5 @@ impl Poison {
 
 #[inline]
 pub fn lock_result<T>(poisoned: bool, value: T) -> LockResult<T> {
-    if poisoned {
-        Err(PoisonError::new(value))
-    } else {
-        Ok(value)
-    }
+    if poisoned { Err(PoisonError::new(value)) } else { Ok(value) }
 }

@@ -50,10 +50,7 @@ unsafe impl Sync for WaitQueue {}
 
 impl WaitQueue {
     pub const fn new() -> Self {
-        Self {
-            lock: Lock::new(),
-            waiters: Data::new(Vec::new()),
-        }
+        Self { lock: Lock::new(), waiters: Data::new(Vec::new()) }
     }
 
     fn edit<R>(
@@ -84,9 +81,7 @@ impl WaitQueue {
         if let Some(timeout) = timeout {
             me.word().wait_natively(&|raised| raised != 0, timeout);
             let gave_up = self.edit(GIVE_UP, site, |waiters, _| {
-                let place = waiters
-                    .iter()
-                    .position(|other| std::ptr::eq(other.word(), me.word()));
+                let place = waiters.iter().position(|other| std::ptr::eq(other.word(), me.word()));
                 place.map(|place| waiters.remove(place)).is_some()
             });
             if gave_up {
@@ -109,9 +104,7 @@ impl WaitQueue {
             summary.note_change(true);
             Some(waiters.remove(place))
         });
-        woken
-            .map(|waiter| WAKE.raise(waiter.word(), site))
-            .is_some()
+        woken.map(|waiter| WAKE.raise(waiter.word(), site)).is_some()
     }
 
     /// Wakes every waiter, and returns how many there were.

@@ -33,9 +33,7 @@ static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
 
 /// A hash that is the same in every build (FNV-1a).
 pub fn stable_hash(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| {
-        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-    })
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 /// Where the file with this extension goes for `model`. Different models get different files.

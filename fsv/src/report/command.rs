@@ -21,9 +21,9 @@ pub fn replay(token: &str, test: Option<&str>) -> String {
             let ignored = if ignored { " --include-ignored" } else { "" };
             vec![format!("{} --exact --nocapture{ignored}", quoted(test))]
         }
-        None => (env::args_os().skip(1))
-            .map(|argument| quoted(&argument.to_string_lossy()))
-            .collect(),
+        None => {
+            (env::args_os().skip(1)).map(|argument| quoted(&argument.to_string_lossy())).collect()
+        }
     };
     match cargo_invocation() {
         Some(cargo) => {

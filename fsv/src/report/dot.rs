@@ -22,10 +22,7 @@ impl Explanation {
             rows.filter_map(|(row, number)| Some((row, (*number)?)))
         };
         for (lane, name) in timeline.lanes.iter().enumerate() {
-            dot += &format!(
-                "  subgraph cluster_{lane} {{\n    label=\"{}\";\n",
-                escaped(name)
-            );
+            dot += &format!("  subgraph cluster_{lane} {{\n    label=\"{}\";\n", escaped(name));
             let mut previous = None;
             for (row, number) in shown().filter(|(row, _)| row.lane == lane) {
                 let mut label = escaped(&format!("{number}. {}", row.text));

@@ -32,18 +32,11 @@ pub struct Label {
 
 impl Label {
     pub fn primary(place: impl Into<Place>, text: impl Into<String>) -> Self {
-        Self {
-            place: place.into(),
-            text: text.into(),
-            primary: true,
-        }
+        Self { place: place.into(), text: text.into(), primary: true }
     }
 
     pub fn context(place: impl Into<Place>, text: impl Into<String>) -> Self {
-        Self {
-            primary: false,
-            ..Self::primary(place, text)
-        }
+        Self { primary: false, ..Self::primary(place, text) }
     }
 }
 
@@ -106,13 +99,8 @@ pub enum Link {
 }
 
 impl Link {
-    pub(super) const ALL: [Self; 5] = [
-        Self::ReadsFrom,
-        Self::Synchronizes,
-        Self::Missed,
-        Self::Conflicts,
-        Self::Repeats,
-    ];
+    pub(super) const ALL: [Self; 5] =
+        [Self::ReadsFrom, Self::Synchronizes, Self::Missed, Self::Conflicts, Self::Repeats];
 
     /// Its caption, and a colour that shows on both light and dark.
     pub(super) fn look(self) -> (&'static str, &'static str) {

@@ -34,12 +34,7 @@ struct State {
 impl<'a> Meter<'a> {
     /// `unit` is what is counted, in the singular. `remedy` is said once, if the end is out of sight.
     pub fn new(name: &'a str, unit: &'a str, remedy: &'a str) -> Self {
-        Self {
-            name,
-            unit,
-            remedy,
-            state: Mutex::default(),
-        }
+        Self { name, unit, remedy, state: Mutex::default() }
     }
 
     /// Call this a few times a second.

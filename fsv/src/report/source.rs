@@ -15,11 +15,7 @@ pub struct Place {
 
 impl From<&'static Location<'static>> for Place {
     fn from(site: &'static Location<'static>) -> Self {
-        Self {
-            file: site.file(),
-            line: site.line(),
-            column: site.column(),
-        }
+        Self { file: site.file(), line: site.line(), column: site.column() }
     }
 }
 
@@ -118,11 +114,7 @@ impl Source {
     /// The start of [`Self::span`] that only names the call.
     pub fn name_span(&self, place: Place) -> Option<Range<usize>> {
         let name = self.call(place)?.name;
-        if name.is_empty() {
-            self.span(place)
-        } else {
-            Some(name)
-        }
+        if name.is_empty() { self.span(place) } else { Some(name) }
     }
 
     fn receiver(&self, name: usize) -> Range<usize> {
@@ -237,36 +229,16 @@ mod tests {
         let check = |text, line, column, expected: &[&str]| {
             assert_eq!(parts(text, line, column).unwrap(), expected);
         };
-        check(
-            "if !a.b[i + 1].load(X) {",
-            1,
-            16,
-            &["a.b[i + 1]", "load", "X"],
-        );
+        check("if !a.b[i + 1].load(X) {", 1, 16, &["a.b[i + 1]", "load", "X"]);
         check(
             "x = unsafe { &*p }.n.swap(f(1, 2), X);",
             1,
             22,
             &["unsafe { &*p }.n", "swap", "f(1, 2)", "X"],
         );
-        check(
-            "let _ = self\r\n  .top\r\n  .get()",
-            3,
-            4,
-            &["self\n  .top", "get"],
-        );
-        check(
-            "\tfoo(\"日本\"); a::fence(X)",
-            1,
-            18,
-            &["", "a::fence", "X"],
-        );
-        check(
-            "assert!(c == ')', \"\\\",)\",)",
-            1,
-            1,
-            &["", "assert", "c == ')'", "\"\\\",)\""],
-        );
+        check("let _ = self\r\n  .top\r\n  .get()", 3, 4, &["self\n  .top", "get"]);
+        check("\tfoo(\"日本\"); a::fence(X)", 1, 18, &["", "a::fence", "X"]);
+        check("assert!(c == ')', \"\\\",)\",)", 1, 1, &["", "assert", "c == ')'", "\"\\\",)\""]);
         check("if x { y }\n(*p).load(X)", 2, 6, &["(*p)", "load", "X"]);
     }
 

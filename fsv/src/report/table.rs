@@ -43,22 +43,14 @@ impl Columns {
         }
         // Side by side if there is room, and otherwise overlapping, so that few rows must wrap.
         let gaps = lanes.len().saturating_sub(1).max(1);
-        let apart = widest
-            .iter()
-            .take(gaps)
-            .fold(name_width, |pitch, text| pitch.max(text + 2));
+        let apart = widest.iter().take(gaps).fold(name_width, |pitch, text| pitch.max(text + 2));
         let fits = (1..lanes.len()).map(|column| room.saturating_sub(widest[column]) / column);
         let pitch = fits.fold(apart, usize::min).max(name_width);
         let named_rows = pitch * gaps + widest[lanes.len() - 1].clamp(MAX_NAME + 2, MIN_TEXT)
             > room
             && lanes.len() > 1;
         let narrow = (room.saturating_sub(MIN_TEXT + name_width) / gaps).min(2);
-        Self {
-            lanes,
-            names,
-            pitch: if named_rows { narrow } else { pitch },
-            named_rows,
-        }
+        Self { lanes, names, pitch: if named_rows { narrow } else { pitch }, named_rows }
     }
 
     fn header(&self) -> String {
@@ -83,14 +75,8 @@ fn lines(row: &Row, room: usize) -> Vec<String> {
     if lines.len() > 1 {
         lines = wrap(&row.text, room - 2);
         lines.resize(lines.len().max(1), String::new());
-        lines.extend(
-            row.remark
-                .iter()
-                .flat_map(|it| wrap(&format!("^ {it}"), room - 2)),
-        );
-        lines[1..]
-            .iter_mut()
-            .for_each(|line| line.insert_str(0, "  "));
+        lines.extend(row.remark.iter().flat_map(|it| wrap(&format!("^ {it}"), room - 2)));
+        lines[1..].iter_mut().for_each(|line| line.insert_str(0, "  "));
     }
     lines
 }
@@ -108,10 +94,7 @@ impl Timeline {
             None => String::new(),
         };
         let number_width = shown.len().to_string().len().max(4);
-        let place_width = shown
-            .iter()
-            .map(|row| width(&place(row)))
-            .fold(4, usize::max);
+        let place_width = shown.iter().map(|row| width(&place(row))).fold(4, usize::max);
         let gutter = |number: &str, place: &str| {
             let padding = " ".repeat(place_width - width(place));
             let gutter = format!("{number:>number_width$}  {padding}{place} |");
@@ -127,11 +110,7 @@ impl Timeline {
             gap += row.omitted + usize::from(row.folded);
             let Some(number) = number else { continue };
             if gap >= NOTABLE_GAP {
-                table += &format!(
-                    "{} ({} folded)\n",
-                    gutter("...", ""),
-                    count(gap as u64, "step")
-                );
+                table += &format!("{} ({} folded)\n", gutter("...", ""), count(gap as u64, "step"));
             } else {
                 uncounted += gap;
             }

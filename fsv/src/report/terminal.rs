@@ -21,9 +21,5 @@ pub fn announce(text: &str) {
 }
 
 pub fn paint(text: &str, style: Style, colour: bool) -> String {
-    if colour {
-        format!("{style}{text}{style:#}")
-    } else {
-        text.to_owned()
-    }
+    if colour { format!("{style}{text}{style:#}") } else { text.to_owned() }
 }

@@ -24,11 +24,7 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(colour: bool) -> Self {
-        Self {
-            text: String::new(),
-            colour,
-            sources: Sources::default(),
-        }
+        Self { text: String::new(), colour, sources: Sources::default() }
     }
 
     /// "error[kind]: text", or "error: text" for an empty kind.
@@ -86,10 +82,7 @@ impl Writer {
         // Narrower ways to say the same: underline only names, then move the words below.
         let inline = |_, label: &Label| printable(&label.text);
         let spans = [Source::span, Source::name_span];
-        let group = spans
-            .into_iter()
-            .map(|span| self.annotated(&seen, span, &inline))
-            .find(fits);
+        let group = spans.into_iter().map(|span| self.annotated(&seen, span, &inline)).find(fits);
         if let Some(group) = group {
             self.render(group);
         } else {
@@ -123,15 +116,9 @@ impl Writer {
                     true => AnnotationKind::Primary,
                     false => AnnotationKind::Context,
                 };
-                Some(
-                    kind.span(span(&source, label.place)?)
-                        .label(text(index, label)),
-                )
+                Some(kind.span(span(&source, label.place)?).label(text(index, label)))
             };
-            let here = labels
-                .iter()
-                .enumerate()
-                .filter(|(_, it)| it.place.file == file);
+            let here = labels.iter().enumerate().filter(|(_, it)| it.place.file == file);
             let snippet = Snippet::source(source.text.clone()).path(file);
             Some(snippet.annotations(here.filter_map(annotation)))
         };
@@ -160,13 +147,9 @@ impl Writer {
         let patches: Vec<_> = patches.collect::<Option<_>>()?;
         let spans = sorted::set(patches.iter().map(|(span, _)| (span.start, span.end)));
         let apart = spans.len() == patches.len() && spans.is_sorted_by(|a, b| a.1 <= b.0);
-        let present = patches
-            .iter()
-            .all(|(span, _)| source.text.get(span.clone()).is_some());
+        let present = patches.iter().all(|(span, _)| source.text.get(span.clone()).is_some());
         let patches = patches.into_iter().map(|(span, new)| Patch::new(span, new));
-        let snippet = Snippet::source(source.text.clone())
-            .path(file)
-            .patches(patches);
+        let snippet = Snippet::source(source.text.clone()).path(file).patches(patches);
         (apart && present).then(|| Group::with_level(Level::HELP).element(snippet))
     }
 
@@ -183,20 +166,9 @@ impl Writer {
 
 /// Whether no line but a path is too wide. The renderer trims source lines, and nothing else.
 fn fits(group: &Group<'_>) -> bool {
-    let is_path = |line: &str| {
-        ["-->", ":::"]
-            .iter()
-            .any(|it| line.trim_start().starts_with(it))
-    };
-    let render = || {
-        Renderer::plain()
-            .term_width(WIDTH)
-            .render(std::slice::from_ref(group))
-    };
-    group.is_empty()
-        || render()
-            .lines()
-            .all(|line| width(line) <= WIDTH || is_path(line))
+    let is_path = |line: &str| ["-->", ":::"].iter().any(|it| line.trim_start().starts_with(it));
+    let render = || Renderer::plain().term_width(WIDTH).render(std::slice::from_ref(group));
+    group.is_empty() || render().lines().all(|line| width(line) <= WIDTH || is_path(line))
 }
 
 /// Each name once, in order of first appearance.
@@ -233,9 +205,7 @@ impl Explanation {
         if let Some(command) = &self.replay {
             out.gap();
             out.heading("replay", "");
-            command
-                .lines()
-                .for_each(|line| out.line(&format!("    {line}")));
+            command.lines().for_each(|line| out.line(&format!("    {line}")));
         }
         match page {
             Some(Ok(path)) => {

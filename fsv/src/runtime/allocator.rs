@@ -31,16 +31,10 @@ pub fn check_environment() -> Result<(), String> {
         return Err("a model cannot be checked inside another model".into());
     }
     if !INSTALLED.load(Relaxed) {
-        drop(std::hint::black_box(Vec::<u8>::with_capacity(
-            super::memory::chunk::BYTES,
-        )));
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(super::memory::chunk::BYTES)));
     }
     let advice = "fsv needs its allocator: turn on its feature `allocator`, or wrap your own in `fsv::alloc::Tracking`";
-    if INSTALLED.load(Relaxed) {
-        Ok(())
-    } else {
-        Err(advice.into())
-    }
+    if INSTALLED.load(Relaxed) { Ok(()) } else { Err(advice.into()) }
 }
 
 #[inline(never)]
@@ -84,9 +78,7 @@ fn release_slowly(block: *mut u8, chunk: Option<chunk::Chunk>) -> bool {
         return true;
     }
     // SAFETY: a block that has outlived its run keeps its chunk alive until this moment.
-    chunk
-        .map(|chunk| unsafe { chunk.release_blocks(1) })
-        .is_some()
+    chunk.map(|chunk| unsafe { chunk.release_blocks(1) }).is_some()
 }
 
 // SAFETY: each block comes from the wrapped allocator or from a chunk, and goes back to the same.

@@ -1,7 +1,7 @@
 //! Choices, hints, time, and the other things that a thread tells the search.
 
 use super::context::{self, in_model};
-use super::engine::{Failure, Lesson, key_of};
+use super::engine::{Condition, Failure, Lesson, key_of};
 use super::{Op, Operation, Role, Site};
 use crate::graph::{Kind, Request};
 use std::sync::LazyLock;
@@ -12,13 +12,8 @@ fn pick(kind: Kind, op: Op, count: u64, site: Site) -> u64 {
     if count < 2 || !in_model() {
         return 0;
     }
-    let (Ok(value) | Err(value)) = context::perform(
-        None,
-        Request {
-            operands: [0, count],
-            ..Request::new(kind, op, site)
-        },
-    );
+    let (Ok(value) | Err(value)) =
+        context::perform(None, Request { operands: [0, count], ..Request::new(kind, op, site) });
     value
 }
 
@@ -46,7 +41,16 @@ pub fn is_rejected() -> bool {
 }
 
 pub fn sometimes(holds: bool, text: &'static str, site: Site) {
-    context::with(|execution| execution.note_condition(holds, text, site));
+    context::with(|execution| {
+        execution.note_condition(Condition { site, text, held: holds, tested: true })
+    });
+}
+
+/// Says that a `sometimes!` is on the line of `site`, whether or not any execution gets there.
+pub fn declare_condition(text: &'static str, site: Site) {
+    context::with(|execution| {
+        execution.note_condition(Condition { site, text, held: false, tested: false })
+    });
 }
 
 #[inline]
@@ -157,12 +161,7 @@ impl Moment {
             execution.moments += 1;
             let thread = execution.thread();
             let seen = execution.graph.clocks.row(thread.clock).to_vec();
-            Self {
-                thread: execution.current,
-                time: thread.time,
-                serial: execution.moments,
-                seen,
-            }
+            Self { thread: execution.current, time: thread.time, serial: execution.moments, seen }
         })
     }
 
@@ -171,10 +170,7 @@ impl Moment {
         if self.thread == other.thread {
             return self.serial < other.serial;
         }
-        other
-            .seen
-            .get(self.thread)
-            .is_some_and(|&seen| seen as u32 >= self.time.max(1))
+        other.seen.get(self.thread).is_some_and(|&seen| seen as u32 >= self.time.max(1))
     }
 }
 

@@ -33,10 +33,7 @@ pub struct Data<T: ?Sized> {
 impl<T> Data<T> {
     #[inline]
     pub const fn new(value: T) -> Self {
-        Self {
-            tracked: Tracked::new(),
-            value: UnsafeCell::new(value),
-        }
+        Self { tracked: Tracked::new(), value: UnsafeCell::new(value) }
     }
 
     #[inline]
@@ -98,13 +95,8 @@ impl<T: ?Sized> Data<T> {
 
     #[inline]
     fn access(&self, how: Option<(Op, bool)>, site: Site) -> (*mut T, Span) {
-        let (place, span) = access(
-            &self.tracked.0,
-            self.value.get().cast(),
-            size_of_val(&self.value),
-            how,
-            site,
-        );
+        let (place, span) =
+            access(&self.tracked.0, self.value.get().cast(), size_of_val(&self.value), how, site);
         let data = match place {
             Place::Own => self.value.get(),
             Place::Copy(copy) => self.moved_to(copy),
@@ -122,10 +114,7 @@ impl<T: ?Sized> Data<T> {
     #[cold]
     fn copy_static(&self) -> *mut T {
         let layout = Layout::for_value(&self.value);
-        let padded = layout
-            .extend(Layout::new::<u8>())
-            .expect("a static fits in memory")
-            .0;
+        let padded = layout.extend(Layout::new::<u8>()).expect("a static fits in memory").0;
         // SAFETY: the layout is not empty.
         let memory = unsafe { std::alloc::alloc(padded) };
         if memory.is_null() {
@@ -133,12 +122,7 @@ impl<T: ?Sized> Data<T> {
         }
         // SAFETY: the data goes with the identity, and the memory is as large.
         context::with(|execution| unsafe {
-            execution.copy_static(
-                &self.tracked.0,
-                self.value.get().cast(),
-                memory,
-                layout.size(),
-            );
+            execution.copy_static(&self.tracked.0, self.value.get().cast(), memory, layout.size());
         });
         let copy = self.moved_to(memory);
         // SAFETY: the copy is of a constant, so it owns all that it holds, and no thread is left

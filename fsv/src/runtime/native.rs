@@ -50,11 +50,7 @@ struct Bucket {
 }
 
 static BUCKETS: [Bucket; 31] = [const {
-    Bucket {
-        sleepers: AtomicUsize::new(0),
-        lock: Mutex::new(()),
-        changed: Condvar::new(),
-    }
+    Bucket { sleepers: AtomicUsize::new(0), lock: Mutex::new(()), changed: Condvar::new() }
 }; _];
 
 impl Integer {
@@ -62,22 +58,17 @@ impl Integer {
     /// While this is in use, `pointer` is valid as an atomic of `size` bytes.
     #[inline]
     pub unsafe fn new(pointer: *mut u8, size: usize) -> Self {
-        Self {
-            address: pointer.expose_provenance(),
-            size,
-        }
+        Self { address: pointer.expose_provenance(), size }
     }
 
     /// The `size` bytes of a word that hold a value of that size.
     #[inline]
     pub fn low_bytes(word: &AtomicU64, size: usize) -> *mut u8 {
-        word.as_ptr()
-            .cast::<u8>()
-            .wrapping_add(if cfg!(target_endian = "big") {
-                8 - size
-            } else {
-                0
-            })
+        word.as_ptr().cast::<u8>().wrapping_add(if cfg!(target_endian = "big") {
+            8 - size
+        } else {
+            0
+        })
     }
 
     pub fn pointer(self) -> *mut u8 {
@@ -112,10 +103,9 @@ impl Integer {
             let old = self.load(failure);
             match (op.apply)(old, a, b) {
                 Effect::Read => return Err(old),
-                Effect::Wait => self.wait(
-                    &|value| (op.apply)(value, a, b) != Effect::Wait,
-                    Duration::MAX,
-                ),
+                Effect::Wait => {
+                    self.wait(&|value| (op.apply)(value, a, b) != Effect::Wait, Duration::MAX)
+                }
                 Effect::Write(new) => {
                     if by_size!(self, |atomic| atomic
                         .compare_exchange(old as _, new as _, success, Relaxed)
@@ -138,11 +128,7 @@ impl Integer {
         bucket.sleepers.fetch_add(1, Relaxed);
         fence(SeqCst);
         let guard = bucket.lock.lock().unwrap();
-        drop(
-            bucket
-                .changed
-                .wait_timeout_while(guard, timeout, |()| !ready(self.load(Relaxed))),
-        );
+        drop(bucket.changed.wait_timeout_while(guard, timeout, |()| !ready(self.load(Relaxed))));
         bucket.sleepers.fetch_sub(1, Relaxed);
     }
 
@@ -171,15 +157,7 @@ pub struct Alias {
 pub fn alias(integer: Integer) -> &'static Alias {
     static ALIASES: LazyLock<Mutex<Table<(usize, usize), &'static Alias>>> =
         LazyLock::new(Mutex::default);
-    let make = || {
-        &*Box::leak(Box::new(Alias {
-            identity: Identity::new(Identity::ALIAS),
-            integer,
-        }))
-    };
-    ALIASES
-        .lock()
-        .unwrap()
-        .entry((integer.address, integer.size))
-        .or_insert_with(make)
+    let make =
+        || &*Box::leak(Box::new(Alias { identity: Identity::new(Identity::ALIAS), integer }));
+    ALIASES.lock().unwrap().entry((integer.address, integer.size)).or_insert_with(make)
 }

@@ -23,16 +23,11 @@ struct Fiber {
 
 impl Fiber {
     fn new(slot: usize, bytes: usize) -> std::io::Result<Self> {
-        let spare = (bytes == STACK_BYTES)
-            .then(|| SPARE_STACKS.lock().unwrap().pop())
-            .flatten();
+        let spare = (bytes == STACK_BYTES).then(|| SPARE_STACKS.lock().unwrap().pop()).flatten();
         let stack = spare.map_or_else(|| DefaultStack::new(bytes), Ok)?;
         let range = stack.limit().get()..stack.base().get();
         let coroutine = Coroutine::with_stack(stack, move |yielder, ()| serve(yielder, slot % 16));
-        Ok(Self {
-            coroutine: Some(coroutine),
-            stack: range,
-        })
+        Ok(Self { coroutine: Some(coroutine), stack: range })
     }
 }
 
@@ -128,9 +123,7 @@ impl<'m> Runner<'m> {
             Loan(ending)
         };
         let result = std::thread::scope(|scope| scope.spawn(borrower).join());
-        result
-            .unwrap_or_else(|payload| std::panic::resume_unwind(payload))
-            .0
+        result.unwrap_or_else(|payload| std::panic::resume_unwind(payload)).0
     }
 
     fn run_here(&mut self, strategy: &mut dyn Strategy) -> Ending {
@@ -145,9 +138,7 @@ impl<'m> Runner<'m> {
                     .exceed(format!("there is no memory for a thread's stack: {error}"));
                 break;
             }
-            let coroutine = self.fibers[slot]
-                .as_mut()
-                .and_then(|fiber| fiber.coroutine.as_mut());
+            let coroutine = self.fibers[slot].as_mut().and_then(|fiber| fiber.coroutine.as_mut());
             let coroutine = coroutine.expect("a thread gets its stack before it starts");
             context::inside(self.execution, || _ = coroutine.resume(()));
         }

@@ -17,17 +17,11 @@ pub struct Tally {
 impl Tally {
     #[inline]
     pub const fn new(shares: usize) -> Self {
-        Self {
-            identity: Identity::new(Identity::UNUSED),
-            shares: AtomicU64::new(shares as u64),
-        }
+        Self { identity: Identity::new(Identity::UNUSED), shares: AtomicU64::new(shares as u64) }
     }
 
     fn subject(&self) -> Subject<'_> {
-        Subject {
-            identity: &self.identity,
-            value: &self.shares,
-        }
+        Subject { identity: &self.identity, value: &self.shares }
     }
 
     /// The caller holds a share already.
@@ -76,10 +70,7 @@ impl Mark {
         if self.0 != NONE && in_model() {
             let _ = context::perform(
                 None,
-                Request {
-                    target: self.0,
-                    ..Request::new(Kind::Sync, op, site)
-                },
+                Request { target: self.0, ..Request::new(Kind::Sync, op, site) },
             );
         }
     }

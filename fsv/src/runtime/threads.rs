@@ -25,13 +25,8 @@ pub struct Spawn<'a> {
 pub unsafe fn spawn(options: Spawn<'_>, body: Box<dyn FnOnce() + '_>, site: Site) -> ThreadId {
     const SPAWN: Op = &Operation::new("thread", "spawn", Role::Primitive);
     let target = options.twin.map_or(NONE, |twin| twin.0.into());
-    let (Ok(child) | Err(child)) = context::perform(
-        None,
-        Request {
-            target,
-            ..Request::new(Kind::Spawn, SPAWN, site)
-        },
-    );
+    let (Ok(child) | Err(child)) =
+        context::perform(None, Request { target, ..Request::new(Kind::Spawn, SPAWN, site) });
     // SAFETY: by the caller's promise.
     let body = unsafe { std::mem::transmute::<Box<dyn FnOnce() + '_>, Hook>(body) };
     let paused = context::with(|execution| {
@@ -58,10 +53,7 @@ pub fn join(thread: ThreadId, site: Site) {
 fn join_as(op: Op, thread: ThreadId, site: Site) {
     let _ = context::perform(
         None,
-        Request {
-            target: thread.0.into(),
-            ..Request::new(Kind::Join, op, site)
-        },
+        Request { target: thread.0.into(), ..Request::new(Kind::Join, op, site) },
     );
 }
 
@@ -70,10 +62,7 @@ pub fn current() -> ThreadId {
 }
 
 fn lookup(table: &[(usize, *mut ())], key: usize) -> *mut () {
-    table
-        .iter()
-        .find(|entry| entry.0 == key)
-        .map_or(std::ptr::null_mut(), |entry| entry.1)
+    table.iter().find(|entry| entry.0 == key).map_or(std::ptr::null_mut(), |entry| entry.1)
 }
 
 fn assign(table: &mut Vec<(usize, *mut ())>, key: usize, value: *mut ()) {

@@ -34,34 +34,21 @@ impl std::panic::RefUnwindSafe for Word {}
 impl Word {
     #[inline]
     pub const fn new(value: u64) -> Self {
-        Self {
-            tracked: Tracked::new(),
-            bits: UnsafeCell::new(Bits { integer: value }),
-        }
+        Self { tracked: Tracked::new(), bits: UnsafeCell::new(Bits { integer: value }) }
     }
 
     #[inline]
     pub const fn from_pointer(value: *mut ()) -> Self {
         let mut pointers = [std::ptr::null_mut(); _];
-        pointers[if cfg!(target_endian = "big") {
-            8 / size_of::<usize>() - 1
-        } else {
-            0
-        }] = value;
-        Self {
-            tracked: Tracked::new(),
-            bits: UnsafeCell::new(Bits { pointers }),
-        }
+        pointers[if cfg!(target_endian = "big") { 8 / size_of::<usize>() - 1 } else { 0 }] = value;
+        Self { tracked: Tracked::new(), bits: UnsafeCell::new(Bits { pointers }) }
     }
 
     #[inline]
     fn subject(&self) -> Subject<'_> {
         // SAFETY: the bits are aligned and initialised, and shared access to them is atomic.
         let value = unsafe { AtomicU64::from_ptr(self.bits.get().cast()) };
-        Subject {
-            identity: &self.tracked.0,
-            value,
-        }
+        Subject { identity: &self.tracked.0, value }
     }
 
     fn native(&self, size: usize) -> Integer {
@@ -91,11 +78,7 @@ impl Word {
     ) -> Result<u64, u64> {
         context::perform(
             Some(self.subject()),
-            Request {
-                operands,
-                orders,
-                ..Request::new(kind, op, site)
-            },
+            Request { operands, orders, ..Request::new(kind, op, site) },
         )
     }
 
@@ -178,9 +161,6 @@ pub fn fence(op: Op, order: Ordering, site: Site) {
     }
     let _ = context::perform(
         None,
-        Request {
-            orders: [order; 2],
-            ..Request::new(Kind::Fence, op, site)
-        },
+        Request { orders: [order; 2], ..Request::new(Kind::Fence, op, site) },
     );
 }

@@ -39,10 +39,7 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
     }
 
     pub fn for_one_of(self, parts: u32) -> Self {
-        Self {
-            parts: parts.into(),
-            ..self
-        }
+        Self { parts: parts.into(), ..self }
     }
 
     /// The search has made `work` more events.
@@ -51,10 +48,7 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
         // The size of any other search depends on what its own runs find.
         if !S::OPTIMAL
             || !self.job.wants_estimate()
-            || self
-                .walker
-                .as_mut()
-                .is_some_and(|walker| walker.work() > self.allowance)
+            || self.walker.as_mut().is_some_and(|walker| walker.work() > self.allowance)
         {
             return;
         }
@@ -64,16 +58,10 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
     }
 
     fn descend(&mut self) -> f64 {
-        let walker = self
-            .walker
-            .get_or_insert_with(|| Walker::new(self.job, (self.root)()));
+        let walker = self.walker.get_or_insert_with(|| Walker::new(self.job, (self.root)()));
         walker.counts = false;
         let graph = crate::graph::Graph::new(self.job.settings.sequentially_consistent);
-        let mut level = vec![Task {
-            search: (self.root)(),
-            graph,
-            height: 0,
-        }];
+        let mut level = vec![Task { search: (self.root)(), graph, height: 0 }];
         let (mut weight, mut total) = (1.0, 0.0);
         for _ in 0..MAX_LEVELS {
             let (mut next, mut children) = (Vec::new(), 0);

@@ -62,11 +62,7 @@ pub struct Exhaustive {
 impl Exhaustive {
     pub fn new(max_spurious: u32, symmetric: bool) -> Self {
         Self {
-            items: vec![Item {
-                depth: 0,
-                event: NONE,
-                change: Change::Begin,
-            }],
+            items: vec![Item { depth: 0, event: NONE, change: Change::Begin }],
             max_spurious,
             symmetric,
             depth: 0,
@@ -80,11 +76,7 @@ impl Exhaustive {
 
     #[inline]
     fn push(&mut self, event: Stamp, change: Change) {
-        self.items.push(Item {
-            depth: self.depth,
-            event,
-            change,
-        });
+        self.items.push(Item { depth: self.depth, event, change });
     }
 
     /// Spurious events are never deleted, so a graph at the limit has no use for more.
@@ -103,13 +95,7 @@ impl Exhaustive {
             let effect = event.effect(graph.value(event.location, write));
             let writes = matches!(effect, Effect::Write(_));
             if writes && style == Style::Weak && self.may_be_spurious(graph) {
-                self.push(
-                    read,
-                    Change::Source {
-                        write,
-                        spurious: true,
-                    },
-                );
+                self.push(read, Change::Source { write, spurious: true });
             }
             let useless = effect == Effect::Wait || (!writes && only_retries(graph, event));
             let before = graph.clock_after(event.thread(), event.previous) + 1;
@@ -117,13 +103,7 @@ impl Exhaustive {
                 && candidate.taken_by != NONE
                 && graph.covers(before, &graph[candidate.taken_by]);
             if write != event.source && !useless && !hopeless {
-                self.push(
-                    read,
-                    Change::Source {
-                        write,
-                        spurious: false,
-                    },
-                );
+                self.push(read, Change::Source { write, spurious: false });
             }
         }
     }
@@ -148,21 +128,9 @@ impl Exhaustive {
             {
                 return;
             }
-            self.push(
-                write,
-                Change::Revisit {
-                    read,
-                    spurious: false,
-                },
-            );
+            self.push(write, Change::Revisit { read, spurious: false });
             if writes && style == Style::Weak && self.may_be_spurious(graph) {
-                self.push(
-                    write,
-                    Change::Revisit {
-                        read,
-                        spurious: true,
-                    },
-                );
+                self.push(write, Change::Revisit { read, spurious: true });
             }
         });
     }
@@ -207,19 +175,9 @@ impl Exhaustive {
             graph.move_store(write, graph.last_write(location));
         }
         let floor = graph.floor(read);
-        for gap in graph
-            .choices(write)
-            .take_while(|gap| graph.position(gap.write) >= floor)
-        {
+        for gap in graph.choices(write).take_while(|gap| graph.position(gap.write) >= floor) {
             if gap.taken_by == NONE {
-                self.push(
-                    write,
-                    Change::Gap {
-                        after: gap.write,
-                        read,
-                        spurious,
-                    },
-                );
+                self.push(write, Change::Gap { after: gap.write, read, spurious });
             }
         }
         false
@@ -227,15 +185,7 @@ impl Exhaustive {
 
     /// Returns whether the graph can run.
     #[inline]
-    fn apply(
-        &mut self,
-        graph: &mut Graph,
-        Item {
-            depth,
-            event,
-            change,
-        }: Item,
-    ) -> bool {
+    fn apply(&mut self, graph: &mut Graph, Item { depth, event, change }: Item) -> bool {
         (self.depth, self.spurious, self.focus) = (depth, None, None);
         graph.restore(depth as usize);
         graph.cut(event.wrapping_add(1));
@@ -246,11 +196,7 @@ impl Exhaustive {
                 self.endless = is_endless(graph, event);
                 self.settle(graph, event)
             }
-            Change::Gap {
-                after,
-                read,
-                spurious,
-            } => {
+            Change::Gap { after, read, spurious } => {
                 graph.move_store(event, after);
                 if read == NONE {
                     self.focus = Some(graph[event].thread());
@@ -322,12 +268,8 @@ pub fn only_retries(graph: &Graph, update: &Event) -> bool {
 
 /// Whether no revisit can ever change the events that end with `last`.
 fn is_final(graph: &Graph, last: Stamp) -> bool {
-    let passive = |event: &Event| {
-        matches!(
-            event.kind,
-            Kind::Spin | Kind::Fence | Kind::Sync | Kind::Join
-        )
-    };
+    let passive =
+        |event: &Event| matches!(event.kind, Kind::Spin | Kind::Fence | Kind::Sync | Kind::Join);
     graph
         .history(last)
         .find(|(_, event)| !passive(event))
@@ -374,19 +316,8 @@ impl Strategy for Exhaustive {
             }
             Kind::Store => {
                 self.push_revisits(graph, event, NONE);
-                for gap in graph
-                    .choices(event)
-                    .skip(1)
-                    .filter(|gap| gap.taken_by == NONE)
-                {
-                    self.push(
-                        event,
-                        Change::Gap {
-                            after: gap.write,
-                            read: NONE,
-                            spurious: false,
-                        },
-                    );
+                for gap in graph.choices(event).skip(1).filter(|gap| gap.taken_by == NONE) {
+                    self.push(event, Change::Gap { after: gap.write, read: NONE, spurious: false });
                 }
             }
             Kind::Leave if explored && request.flags.has(Flags::LAST) => {
@@ -417,9 +348,7 @@ impl Strategy for Exhaustive {
                         self.link(graph, threads, thread, request) != Link::Wait
                     }))
         };
-        let next = focus
-            .filter(can_move)
-            .or_else(|| threads.slots().find(can_move));
+        let next = focus.filter(can_move).or_else(|| threads.slots().find(can_move));
         if next.is_none() {
             self.let_waiters_overtake(graph, threads);
         }
@@ -466,14 +395,7 @@ impl Search for Exhaustive {
             Change::Revisit { read, .. } | Change::HandOver { leave: read } => graph.kept_by(read),
             _ => graph.len(),
         };
-        Task {
-            search: Self {
-                items: vec![Item { depth: 0, ..item }],
-                ..*self
-            },
-            graph,
-            height,
-        }
+        Task { search: Self { items: vec![Item { depth: 0, ..item }], ..*self }, graph, height }
     }
 
     fn abandon_oldest(&mut self) {

@@ -11,11 +11,9 @@ impl Names {
     pub fn refresh(&mut self, graph: &Graph) {
         self.0.clear();
         for slot in 0..graph.threads.len() {
-            let ancestors = graph.walk(graph.threads[slot].spawn, |spawn| {
-                graph.threads[spawn.thread()].spawn
-            });
-            self.0
-                .push(ancestors.fold(0, |name, (_, spawn)| mix(name, spawn.index.into()) >> 2));
+            let ancestors =
+                graph.walk(graph.threads[slot].spawn, |spawn| graph.threads[spawn.thread()].spawn);
+            self.0.push(ancestors.fold(0, |name, (_, spawn)| mix(name, spawn.index.into()) >> 2));
         }
     }
 
@@ -35,14 +33,9 @@ impl Names {
 
     pub fn fingerprint(&mut self, graph: &Graph) -> u64 {
         self.refresh(graph);
-        let lengths = graph
-            .threads
-            .iter()
-            .zip(&self.0)
-            .filter(|(thread, _)| thread.len > 0);
-        let mut sum = lengths.fold(0u64, |sum, (thread, &name)| {
-            sum.wrapping_add(mix(name, thread.len.into()))
-        });
+        let lengths = graph.threads.iter().zip(&self.0).filter(|(thread, _)| thread.len > 0);
+        let mut sum = lengths
+            .fold(0u64, |sum, (thread, &name)| sum.wrapping_add(mix(name, thread.len.into())));
         for event in &graph.events {
             let choice = match event.kind {
                 Kind::Load | Kind::Update => {

@@ -116,25 +116,16 @@ impl<'a> Job<'a> {
             if elapsed >= totals.reported_at + PROGRESS_INTERVAL {
                 totals.reported_at = elapsed;
                 let executions = totals.executions;
-                let estimated_total = totals
-                    .estimate
-                    .map(|estimate| estimate.max(executions as f64));
+                let estimated_total =
+                    totals.estimate.map(|estimate| estimate.max(executions as f64));
                 drop(totals);
-                (self.progress)(Progress {
-                    executions,
-                    elapsed,
-                    estimated_total,
-                });
+                (self.progress)(Progress { executions, elapsed, estimated_total });
             }
         }
         let runs = self.runs.load(Relaxed);
         let spent = self.settings.max_runs.is_some_and(|max| runs >= max)
             || (runs > 0 && self.settings.max_duration.is_some_and(|max| elapsed >= max));
-        if spent {
-            Err(Halt::OutOfBudget)
-        } else {
-            Ok(())
-        }
+        if spent { Err(Halt::OutOfBudget) } else { Ok(()) }
     }
 
     pub fn wants_estimate(&self) -> bool {
@@ -142,12 +133,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn conclude(self, coverage: Coverage, failure: Option<Counterexample>) -> Finding {
-        let Totals {
-            executions,
-            remarks,
-            mut notes,
-            ..
-        } = self.totals.into_inner().unwrap();
+        let Totals { executions, remarks, mut notes, .. } = self.totals.into_inner().unwrap();
         let mut omissions = Vec::new();
 
         if let Some(site) = remarks.cut_loop {
@@ -170,12 +156,6 @@ impl<'a> Job<'a> {
         if failure.is_none() {
             notes.extend(omissions);
         }
-        Finding {
-            coverage,
-            executions,
-            runs: self.runs.into_inner(),
-            notes,
-            failure,
-        }
+        Finding { coverage, executions, runs: self.runs.into_inner(), notes, failure }
     }
 }

@@ -24,28 +24,17 @@ struct Rerun<'a> {
 
 impl<'a> Rerun<'a> {
     fn new(job: &Job<'a>, script: &Script, adjust: impl FnOnce(&mut Options)) -> Self {
-        let mut options = Options {
-            record: true,
-            ..job.options()
-        };
+        let mut options = Options { record: true, ..job.options() };
         options.knowledge.watch_arcs = true;
         adjust(&mut options);
         let (mut runner, mut follower) = (job.runner(options), Follower::new(script));
         job.runs.fetch_add(1, Relaxed);
         let ending = runner.run(&mut follower);
-        Self {
-            runner,
-            ending,
-            finished_script: follower.has_finished(),
-        }
+        Self { runner, ending, finished_script: follower.has_finished() }
     }
 
     fn failure(&self) -> Option<Failure> {
-        if let Ending::Failed(failure) = &self.ending {
-            Some((**failure).clone())
-        } else {
-            None
-        }
+        if let Ending::Failed(failure) = &self.ending { Some((**failure).clone()) } else { None }
     }
 
     fn case(&mut self, job: &Job<'_>, failure: &Failure, script: Option<Script>) -> Case {
@@ -68,33 +57,19 @@ fn describe(
         shown.weak && order::arrange(runner.graph(), &limits, Aim::Readable).weak;
     let token =
         script.map(|script| Token::new(job.settings.identity, &runner.execution().options, script));
-    Case {
-        counterexample: Counterexample {
-            fault,
-            trace,
-            token,
-        },
-        cost: shown.cost,
-    }
+    Case { counterexample: Counterexample { fault, trace, token }, cost: shown.cost }
 }
 
 fn all_that_ran(runner: &mut Runner<'_>) -> Vec<u32> {
-    runner
-        .execution()
-        .progress()
-        .into_iter()
-        .map(|time| time.unwrap_or(0))
-        .collect()
+    runner.execution().progress().into_iter().map(|time| time.unwrap_or(0)).collect()
 }
 
 /// For each thread, how many of its events these points depend on.
 fn prefix_of(graph: &Graph, points: &[Point]) -> Vec<u32> {
     let mut limits = vec![0; graph.threads.len()];
     for point in points {
-        let (thread, time) = (
-            point.when.thread as usize,
-            point.when.time + u32::from(point.act == Act::Event),
-        );
+        let (thread, time) =
+            (point.when.thread as usize, point.when.time + u32::from(point.act == Act::Event));
         // An update comes with its commit.
         let time = time
             + u32::from(
@@ -102,9 +77,7 @@ fn prefix_of(graph: &Graph, points: &[Point]) -> Vec<u32> {
                     .history(graph.threads[thread].last)
                     .any(|(_, event)| event.index == time && event.kind == Kind::Commit),
             );
-        let last = graph
-            .history(graph.threads[thread].last)
-            .find(|(_, event)| event.index < time);
+        let last = graph.history(graph.threads[thread].last).find(|(_, event)| event.index < time);
         let prefix =
             graph.clock_after(thread, last.map_or(crate::graph::NONE, |(stamp, _)| stamp)) + 1;
         limits
@@ -119,24 +92,17 @@ fn prefix_of(graph: &Graph, points: &[Point]) -> Vec<u32> {
 pub fn write_script(runner: &mut Runner<'_>, failure: &Failure, aim: Aim) -> (Written, Order) {
     let progress = runner.execution().progress();
     let (mut limits, graph) = (all_that_ran(runner), runner.graph());
-    let mut started: Vec<_> = (0..limits.len())
-        .filter(|&thread| progress[thread].is_some())
-        .collect();
+    let mut started: Vec<_> =
+        (0..limits.len()).filter(|&thread| progress[thread].is_some()).collect();
     if aim == Aim::Readable
-        && matches!(
-            failure,
-            Failure::Panic(..) | Failure::Race(_) | Failure::UseAfterFree { .. }
-        )
+        && matches!(failure, Failure::Panic(..) | Failure::Race(_) | Failure::UseAfterFree { .. })
     {
         let points = failure.points();
         limits
             .iter_mut()
             .zip(prefix_of(graph, &points))
             .for_each(|(limit, needed)| *limit = needed.min(*limit));
-        started = points
-            .iter()
-            .map(|point| point.when.thread as usize)
-            .collect();
+        started = points.iter().map(|point| point.when.thread as usize).collect();
     }
     if matches!(failure, Failure::Livelock { .. } | Failure::Limit { .. }) {
         // The runtime will let the threads spin again by itself.
@@ -159,11 +125,8 @@ fn is_independent(job: &Job<'_>, runner: &mut Runner<'_>, second: Point) -> bool
     let order = order::arrange(graph, &limits, Aim::Faithful);
     let written = Written::new(graph, &order.events, &[thread]);
     let mut pauses = written.lengths.clone();
-    let joins = order
-        .events
-        .iter()
-        .map(|&stamp| &graph[stamp])
-        .filter(|event| event.kind == Kind::Join);
+    let joins =
+        order.events.iter().map(|&stamp| &graph[stamp]).filter(|event| event.kind == Kind::Join);
     for free in joins
         .map(|join| join.source as usize)
         .chain([thread])
@@ -200,13 +163,10 @@ pub fn judge(
     for aim in [Aim::Readable, Aim::Faithful] {
         let (Written { script, .. }, order) = write_script(runner, failure, aim);
         let mut rerun = Rerun::new(job, &script, |_| {});
-        let again = rerun
-            .failure()
-            .filter(|again| !matches!(again, Failure::Diverged { .. }));
+        let again = rerun.failure().filter(|again| !matches!(again, Failure::Diverged { .. }));
         if let Failure::Limit { .. } = failure {
-            let script = again
-                .filter(|again| discriminant(again) == discriminant(failure))
-                .map(|_| script);
+            let script =
+                again.filter(|again| discriminant(again) == discriminant(failure)).map(|_| script);
             return Ok(Some(rerun.case(job, failure, script)));
         }
         let Some(again) = again else {
@@ -242,10 +202,7 @@ pub fn judge(
 
 /// Whether a readable script has left out turns that a probe made.
 fn needs_its_spins(graph: &Graph) -> bool {
-    graph
-        .events
-        .iter()
-        .any(|event| event.kind == Kind::Spin && event.operands[0] > 0)
+    graph.events.iter().any(|event| event.kind == Kind::Spin && event.operands[0] > 0)
 }
 
 /// Runs the execution of a token. With `echo`, the model's output is printed as it is made.
@@ -271,11 +228,7 @@ pub fn replay(job: &Job<'_>, token: &Token, echo: bool) -> Result<Option<Counter
             if !fits || (!echo && !rerun.finished_script) {
                 return Err(stale.into());
             }
-            Ok(Some(
-                rerun
-                    .case(job, &failure, Some(token.script.clone()))
-                    .counterexample,
-            ))
+            Ok(Some(rerun.case(job, &failure, Some(token.script.clone())).counterexample))
         }
         Ending::Complete | Ending::Redundant if rerun.finished_script => Ok(None),
         _ => Err(stale.into()),

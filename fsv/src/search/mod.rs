@@ -26,7 +26,7 @@ pub use settings::{Counterexample, Coverage, Finding, Progress, Settings};
 pub use token::Token;
 
 use crate::graph::trace::{Fault, Trace};
-use crate::runtime;
+use crate::runtime::{self, Condition};
 use job::{Halt, Job};
 
 /// Checks a model. `Err` is a misuse, in words for the user. Once two seconds have passed,
@@ -44,10 +44,7 @@ pub fn check(
         job.totals().executions = 1;
         return Ok(job.conclude(Coverage::Replay, failure));
     }
-    let remembered = settings
-        .try_first
-        .as_ref()
-        .filter(|token| token.suits(settings));
+    let remembered = settings.try_first.as_ref().filter(|token| token.suits(settings));
     if let Some(Ok(Some(failure))) = remembered.map(|token| judge::replay(&job, token, false)) {
         return Ok(job.conclude(Coverage::Stopped, Some(failure)));
     }
@@ -61,11 +58,7 @@ pub fn check(
             Err(Halt::Misuse(message)) => return Err(message),
             Err(Halt::OutOfBudget) => return Ok(job.conclude(Coverage::Stopped, None)),
             Err(Halt::Failed(case)) => {
-                let case = if settings.shrink {
-                    shrink::shrink(&job, *case)
-                } else {
-                    *case
-                };
+                let case = if settings.shrink { shrink::shrink(&job, *case) } else { *case };
                 return Ok(job.conclude(Coverage::Stopped, Some(case.counterexample)));
             }
         }
@@ -74,10 +67,15 @@ pub fn check(
 
 fn unreached(job: &Job<'_>, coverage: Coverage) -> Option<Counterexample> {
     let mut totals = job.totals();
-    let never = totals.conditions.iter().filter(|condition| !condition.held);
-    let mut conditions: Vec<_> = never
-        .map(|condition| (condition.site, condition.text))
-        .collect();
+    let all = &totals.conditions;
+    let line = |condition: &Condition| (condition.site.file(), condition.site.line());
+    let is_tested = |declared: &Condition| {
+        all.iter().any(|other| other.tested && line(other) == line(declared))
+    };
+    let never = all
+        .iter()
+        .filter(|condition| if condition.tested { !condition.held } else { !is_tested(condition) });
+    let mut conditions: Vec<_> = never.map(|condition| (condition.site, condition.text)).collect();
     conditions.sort();
     if coverage == Coverage::Shard {
         let note = |(site, text)| {

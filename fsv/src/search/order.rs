@@ -67,12 +67,7 @@ impl<'a> Plan<'a> {
         let included = |event: &Event| event.index < limits[event.thread()];
         let mut threads = vec![Vec::new(); graph.threads.len()];
         let mut overwrites = vec![NONE; graph.events.len()];
-        for (stamp, event) in graph
-            .events
-            .iter()
-            .enumerate()
-            .filter(|(_, event)| included(event))
-        {
+        for (stamp, event) in graph.events.iter().enumerate().filter(|(_, event)| included(event)) {
             let shown = match event.kind {
                 Kind::Commit => false,
                 Kind::Start => aim == Aim::Faithful,
@@ -89,20 +84,11 @@ impl<'a> Plan<'a> {
                 overwrites[stamp] = earlier.map_or(NONE, |(stamp, _)| stamp);
             }
         }
-        Self {
-            graph,
-            threads,
-            overwrites,
-            limits,
-        }
+        Self { graph, threads, overwrites, limits }
     }
 
     fn reader_slot(&self, location: u32, write: Stamp) -> usize {
-        if write == NONE {
-            self.graph.events.len() + location as usize
-        } else {
-            write as usize
-        }
+        if write == NONE { self.graph.events.len() + location as usize } else { write as usize }
     }
 
     fn start(&self) -> Cursor {
@@ -153,20 +139,17 @@ impl<'a> Plan<'a> {
                     self.upcoming(cursor, event.source as usize).is_none()
                         && done(graph.threads[event.source as usize].spawn)
                 }
-                _ if event.is(Flags::LAST) => graph
-                    .accesses(event.location)
-                    .all(|(other, _)| other == stamp || done(other)),
+                _ if event.is(Flags::LAST) => {
+                    graph.accesses(event.location).all(|(other, _)| other == stamp || done(other))
+                }
                 _ => true,
             };
         if !ready || !event.is_access() || event.is_await() {
             return ready.then_some(Fit::Clean);
         }
         let write = self.write_of(stamp);
-        let before = if event.kind == Kind::Store {
-            self.overwrites[stamp as usize]
-        } else {
-            event.source
-        };
+        let before =
+            if event.kind == Kind::Store { self.overwrites[stamp as usize] } else { event.source };
         let other_readers = cursor.readers[self.reader_slot(event.location, before)]
             - u32::from(event.kind.reads());
         Some(if cursor.latest[event.location as usize] != before {
@@ -204,16 +187,14 @@ impl<'a> Plan<'a> {
 
     /// Whether leaving the thread here is a preemption.
     fn could_go_on(&self, cursor: &Cursor, thread: usize) -> bool {
-        self.upcoming(cursor, thread)
-            .is_some_and(|stamp| match &self.graph[stamp] {
-                event if event.kind == Kind::Update => {
-                    event.effect(
-                        self.graph
-                            .value(event.location, cursor.latest[event.location as usize]),
-                    ) != Effect::Wait
-                }
-                event => event.kind != Kind::Join,
-            })
+        self.upcoming(cursor, thread).is_some_and(|stamp| match &self.graph[stamp] {
+            event if event.kind == Kind::Update => {
+                event.effect(
+                    self.graph.value(event.location, cursor.latest[event.location as usize]),
+                ) != Effect::Wait
+            }
+            event => event.kind != Kind::Join,
+        })
     }
 
     fn run_cleanly(&self, cursor: &mut Cursor, thread: usize) {
@@ -266,16 +247,7 @@ impl<'a> Plan<'a> {
 /// Orders the first `limits[t]` events of each thread `t`, which include all that they depend on.
 pub fn arrange(graph: &Graph, limits: &[u32], aim: Aim) -> Order {
     let plan = Plan::new(graph, limits, aim);
-    let Cursor {
-        order, cost, weak, ..
-    } = if aim == Aim::Readable {
-        plan.readable()
-    } else {
-        plan.faithful()
-    };
-    Order {
-        events: order,
-        cost,
-        weak,
-    }
+    let Cursor { order, cost, weak, .. } =
+        if aim == Aim::Readable { plan.readable() } else { plan.faithful() };
+    Order { events: order, cost, weak }
 }

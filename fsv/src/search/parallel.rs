@@ -86,26 +86,12 @@ impl<'a, S: Search> Pool<'a, S> {
         rank: &Rank,
         chore: &mut Chore<'_>,
     ) -> Result<(), (Rank, Halt)> {
-        let ranked = |halt| {
-            (
-                if matches!(halt, Halt::Failed(_)) {
-                    rank.clone()
-                } else {
-                    Rank::new()
-                },
-                halt,
-            )
-        };
+        let ranked =
+            |halt| (if matches!(halt, Halt::Failed(_)) { rank.clone() } else { Rank::new() }, halt);
         let (mut gifts, mut slices) = (0, 0);
         while !walker.walk(SLICE).map_err(ranked)? {
             if self.halted.load(Relaxed)
-                && self
-                    .board
-                    .lock()
-                    .unwrap()
-                    .halt
-                    .as_ref()
-                    .is_some_and(|(first, _)| first < rank)
+                && self.board.lock().unwrap().halt.as_ref().is_some_and(|(first, _)| first < rank)
             {
                 break;
             }
@@ -137,10 +123,7 @@ impl<'a, S: Search> Pool<'a, S> {
         let _shift = Shift(self);
         if let Err(halt) = self.work_on(walker, rank, chore) {
             let first = &mut self.board.lock().unwrap().halt;
-            if first
-                .as_ref()
-                .is_none_or(|(earliest, _)| halt.0 < *earliest)
-            {
+            if first.as_ref().is_none_or(|(earliest, _)| halt.0 < *earliest) {
                 *first = Some(halt);
             }
             self.halted.store(true, Relaxed);
@@ -179,22 +162,10 @@ pub fn explore<'a, S: Search>(
     chore: &mut Chore<'_>,
 ) -> Result<(), Halt> {
     let count = tasks.len() as u64;
-    let tasks = (0..count)
-        .map(|index| vec![count - index])
-        .zip(tasks)
-        .collect();
-    let board = Mutex::new(Board {
-        tasks,
-        working: 1,
-        halt: None,
-    });
-    let pool = Pool {
-        job,
-        board,
-        changed: Condvar::new(),
-        hungry: false.into(),
-        halted: false.into(),
-    };
+    let tasks = (0..count).map(|index| vec![count - index]).zip(tasks).collect();
+    let board = Mutex::new(Board { tasks, working: 1, halt: None });
+    let pool =
+        Pool { job, board, changed: Condvar::new(), hungry: false.into(), halted: false.into() };
     let workers = job.settings.workers;
     std::thread::scope(|scope| {
         if workers > 1 {
@@ -210,9 +181,5 @@ pub fn explore<'a, S: Search>(
         pool.carry_out(&mut walker, &vec![0], chore);
         pool.serve(Some(walker), None, chore);
     });
-    pool.board
-        .into_inner()
-        .unwrap()
-        .halt
-        .map_or(Ok(()), |(_, halt)| Err(halt))
+    pool.board.into_inner().unwrap().halt.map_or(Ok(()), |(_, halt)| Err(halt))
 }

@@ -15,7 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Events between turns, when two searches take turns.
 const SLICE: u64 = 1 << 14;
 /// The scout gets one event for this many of the main search.
-const SCOUT_SHARE: u64 = 4;
+const SCOUT_SHARE: u64 = 8;
 /// With a bound, the exhaustive search gets one event for this many of the bounded one.
 const TRY_SHARE: u64 = 8;
 
@@ -42,9 +42,7 @@ pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     if !by_schedule {
         return explore(job, exhaustive).map(|()| Coverage::All);
     }
-    let coverage = settings
-        .preemptions
-        .map_or(Coverage::All, Coverage::Preemptions);
+    let coverage = settings.preemptions.map_or(Coverage::All, Coverage::Preemptions);
     if job.knowledge.in_order {
         return explore(job, bounded).map(|()| coverage);
     }
@@ -68,9 +66,7 @@ pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
                         "An execution beyond this bound fails. To see it, set FSV_REPLAY={token}"
                     )
                 };
-                job.totals()
-                    .notes
-                    .extend(case.counterexample.token.map(note));
+                job.totals().notes.extend(case.counterexample.token.map(note));
                 break;
             }
             Err(halt) => return Err(halt),
@@ -107,9 +103,7 @@ fn finish<'a, S: Search>(
         {
             scout = None;
         }
-        estimator
-            .iter_mut()
-            .for_each(|estimator| estimator.refine(work));
+        estimator.iter_mut().for_each(|estimator| estimator.refine(work));
         Ok(())
     })
 }
@@ -155,9 +149,5 @@ fn sample<'a>(job: &'a Job<'a>, samples: u64, seed: u64) -> Result<Coverage, Hal
     if !walker.walk(LONG_SEARCH)? {
         finish(job, walker, Vec::new(), None)?;
     }
-    Ok(if parts == 1 {
-        Coverage::Sampled
-    } else {
-        Coverage::Shard
-    })
+    Ok(if parts == 1 { Coverage::Sampled } else { Coverage::Shard })
 }

@@ -63,10 +63,9 @@ impl Random {
         running: Option<usize>,
     ) -> Option<usize> {
         let generator = &mut self.generator;
-        self.priorities
-            .resize_with(graph.threads.len().max(self.priorities.len()), || {
-                generator.random::<u32>().into()
-            });
+        self.priorities.resize_with(graph.threads.len().max(self.priorities.len()), || {
+            generator.random::<u32>().into()
+        });
         let enabled =
             |&thread: &usize| Some(thread) == running || threads.is_enabled(graph, thread);
         threads
@@ -96,11 +95,7 @@ impl Random {
             graph.cut(access + 1);
             graph.try_earlier(
                 access,
-                if event.kind == Kind::Store {
-                    event.overwrites
-                } else {
-                    event.source
-                },
+                if event.kind == Kind::Store { event.overwrites } else { event.source },
                 false,
             );
         }
@@ -124,12 +119,7 @@ impl Strategy for Random {
         }
         // A loop that writes as it waits must not keep the processor for ever.
         let polls = request.flags.has(Flags::WATCHED) && self.generator.random_bool(0.05);
-        if self
-            .changes
-            .pop_if(|change| *change <= graph.len())
-            .is_some()
-            || polls
-        {
+        if self.changes.pop_if(|change| *change <= graph.len()).is_some() || polls {
             self.demote(thread);
             return Extension::Refused;
         }
@@ -166,11 +156,7 @@ impl Strategy for Random {
     }
 
     fn on_spin(&mut self) -> OnSpin {
-        if self.generator.random_bool(0.25) {
-            OnSpin::Roam
-        } else {
-            OnSpin::Hold
-        }
+        if self.generator.random_bool(0.25) { OnSpin::Roam } else { OnSpin::Hold }
     }
 }
 
@@ -185,8 +171,7 @@ impl Search for Random {
         let mut generator = Xoshiro256PlusPlus::seed_from_u64(mix(mix(self.seed, 0), sample));
         self.changes.clear();
         for _ in 0..generator.random_range(0..=MAX_CHANGES) {
-            self.changes
-                .push(generator.random_range(0..self.length.max(1)));
+            self.changes.push(generator.random_range(0..self.length.max(1)));
         }
         self.changes.sort_by(|a, b| b.cmp(a));
         self.staleness = [0.0, 0.1, 0.3, 0.6][generator.random_range(0..4)];
@@ -202,11 +187,7 @@ impl Search for Random {
     fn branch(&self, graph: &Graph, _index: usize) -> Task<Self> {
         let later_half = self.samples.start.midpoint(self.samples.end)..self.samples.end;
         let search = Self::new(later_half, self.seed, self.max_spurious, self.length);
-        Task {
-            search,
-            graph: Graph::new(graph.sequential),
-            height: 0,
-        }
+        Task { search, graph: Graph::new(graph.sequential), height: 0 }
     }
 
     fn abandon_oldest(&mut self) {

@@ -28,15 +28,8 @@ pub struct Script {
 }
 
 fn add_to_shape(shape: u16, kind: Kind, operation: &Operation) -> u16 {
-    let name = if matches!(kind, Kind::Start | Kind::Spin) {
-        ""
-    } else {
-        operation.name
-    };
-    name.bytes()
-        .fold(mix(shape.into(), kind as u64), |hash, byte| {
-            mix(hash, byte.into())
-        }) as u16
+    let name = if matches!(kind, Kind::Start | Kind::Spin) { "" } else { operation.name };
+    name.bytes().fold(mix(shape.into(), kind as u64), |hash, byte| mix(hash, byte.into())) as u16
 }
 
 /// A script, and how its threads match those of the graph that it was made from.
@@ -88,10 +81,8 @@ impl Written {
                     }
                 }
                 Kind::Choose | Kind::Glitch => cues.push(Cue::Pick(event.operands[0])),
-                Kind::Spin => cues.push(Cue::Skip {
-                    operations: event.operands[0],
-                    period: event.operands[1],
-                }),
+                Kind::Spin => cues
+                    .push(Cue::Skip { operations: event.operands[0], period: event.operands[1] }),
                 Kind::Spawn => {
                     written.numbers[event.source as usize] = Some(written.lengths.len());
                     written.lengths.push(0);
@@ -117,9 +108,7 @@ impl Written {
         let script = &mut self.script;
         let switch = (std::mem::replace(&mut self.running, number) != number)
             .then_some(Cue::Thread(number as u64));
-        script
-            .cues
-            .extend(switch.iter().chain(cues).map(|&cue| (script.moves, cue)));
+        script.cues.extend(switch.iter().chain(cues).map(|&cue| (script.moves, cue)));
         script.shape = add_to_shape(script.shape, kind, operation);
         script.moves += 1;
         self.lengths[number] += 1;
@@ -139,13 +128,7 @@ pub struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(script: &'a Script) -> Self {
-        Self {
-            script,
-            moves: 0,
-            cues: &script.cues,
-            running: 0,
-            shape: 0,
-        }
+        Self { script, moves: 0, cues: &script.cues, running: 0, shape: 0 }
     }
 
     pub fn has_finished(&self) -> bool {
@@ -154,20 +137,13 @@ impl<'a> Follower<'a> {
 
     fn cues(&self) -> impl Iterator<Item = Cue> + use<'a> {
         let now = self.moves;
-        self.cues
-            .iter()
-            .take_while(move |&&(at, _)| at == now)
-            .map(|&(_, cue)| cue)
+        self.cues.iter().take_while(move |&&(at, _)| at == now).map(|&(_, cue)| cue)
     }
 
     fn next_thread(&self) -> Option<u64> {
-        let switch = self.cues().find_map(|cue| {
-            if let Cue::Thread(thread) = cue {
-                Some(thread)
-            } else {
-                None
-            }
-        });
+        let switch = self
+            .cues()
+            .find_map(|cue| if let Cue::Thread(thread) = cue { Some(thread) } else { None });
         (!self.has_finished()).then_some(switch.unwrap_or(self.running))
     }
 
@@ -245,10 +221,8 @@ impl Strategy for Follower<'_> {
             return Extension::Unfit;
         };
         self.cues = &self.cues[self.cues().count()..];
-        (self.running, self.shape) = (
-            thread as u64,
-            add_to_shape(self.shape, kind, request.operation),
-        );
+        (self.running, self.shape) =
+            (thread as u64, add_to_shape(self.shape, kind, request.operation));
         self.moves += 1;
         if self.has_finished() && self.shape != self.script.shape {
             Extension::Unfit

@@ -29,11 +29,7 @@ pub struct Scout<'a> {
 impl<'a> Scout<'a> {
     pub fn new(job: &'a Job<'a>, options: Options) -> Self {
         let preemptions = job.settings.preemptions.unwrap_or(u32::MAX);
-        let limits = Limits {
-            preemptions,
-            deviations: 0,
-            spurious: job.settings.spurious,
-        };
+        let limits = Limits { preemptions, deviations: 0, spurious: job.settings.spurious };
         let mut walker = Walker::with_options(job, Bounded::new(limits), options);
         walker.counts = false;
         Self { walker, limits }
@@ -62,26 +58,14 @@ impl<'a> Scout<'a> {
 /// The simplest case that turns up within the budget, or else `found`.
 pub fn shrink(job: &Job<'_>, found: Case) -> Case {
     if found.counterexample.token.is_none()
-        || matches!(
-            found.counterexample.fault,
-            crate::graph::trace::Fault::Limit { .. }
-        )
+        || matches!(found.counterexample.fault, crate::graph::trace::Fault::Limit { .. })
     {
         return found;
     }
     let searched = job.work.load(Relaxed);
-    let mut budget = if searched < LONG_SEARCH {
-        (2 * searched).max(MIN_BUDGET)
-    } else {
-        MAX_BUDGET
-    };
-    let mut scout = Scout::new(
-        job,
-        Options {
-            patience: PATIENCE,
-            ..job.options()
-        },
-    );
+    let mut budget =
+        if searched < LONG_SEARCH { (2 * searched).max(MIN_BUDGET) } else { MAX_BUDGET };
+    let mut scout = Scout::new(job, Options { patience: PATIENCE, ..job.options() });
     let (mut best, mut last_level, mut penalty): (Option<Case>, _, _) = (None, u32::MAX, 0);
     while scout.walker.work() + penalty < budget {
         match scout.walker.run_next() {
@@ -101,10 +85,7 @@ pub fn shrink(job: &Job<'_>, found: Case) -> Case {
                 {
                     budget = budget.min(scout.walker.work() + penalty + POLISH_BUDGET);
                     last_level = last_level.min(scout.limits.deviations + 1);
-                    best = Some(Case {
-                        cost: order.cost,
-                        ..case
-                    });
+                    best = Some(Case { cost: order.cost, ..case });
                 }
             }
             Ok(Some(Ending::Complete | Ending::Redundant)) => {}

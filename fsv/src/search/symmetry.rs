@@ -31,9 +31,8 @@ fn keeps_tie(ours: &Event, theirs: &Event) -> bool {
 }
 
 pub fn link(graph: &Graph, threads: Threads<'_>, thread: usize, request: &Request) -> Link {
-    let Some(twin) = graph
-        .twin_of(thread)
-        .filter(|_| request.kind.reads() || request.kind.writes())
+    let Some(twin) =
+        graph.twin_of(thread).filter(|_| request.kind.reads() || request.kind.writes())
     else {
         return Link::To(NONE);
     };
@@ -49,11 +48,7 @@ pub fn link(graph: &Graph, threads: Threads<'_>, thread: usize, request: &Reques
         Some((stamp, event))
             if event.kind == request.kind && event.location == request.location =>
         {
-            Link::To(if event.is(Flags::WROTE) {
-                event.next
-            } else {
-                stamp
-            })
+            Link::To(if event.is(Flags::WROTE) { event.next } else { stamp })
         }
         _ => Link::To(NONE),
     }

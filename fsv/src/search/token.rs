@@ -29,18 +29,8 @@ pub struct Token {
 
 impl Token {
     pub(super) fn new(identity: u16, options: &Options, script: Script) -> Self {
-        let Knowledge {
-            hidden_spins,
-            precise,
-            ..
-        } = options.knowledge.clone();
-        Self {
-            identity,
-            sequential: options.sequential,
-            hidden_spins,
-            precise,
-            script,
-        }
+        let Knowledge { hidden_spins, precise, .. } = options.knowledge.clone();
+        Self { identity, sequential: options.sequential, hidden_spins, precise, script }
     }
 
     pub fn identity(&self) -> u16 {
@@ -84,18 +74,11 @@ impl Token {
     fn from_numbers(numbers: Vec<u64>) -> Option<Self> {
         let mut numbers = numbers.into_iter();
         let short = |number: Option<u64>| u16::try_from(number?).ok();
-        let (identity, flags) = (
-            short(numbers.next())?,
-            numbers.next().filter(|&flags| flags < 4)?,
-        );
-        let precise = (0..numbers.next()?)
-            .map(|_| short(numbers.next()))
-            .collect::<Option<_>>()?;
-        let mut script = Script {
-            moves: numbers.next()?,
-            shape: short(numbers.next())?,
-            cues: Vec::new(),
-        };
+        let (identity, flags) =
+            (short(numbers.next())?, numbers.next().filter(|&flags| flags < 4)?);
+        let precise = (0..numbers.next()?).map(|_| short(numbers.next())).collect::<Option<_>>()?;
+        let mut script =
+            Script { moves: numbers.next()?, shape: short(numbers.next())?, cues: Vec::new() };
         let mut at = 0u64;
         while let Some(head) = numbers.next() {
             at = at.checked_add(head / 4).filter(|&at| at < script.moves)?;
@@ -121,9 +104,7 @@ impl Token {
 }
 
 fn checksum(digits: &[u8]) -> [u8; CHECKSUM_DIGITS] {
-    let hash = digits
-        .iter()
-        .fold(0, |hash, &digit| mix(hash, digit.into()));
+    let hash = digits.iter().fold(0, |hash, &digit| mix(hash, digit.into()));
     std::array::from_fn(|place| (hash >> (5 * place)) as u8 % 32)
 }
 
@@ -138,10 +119,8 @@ impl fmt::Display for Token {
             digits.push(number as u8);
         }
         digits.extend(checksum(&digits));
-        let text: String = digits
-            .into_iter()
-            .map(|digit| char::from(DIGITS[digit as usize]))
-            .collect();
+        let text: String =
+            digits.into_iter().map(|digit| char::from(DIGITS[digit as usize])).collect();
         write!(formatter, "{PREFIX}{VERSION}-{text}")
     }
 }
@@ -168,29 +147,17 @@ impl std::str::FromStr for Token {
 }
 
 fn decode(body: &str) -> Option<Token> {
-    let digit = |byte| {
-        DIGITS
-            .iter()
-            .position(|&digit| digit == byte)
-            .map(|value| value as u8)
-    };
+    let digit = |byte| DIGITS.iter().position(|&digit| digit == byte).map(|value| value as u8);
     let digits = body.bytes().map(digit).collect::<Option<Vec<_>>>()?;
-    let (digits, _) = digits
-        .split_last_chunk()
-        .filter(|(digits, sum)| checksum(digits) == **sum)?;
+    let (digits, _) =
+        digits.split_last_chunk().filter(|(digits, sum)| checksum(digits) == **sum)?;
     let number = |group: &[u8]| {
         let whole = group.len() <= 16 && group.last() < Some(&16);
         whole.then(|| {
-            group
-                .iter()
-                .rev()
-                .fold(0, |number, &digit| number << 4 | u64::from(digit % 16))
+            group.iter().rev().fold(0, |number, &digit| number << 4 | u64::from(digit % 16))
         })
     };
     Token::from_numbers(
-        digits
-            .split_inclusive(|&digit| digit < 16)
-            .map(number)
-            .collect::<Option<_>>()?,
+        digits.split_inclusive(|&digit| digit < 16).map(number).collect::<Option<_>>()?,
     )
 }

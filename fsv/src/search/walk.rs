@@ -89,11 +89,7 @@ impl<'a, S: Search> Walker<'a, S> {
     /// Makes the next run, unless the search is over.
     #[inline]
     pub fn run_next(&mut self) -> Result<Option<Ending>, Halt> {
-        if !self
-            .search
-            .advance(self.runner.graph())
-            .map_err(Halt::Learned)?
-        {
+        if !self.search.advance(self.runner.graph()).map_err(Halt::Learned)? {
             return Ok(None);
         }
         if self.work() >= self.checked_at + CHECK_INTERVAL || self.job.settings.max_runs.is_some() {
@@ -106,8 +102,7 @@ impl<'a, S: Search> Walker<'a, S> {
         if matches!(ending, Ending::Complete) {
             self.executions += 1;
             if !S::OPTIMAL && self.counts {
-                self.fingerprints
-                    .push(self.names.fingerprint(self.runner.graph()));
+                self.fingerprints.push(self.names.fingerprint(self.runner.graph()));
             }
         }
         Ok(Some(ending))
@@ -145,9 +140,7 @@ impl<S> Walker<'_, S> {
     /// Adds what it has done to the job's totals.
     pub fn flush(&mut self) {
         let execution = self.runner.execution();
-        self.job
-            .runs
-            .fetch_add(std::mem::take(&mut self.runs), Relaxed);
+        self.job.runs.fetch_add(std::mem::take(&mut self.runs), Relaxed);
         self.job.work.fetch_add(
             execution.work - std::mem::replace(&mut self.checked_at, execution.work),
             Relaxed,
@@ -195,9 +188,5 @@ pub fn is_endless(graph: &Graph, read: Stamp) -> bool {
             && std::ptr::eq(other.site, event.site)
     };
     event.index as usize >= MAX_STALE_TURNS
-        && graph
-            .accesses(event.location)
-            .filter(again)
-            .nth(MAX_STALE_TURNS)
-            .is_some()
+        && graph.accesses(event.location).filter(again).nth(MAX_STALE_TURNS).is_some()
 }

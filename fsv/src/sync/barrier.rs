@@ -10,20 +10,16 @@ const ROUND: u64 = 1 << 32;
 const WAIT: Operation = Operation::new("Barrier", "wait", Role::Primitive);
 const ARRIVE: Op = &WAIT.updating(Style::Plain, |word, size, _| {
     let full = word % ROUND + 1 == size;
-    Effect::Write(if full {
-        (word - word % ROUND).wrapping_add(ROUND)
-    } else {
-        word + 1
-    })
+    Effect::Write(if full { (word - word % ROUND).wrapping_add(ROUND) } else { word + 1 })
 });
 const OPEN: Op = &Operation::new("Barrier", "wait", Role::Internal);
-const PASS: Op = &OPEN.updating(Style::Await, |word, round, _| {
-    if word / ROUND == round {
-        Effect::Wait
-    } else {
-        Effect::Read
-    }
-});
+const PASS: Op =
+    &OPEN.updating(
+        Style::Await,
+        |word, round, _| {
+            if word / ROUND == round { Effect::Wait } else { Effect::Read }
+        },
+    );
 
 /// The round in progress, while the order of arrivals is not explored.
 struct Round {
@@ -61,17 +57,8 @@ impl BarrierWaitResult {
 impl Barrier {
     /// Creates a barrier that lets threads through `n` at a time.
     pub const fn new(n: usize) -> Self {
-        let round = Round {
-            number: 0,
-            arrivals: 0,
-            missing: Tally::new(n),
-            opened: None,
-        };
-        Self {
-            size: n,
-            word: Word::new(0),
-            round: Data::new(round),
-        }
+        let round = Round { number: 0, arrivals: 0, missing: Tally::new(n), opened: None };
+        Self { size: n, word: Word::new(0), round: Data::new(round) }
     }
 
     /// Waits until `n` threads have arrived.
@@ -81,11 +68,8 @@ impl Barrier {
         if self.size <= 1 {
             return BarrierWaitResult(true);
         }
-        let (round, is_leader) = if runtime::is_precise(KEY) {
-            self.arrive_in_order(site)
-        } else {
-            self.arrive(site)
-        };
+        let (round, is_leader) =
+            if runtime::is_precise(KEY) { self.arrive_in_order(site) } else { self.arrive(site) };
         if !is_leader {
             let _ = self.word.update(PASS, [round, 0], [Acquire; 2], site);
         }
@@ -115,12 +99,7 @@ impl Barrier {
             if is_leader {
                 self.word.store(OPEN, (number + 1) * ROUND, Release, site);
                 let (missing, opened) = (Tally::new(self.size), Some(Mark::here()));
-                *round = Round {
-                    number: number + 1,
-                    arrivals: 0,
-                    missing,
-                    opened,
-                };
+                *round = Round { number: number + 1, arrivals: 0, missing, opened };
             }
             (number, is_leader)
         }
@@ -135,8 +114,6 @@ impl fmt::Debug for Barrier {
 
 impl fmt::Debug for BarrierWaitResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BarrierWaitResult")
-            .field("is_leader", &self.0)
-            .finish()
+        f.debug_struct("BarrierWaitResult").field("is_leader", &self.0).finish()
     }
 }

@@ -48,10 +48,7 @@ impl Condvar {
         let poisoned = locked.is_err();
         lock_result(
             poisoned,
-            (
-                locked.unwrap_or_else(PoisonError::into_inner),
-                WaitTimeoutResult(timed_out),
-            ),
+            (locked.unwrap_or_else(PoisonError::into_inner), WaitTimeoutResult(timed_out)),
         )
     }
 

@@ -19,10 +19,7 @@ impl<T: RefUnwindSafe + UnwindSafe, F: UnwindSafe> RefUnwindSafe for LazyLock<T,
 impl<T, F: FnOnce() -> T> LazyLock<T, F> {
     /// Creates a value that `f` makes on first use.
     pub const fn new(f: F) -> Self {
-        Self {
-            cell: OnceLock::new(),
-            init: Data::new(Some(f)),
-        }
+        Self { cell: OnceLock::new(), init: Data::new(Some(f)) }
     }
 
     /// The value, made now if need be.

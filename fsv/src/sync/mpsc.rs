@@ -43,13 +43,8 @@ pub fn sync_channel<T>(bound: usize) -> (SyncSender<T>, Receiver<T>) {
 #[track_caller]
 fn connect<T>(flavor: Flavor<T>) -> (Sender<T>, Receiver<T>) {
     // SAFETY: the receiver takes all messages with it, so none is left to drop.
-    let shared = unsafe {
-        share(Shared {
-            flavor,
-            senders: Tally::new(1),
-            created: Location::caller(),
-        })
-    };
+    let shared =
+        unsafe { share(Shared { flavor, senders: Tally::new(1), created: Location::caller() }) };
     (Sender(shared.clone()), Receiver(shared, PhantomData))
 }
 
@@ -60,8 +55,7 @@ impl<T> Sender<T> {
     /// Sends a message, or hands it back if the receiver is gone.
     #[track_caller]
     pub fn send(&self, message: T) -> Result<(), SendError<T>> {
-        self.offer(message, Patience::Forever)
-            .map_err(|(_, message)| SendError(message))
+        self.offer(message, Patience::Forever).map_err(|(_, message)| SendError(message))
     }
 
     #[track_caller]
@@ -107,12 +101,10 @@ impl<T> SyncSender<T> {
     /// Sends a message only if that needs no waiting.
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        self.0
-            .offer(message, Patience::None)
-            .map_err(|(refusal, message)| match refusal {
-                Refusal::NotReady => TrySendError::Full(message),
-                Refusal::Disconnected => TrySendError::Disconnected(message),
-            })
+        self.0.offer(message, Patience::None).map_err(|(refusal, message)| match refusal {
+            Refusal::NotReady => TrySendError::Full(message),
+            Refusal::Disconnected => TrySendError::Disconnected(message),
+        })
     }
 }
 
@@ -147,21 +139,19 @@ impl<T> Receiver<T> {
     /// Takes a message only if that needs no waiting.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.receive(Patience::None)
-            .map_err(|refusal| match refusal {
-                Refusal::NotReady => TryRecvError::Empty,
-                Refusal::Disconnected => TryRecvError::Disconnected,
-            })
+        self.receive(Patience::None).map_err(|refusal| match refusal {
+            Refusal::NotReady => TryRecvError::Empty,
+            Refusal::Disconnected => TryRecvError::Disconnected,
+        })
     }
 
     /// As [`recv`](Self::recv). In a model the timeout may expire whenever the channel is empty.
     #[track_caller]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.receive(Patience::For(timeout))
-            .map_err(|refusal| match refusal {
-                Refusal::NotReady => RecvTimeoutError::Timeout,
-                Refusal::Disconnected => RecvTimeoutError::Disconnected,
-            })
+        self.receive(Patience::For(timeout)).map_err(|refusal| match refusal {
+            Refusal::NotReady => RecvTimeoutError::Timeout,
+            Refusal::Disconnected => RecvTimeoutError::Disconnected,
+        })
     }
 }
 

@@ -29,11 +29,7 @@ impl<T: ?Sized> RefUnwindSafe for Mutex<T> {}
 impl<T> Mutex<T> {
     /// Creates an unlocked mutex. A static one is fresh in each execution.
     pub const fn new(value: T) -> Self {
-        Self {
-            lock: Lock::new(),
-            poison: Poison::new(),
-            data: Data::new(value),
-        }
+        Self { lock: Lock::new(), poison: Poison::new(), data: Data::new(value) }
     }
 
     /// Returns the data.
@@ -58,10 +54,7 @@ impl<T: ?Sized> Mutex<T> {
     #[track_caller]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
         let site = Location::caller();
-        let summary = self
-            .lock
-            .try_acquire(TRY_LOCK, site)
-            .ok_or(TryLockError::WouldBlock)?;
+        let summary = self.lock.try_acquire(TRY_LOCK, site).ok_or(TryLockError::WouldBlock)?;
         Ok(self.guard(summary, site)?)
     }
 
@@ -102,9 +95,7 @@ impl<T: ?Sized> Mutex<T> {
     #[track_caller]
     pub fn get_mut(&mut self) -> LockResult<&mut T> {
         let site = Location::caller();
-        let poisoned = self
-            .poison
-            .applies(self.lock.exclusive(GET_MUT, site), site);
+        let poisoned = self.poison.applies(self.lock.exclusive(GET_MUT, site), site);
         // SAFETY: `self` is borrowed exclusively.
         lock_result(poisoned, unsafe { &mut *self.data.get(site) })
     }
@@ -162,14 +153,9 @@ impl<T: ?Sized> RefUnwindSafe for MutexGuard<'_, T> {}
 impl<T: ?Sized> Drop for MutexGuard<'_, T> {
     fn drop(&mut self) {
         // SAFETY: the lock is still held.
-        self.summary
-            .note_change(unsafe { self.before.changed(self.data.as_ptr()) });
-        self.mutex
-            .poison
-            .on_unlock(self.was_panicking, &mut self.summary, self.site);
-        self.mutex
-            .lock
-            .release(UNLOCK, self.summary, Release, self.site);
+        self.summary.note_change(unsafe { self.before.changed(self.data.as_ptr()) });
+        self.mutex.poison.on_unlock(self.was_panicking, &mut self.summary, self.site);
+        self.mutex.lock.release(UNLOCK, self.summary, Release, self.site);
     }
 }
 

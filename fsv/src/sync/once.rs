@@ -39,20 +39,13 @@ impl Once {
     /// If an earlier initialiser panicked.
     #[track_caller]
     pub fn call_once<F: FnOnce()>(&self, f: F) {
-        assert!(
-            self.0.call(false, |_| f(), Location::caller()),
-            "{POISONED}"
-        );
+        assert!(self.0.call(false, |_| f(), Location::caller()), "{POISONED}");
     }
 
     /// As [`call_once`](Self::call_once), but tries again after a panic.
     #[track_caller]
     pub fn call_once_force<F: FnOnce(&OnceState)>(&self, f: F) {
-        self.0.call(
-            true,
-            |poisoned| f(&OnceState { poisoned }),
-            Location::caller(),
-        );
+        self.0.call(true, |poisoned| f(&OnceState { poisoned }), Location::caller());
     }
 
     /// Whether a call has completed.

@@ -17,10 +17,7 @@ impl<T: RefUnwindSafe + UnwindSafe> RefUnwindSafe for OnceLock<T> {}
 impl<T> OnceLock<T> {
     /// Creates an empty cell. A static one is empty again in each execution.
     pub const fn new() -> Self {
-        Self {
-            once: RawOnce::new(),
-            value: Data::new(None),
-        }
+        Self { once: RawOnce::new(), value: Data::new(None) }
     }
 
     /// # Safety
@@ -28,11 +25,7 @@ impl<T> OnceLock<T> {
     #[track_caller]
     unsafe fn value(&self) -> &T {
         // SAFETY: the value was written before `once` completed, and is not written again.
-        unsafe {
-            (*self.value.get(Location::caller()))
-                .as_ref()
-                .unwrap_unchecked()
-        }
+        unsafe { (*self.value.get(Location::caller())).as_ref().unwrap_unchecked() }
     }
 
     /// The value, if it has been set.
@@ -146,9 +139,6 @@ pub(super) fn debug_cell(
 ) -> fmt::Result {
     match value {
         Some(value) => f.debug_tuple(name).field(&value).finish(),
-        None => f
-            .debug_tuple(name)
-            .field(&format_args!("<uninit>"))
-            .finish(),
+        None => f.debug_tuple(name).field(&format_args!("<uninit>")).finish(),
     }
 }

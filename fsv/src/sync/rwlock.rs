@@ -29,11 +29,7 @@ impl<T: ?Sized> RefUnwindSafe for RwLock<T> {}
 impl<T> RwLock<T> {
     /// Creates an unlocked lock. A static one is fresh in each execution.
     pub const fn new(value: T) -> Self {
-        Self {
-            raw: RawRwLock::new(),
-            poison: Poison::new(),
-            data: Data::new(value),
-        }
+        Self { raw: RawRwLock::new(), poison: Poison::new(), data: Data::new(value) }
     }
 
     /// Returns the data.
@@ -53,10 +49,7 @@ impl<T: ?Sized> RwLock<T> {
     /// Takes shared access unless a writer holds the lock or waits for it.
     #[track_caller]
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
-        let summary = self
-            .raw
-            .counted()
-            .try_lock(Access::Read, Location::caller());
+        let summary = self.raw.counted().try_lock(Access::Read, Location::caller());
         Ok(self.read_guard(summary.ok_or(TryLockError::WouldBlock)?)?)
     }
 
@@ -69,10 +62,7 @@ impl<T: ?Sized> RwLock<T> {
     /// Takes exclusive access if the lock is free.
     #[track_caller]
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
-        let summary = self
-            .raw
-            .counted()
-            .try_lock(Access::Write, Location::caller());
+        let summary = self.raw.counted().try_lock(Access::Write, Location::caller());
         Ok(self.write_guard(summary.ok_or(TryLockError::WouldBlock)?.into())?)
     }
 
@@ -85,14 +75,7 @@ impl<T: ?Sized> RwLock<T> {
     fn read_guard(&self, summary: Summary) -> LockResult<RwLockReadGuard<'_, T>> {
         let site = Location::caller();
         let poisoned = self.poison.applies(summary, site);
-        lock_result(
-            poisoned,
-            RwLockReadGuard {
-                raw: &self.raw,
-                data: self.data(site),
-                site,
-            },
-        )
+        lock_result(poisoned, RwLockReadGuard { raw: &self.raw, data: self.data(site), site })
     }
 
     #[track_caller]
@@ -192,23 +175,15 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
         let mut guard = ManuallyDrop::new(guard);
         guard.site = Location::caller();
         guard.unlock(true);
-        RwLockReadGuard {
-            raw: &guard.lock.raw,
-            data: guard.data,
-            site: guard.site,
-        }
+        RwLockReadGuard { raw: &guard.lock.raw, data: guard.data, site: guard.site }
     }
 
     fn unlock(&mut self, downgrade: bool) {
         let summary = &mut self.writer.summary;
         // SAFETY: the lock is still held.
         summary.note_change(unsafe { self.before.changed(self.data.as_ptr()) });
-        self.lock
-            .poison
-            .on_unlock(self.was_panicking, summary, self.site);
-        self.lock
-            .raw
-            .unlock_write(self.writer, downgrade, self.site);
+        self.lock.poison.on_unlock(self.was_panicking, summary, self.site);
+        self.lock.raw.unlock_write(self.writer, downgrade, self.site);
     }
 }
 

@@ -24,13 +24,7 @@ impl Label {
     }
 
     fn job<'a>(self, index: Option<usize>, body: Box<dyn FnOnce() + Send + 'a>) -> Job<'a> {
-        Job {
-            name: self.0,
-            index,
-            is_twin: false,
-            site: self.1,
-            body,
-        }
+        Job { name: self.0, index, is_twin: false, site: self.1, body }
     }
 }
 
@@ -65,18 +59,12 @@ impl<F: Fn(usize) -> T + Sync, T: Send> Indexed<F, T> {
     pub fn add_to<'a>(&'a mut self, jobs: &mut Vec<Job<'a>>) {
         let f = &self.1;
         for (index, result) in self.2.iter_mut().enumerate() {
-            jobs.push(
-                self.0
-                    .job(Some(index), Box::new(move || *result = Some(f(index)))),
-            );
+            jobs.push(self.0.job(Some(index), Box::new(move || *result = Some(f(index)))));
         }
     }
 
     pub fn result(self) -> Vec<T> {
-        self.2
-            .into_iter()
-            .map(|result| result.expect(FINISHED))
-            .collect()
+        self.2.into_iter().map(|result| result.expect(FINISHED)).collect()
     }
 }
 
@@ -107,29 +95,11 @@ pub fn run(jobs: Vec<Job<'_>>) {
         return run_natively(jobs);
     }
     let mut started: Vec<(ThreadId, Site)> = Vec::with_capacity(jobs.len());
-    for Job {
-        name,
-        index,
-        is_twin,
-        site,
-        body,
-    } in jobs
-    {
+    for Job { name, index, is_twin, site, body } in jobs {
         let twin = started.last().filter(|_| is_twin).map(|&(id, _)| id);
         // SAFETY: it is joined below, and nothing in between unwinds.
         started.push((
-            unsafe {
-                runtime::spawn(
-                    Spawn {
-                        name,
-                        index,
-                        twin,
-                        stack_size: None,
-                    },
-                    body,
-                    site,
-                )
-            },
+            unsafe { runtime::spawn(Spawn { name, index, twin, stack_size: None }, body, site) },
             site,
         ));
     }

@@ -85,11 +85,7 @@ pub fn current() -> Thread {
         return Thread::native(&std::thread::current());
     }
     // SAFETY: only `set_name` sets this key, to a name that lasts as long as the execution.
-    let name = unsafe {
-        runtime::thread_value(name_key())
-            .cast::<Arc<str>>()
-            .as_ref()
-    };
+    let name = unsafe { runtime::thread_value(name_key()).cast::<Arc<str>>().as_ref() };
     Thread::model(runtime::current(), name.cloned())
 }
 
@@ -97,10 +93,8 @@ pub fn current() -> Thread {
 #[track_caller]
 pub fn park() {
     if runtime::in_model() {
-        TOKEN.take_or_wake_spuriously(
-            &ThreadWords::of(runtime::current()).park,
-            Location::caller(),
-        );
+        TOKEN
+            .take_or_wake_spuriously(&ThreadWords::of(runtime::current()).park, Location::caller());
     } else {
         std::thread::park();
     }

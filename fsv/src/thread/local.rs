@@ -53,10 +53,7 @@ impl<T: 'static> LocalKey<T> {
         f: impl FnOnce(&T) -> R,
     ) -> Result<R, AccessError> {
         if !runtime::in_model() {
-            return self
-                .native
-                .try_with(|slot| f(slot.get_or_init(init)))
-                .map_err(|_| AccessError);
+            return self.native.try_with(|slot| f(slot.get_or_init(init))).map_err(|_| AccessError);
         }
         let key = ptr::from_ref(self).addr();
         let mut value = runtime::thread_value(key);
@@ -75,8 +72,7 @@ impl<T: 'static> LocalKey<T> {
     fn initialize_or<V: Into<T>>(&'static self, value: V, store: impl FnOnce(&T, V)) {
         let value = Cell::new(Some(value));
         let init = || value.take().expect("an initialiser runs once").into();
-        self.access(init, |cell| value.take().map(|value| store(cell, value)))
-            .expect(GONE);
+        self.access(init, |cell| value.take().map(|value| store(cell, value))).expect(GONE);
     }
 }
 

@@ -36,10 +36,7 @@ where
         lifetimes: PhantomData,
     };
     if runtime::in_model() {
-        let _joins = JoinAll {
-            spawned: &scope.spawned,
-            site: Location::caller(),
-        };
+        let _joins = JoinAll { spawned: &scope.spawned, site: Location::caller() };
         return f(&scope);
     }
     std::thread::scope(|native| {
@@ -89,9 +86,7 @@ impl<'scope> Scope<'scope, '_> {
         F: FnOnce() -> T + Send + 'scope,
         T: Send + 'scope,
     {
-        Builder::new()
-            .spawn_scoped(self, f)
-            .expect("failed to spawn thread")
+        Builder::new().spawn_scoped(self, f).expect("failed to spawn thread")
     }
 }
 
@@ -108,13 +103,8 @@ impl Builder {
         T: Send + 'scope,
     {
         // SAFETY: if set, it points to std's scope, which lasts until all its threads have ended.
-        let native = unsafe {
-            scope
-                .native
-                .get()
-                .cast::<std::thread::Scope<'scope, 'env>>()
-                .as_ref()
-        };
+        let native =
+            unsafe { scope.native.get().cast::<std::thread::Scope<'scope, 'env>>().as_ref() };
         if let Some(native) = native {
             let handle = self.into_native().spawn_scoped(native, f)?;
             return Ok(ScopedJoinHandle {
@@ -124,14 +114,8 @@ impl Builder {
         }
         // SAFETY: the scope joins the thread.
         let (thread, pending) = unsafe { self.start_in_model(f, Location::caller()) };
-        scope
-            .spawned
-            .borrow_mut()
-            .push((runtime::current(), pending.id));
-        Ok(ScopedJoinHandle {
-            thread,
-            joinable: Joinable::Model(pending),
-        })
+        scope.spawned.borrow_mut().push((runtime::current(), pending.id));
+        Ok(ScopedJoinHandle { thread, joinable: Joinable::Model(pending) })
     }
 }
 

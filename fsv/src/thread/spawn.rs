@@ -18,17 +18,12 @@ const FINISHED: u64 = 1;
 const DETACHED: u64 = 2;
 
 const LET_GO: Op = &Operation::new("JoinHandle", "drop", Role::Internal)
-    .updating(Style::Plain, |parties, party, _| {
-        Effect::Write(parties | party)
-    });
+    .updating(Style::Plain, |parties, party, _| Effect::Write(parties | party));
 const IS_FINISHED: Op = &Operation::new("JoinHandle", "is_finished", Role::Primitive);
 
 /// Says that the thread or its handle is done with the result. The second to say so drops it.
 fn let_go(thread: runtime::ThreadId, party: u64, site: Site) -> bool {
-    ThreadWords::of(thread)
-        .ending
-        .update(LET_GO, [party, 0], [AcqRel, Relaxed], site)
-        != Ok(0)
+    ThreadWords::of(thread).ending.update(LET_GO, [party, 0], [AcqRel, Relaxed], site) != Ok(0)
 }
 
 /// Carries a closure or its result to another real thread.
@@ -55,20 +50,14 @@ impl<T> Pending<T> {
     pub fn join(mut self, site: Site) -> T {
         runtime::join(self.id, site);
         self.joined = true;
-        self.result
-            .take()
-            .expect("a thread that panics fails the model")
+        self.result.take().expect("a thread that panics fails the model")
     }
 
     pub fn is_finished(&self, site: Site) -> bool {
         if !runtime::is_precise(OBSERVED) {
             runtime::need_precise(OBSERVED);
         }
-        ThreadWords::of(self.id)
-            .ending
-            .load(IS_FINISHED, Relaxed, site)
-            & FINISHED
-            != 0
+        ThreadWords::of(self.id).ending.load(IS_FINISHED, Relaxed, site) & FINISHED != 0
     }
 }
 
@@ -95,18 +84,12 @@ impl Builder {
 
     /// Names the thread, also in reports.
     pub fn name(self, name: String) -> Self {
-        Self {
-            name: Some(name),
-            ..self
-        }
+        Self { name: Some(name), ..self }
     }
 
     /// Asks for a stack of at least `size` bytes.
     pub fn stack_size(self, size: usize) -> Self {
-        Self {
-            stack_size: Some(size),
-            ..self
-        }
+        Self { stack_size: Some(size), ..self }
     }
 
     /// Starts the thread.
@@ -141,10 +124,7 @@ impl Builder {
         if runtime::in_model() {
             // SAFETY: the caller keeps the borrows alive.
             let (thread, pending) = unsafe { self.start_in_model(f, Location::caller()) };
-            return Ok(JoinHandle {
-                thread,
-                joinable: Joinable::Model(pending),
-            });
+            return Ok(JoinHandle { thread, joinable: Joinable::Model(pending) });
         }
         let f = Unchecked(f);
         // SAFETY: the caller keeps the borrows alive.
@@ -172,15 +152,7 @@ impl Builder {
         });
         // SAFETY: the caller keeps the borrows alive.
         let (thread, id) = unsafe { self.launch(body, site) };
-        (
-            thread,
-            Pending {
-                id,
-                result,
-                joined: false,
-                spawned: site,
-            },
-        )
+        (thread, Pending { id, result, joined: false, spawned: site })
     }
 
     /// # Safety
@@ -192,20 +164,14 @@ impl Builder {
     ) -> (Thread, runtime::ThreadId) {
         let name: Option<Arc<str>> = self.name.map(Arc::from);
         if let Some(name) = name.clone() {
-            assert!(
-                !name.contains('\0'),
-                "thread name may not contain interior null bytes"
-            );
+            assert!(!name.contains('\0'), "thread name may not contain interior null bytes");
             body = Box::new(move || {
                 set_name(name);
                 body();
             });
         }
-        let options = Spawn {
-            name: name.as_deref(),
-            stack_size: self.stack_size,
-            ..Spawn::default()
-        };
+        let options =
+            Spawn { name: name.as_deref(), stack_size: self.stack_size, ..Spawn::default() };
         // SAFETY: the caller keeps the borrows alive.
         let id = unsafe { runtime::spawn(options, body, site) };
         (Thread::model(id, name), id)

@@ -40,21 +40,19 @@ impl<T> Receiver<T> {
     /// Takes a message only if that needs no waiting.
     #[track_caller]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
-        self.receive(Patience::None)
-            .map_err(|refusal| match refusal {
-                Refusal::NotReady => TryRecvError::Empty,
-                Refusal::Disconnected => TryRecvError::Disconnected,
-            })
+        self.receive(Patience::None).map_err(|refusal| match refusal {
+            Refusal::NotReady => TryRecvError::Empty,
+            Refusal::Disconnected => TryRecvError::Disconnected,
+        })
     }
 
     /// As [`recv`](Self::recv). In a model the timeout may expire whenever the channel is empty.
     #[track_caller]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.receive(Patience::For(timeout))
-            .map_err(|refusal| match refusal {
-                Refusal::NotReady => RecvTimeoutError::Timeout,
-                Refusal::Disconnected => RecvTimeoutError::Disconnected,
-            })
+        self.receive(Patience::For(timeout)).map_err(|refusal| match refusal {
+            Refusal::NotReady => RecvTimeoutError::Timeout,
+            Refusal::Disconnected => RecvTimeoutError::Disconnected,
+        })
     }
 
     /// As [`recv_timeout`](Self::recv_timeout), until a deadline.

@@ -42,15 +42,11 @@ impl<'a> Select<'a> {
 
     /// Creates an empty list that prefers earlier operations.
     pub fn new_biased() -> Self {
-        Self {
-            biased: true,
-            ..Self::default()
-        }
+        Self { biased: true, ..Self::default() }
     }
 
     fn add<H>(&mut self, source: Source<'a>, handle: &H) -> usize {
-        self.operations
-            .push(Some((source, ptr::from_ref(handle).addr())));
+        self.operations.push(Some((source, ptr::from_ref(handle).addr())));
         self.operations.len() - 1
     }
 
@@ -76,10 +72,7 @@ impl<'a> Select<'a> {
     #[track_caller]
     pub fn remove(&mut self, index: usize) {
         let removed = self.operations.get_mut(index).and_then(Option::take);
-        assert!(
-            removed.is_some(),
-            "there is no operation with index {index}"
-        );
+        assert!(removed.is_some(), "there is no operation with index {index}");
     }
 
     fn sources(&self) -> impl Iterator<Item = (usize, Source<'a>)> {
@@ -152,11 +145,7 @@ impl<'a> Select<'a> {
     fn due_timer(&self, site: Site) -> Option<(usize, &'a Timer)> {
         let now = Instant::now();
         let due = Vec::from_iter(self.timers().filter(|&(.., due)| due <= now));
-        let choice = if self.biased {
-            0
-        } else {
-            pick(due.len().max(1), site)
-        };
+        let choice = if self.biased { 0 } else { pick(due.len().max(1), site) };
         due.get(choice).map(|&(index, timer, _)| (index, timer))
     }
 
@@ -278,18 +267,8 @@ impl SelectedOperation<'_> {
     /// Ends the borrows early, so that an arm of `select!` may assign to its channel.
     #[doc(hidden)]
     pub fn unbind(self) -> SelectedOperation<'static> {
-        let Self {
-            index,
-            handle,
-            prize,
-            ..
-        } = *ManuallyDrop::new(self);
-        SelectedOperation {
-            index,
-            handle,
-            prize,
-            borrows: PhantomData,
-        }
+        let Self { index, handle, prize, .. } = *ManuallyDrop::new(self);
+        SelectedOperation { index, handle, prize, borrows: PhantomData }
     }
 
     #[track_caller]
@@ -306,16 +285,9 @@ impl SelectedOperation<'_> {
     #[track_caller]
     pub fn send<T>(self, sender: &Sender<T>, message: T) -> Result<(), SendError<T>> {
         let (channel, site) = (sender.channel(), Location::caller());
-        let Prize::Claim(claim) = self.redeem(sender) else {
-            unreachable!("a sender is no timer")
-        };
+        let Prize::Claim(claim) = self.redeem(sender) else { unreachable!("a sender is no timer") };
         channel
-            .complete_send(
-                message,
-                claim,
-                channel.port(Side::Send).enter(false, site),
-                site,
-            )
+            .complete_send(message, claim, channel.port(Side::Send).enter(false, site), site)
             .map_err(SendError)
     }
 

@@ -23,23 +23,23 @@ impl<T> Sender<T> {
     /// Sends a message only if that needs no waiting.
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        self.channel()
-            .send(message, Patience::None, Location::caller())
-            .map_err(|(refusal, message)| match refusal {
+        self.channel().send(message, Patience::None, Location::caller()).map_err(
+            |(refusal, message)| match refusal {
                 Refusal::NotReady => TrySendError::Full(message),
                 Refusal::Disconnected => TrySendError::Disconnected(message),
-            })
+            },
+        )
     }
 
     /// As [`send`](Self::send). In a model the timeout may expire whenever the channel is full.
     #[track_caller]
     pub fn send_timeout(&self, message: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
-        self.channel()
-            .send(message, Patience::For(timeout), Location::caller())
-            .map_err(|(refusal, message)| match refusal {
+        self.channel().send(message, Patience::For(timeout), Location::caller()).map_err(
+            |(refusal, message)| match refusal {
                 Refusal::NotReady => SendTimeoutError::Timeout(message),
                 Refusal::Disconnected => SendTimeoutError::Disconnected(message),
-            })
+            },
+        )
     }
 
     /// As [`send_timeout`](Self::send_timeout), until a deadline.

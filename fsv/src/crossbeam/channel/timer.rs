@@ -56,23 +56,13 @@ pub fn after(delay: Duration) -> Receiver<Instant> {
 
 /// A receiver of one message at `due`.
 pub fn at(due: Instant) -> Receiver<Instant> {
-    Timer::Once {
-        due,
-        spent: AtomicBool::new(false),
-    }
-    .into_receiver()
+    Timer::Once { due, spent: AtomicBool::new(false) }.into_receiver()
 }
 
 /// A receiver of one message in each `period`.
 pub fn tick(period: Duration) -> Receiver<Instant> {
     let first = Instant::now().checked_add(period);
-    first.map_or_else(never, |due| {
-        Timer::Periodic {
-            due: Mutex::new(due),
-            period,
-        }
-        .into_receiver()
-    })
+    first.map_or_else(never, |due| Timer::Periodic { due: Mutex::new(due), period }.into_receiver())
 }
 
 /// A receiver that is never ready.

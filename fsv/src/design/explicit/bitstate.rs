@@ -49,18 +49,10 @@ impl Search {
 pub fn search(context: &Context) {
     let (board, words) = (context.board, context.words());
     // As much again is for the stack. While that is full, the search goes no deeper.
-    let bytes = board
-        .settings
-        .chosen
-        .megabytes
-        .map_or(DEFAULT_MEGABYTES << 20, |budget| budget << 19);
-    let mut search = Search {
-        bits: vec![0; bytes / 8],
-        ones: 0,
-        states: 0,
-        missed: 0.0,
-        pending: Vec::new(),
-    };
+    let bytes =
+        board.settings.chosen.megabytes.map_or(DEFAULT_MEGABYTES << 20, |budget| budget << 19);
+    let mut search =
+        Search { bits: vec![0; bytes / 8], ones: 0, states: 0, missed: 0.0, pending: Vec::new() };
     let (mut machine, mut steps, mut trail) =
         (Machine::new(&context.program), Steps::default(), Vec::new());
     let ended = context.program.initial_states(|initial| {
@@ -72,11 +64,7 @@ pub fn search(context: &Context) {
             machine.expand(state, &mut steps);
             for query in machine.test(state, steps.actions.is_empty()) {
                 context.post(query, false, METHOD, || {
-                    shorten(
-                        context,
-                        query,
-                        trail.chunks(words).map(<[u64]>::to_vec).collect(),
-                    )
+                    shorten(context, query, trail.chunks(words).map(<[u64]>::to_vec).collect())
                 });
             }
             if !board.needs_states() {

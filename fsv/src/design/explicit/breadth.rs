@@ -48,29 +48,22 @@ impl Worker<'_> {
         let (shards, mut sent) = (stores.len(), 0);
         let is_open = |state: &[u64]| {
             let shard = shard_of(state, shards);
-            stores[shard]
-                .find(state)
-                .is_none_or(|number| number as usize >= layer_ends[shard])
+            stores[shard].find(state).is_none_or(|number| number as usize >= layer_ends[shard])
         };
         while self.cursor < layer_ends[shard] && sent < quota {
-            let (state, id) = (
-                stores[shard].state(self.cursor as u32),
-                (self.cursor * shards + shard) as u32,
-            );
+            let (state, id) =
+                (stores[shard].state(self.cursor as u32), (self.cursor * shards + shard) as u32);
             self.cursor += 1;
             self.machine.expand(state, &mut self.steps);
             for query in self.machine.test(state, self.steps.actions.is_empty()) {
                 self.met.push((query, id));
             }
-            self.reducer
-                .reduce(&mut self.machine, state, &mut self.steps, is_open);
+            self.reducer.reduce(&mut self.machine, state, &mut self.steps, is_open);
             self.edges += self.steps.actions.len() as u64;
             sent += self.steps.states.len() + 1;
             if let [outbox] = &mut self.outboxes[..] {
                 outbox.states.extend_from_slice(&self.steps.states);
-                outbox
-                    .parents
-                    .resize(outbox.parents.len() + self.steps.actions.len(), id);
+                outbox.parents.resize(outbox.parents.len() + self.steps.actions.len(), id);
                 continue;
             }
             with_width!(state.len(), |words| {
@@ -129,11 +122,7 @@ impl<'a> Breadth<'a> {
 
     pub fn bytes(&self) -> usize {
         // A state's id is its number within its shard, times the shards, in 32 bits.
-        if self.len() >= 1 << 31 {
-            usize::MAX
-        } else {
-            self.stores.iter().map(Store::bytes).sum()
-        }
+        if self.len() >= 1 << 31 { usize::MAX } else { self.stores.iter().map(Store::bytes).sum() }
     }
 
     /// The states stored, plus the work of the reduction as the states that it could have paid for.
@@ -160,10 +149,7 @@ impl<'a> Breadth<'a> {
         let shards = self.stores.len() as u32;
         store::trail(id, |id| {
             let store = &self.stores[(id % shards) as usize];
-            (
-                store.state(id / shards),
-                store.parents[(id / shards) as usize],
-            )
+            (store.state(id / shards), store.parents[(id / shards) as usize])
         })
     }
 
@@ -179,11 +165,7 @@ impl<'a> Breadth<'a> {
                 self.stores[shard_of(state, shards)].insert(state, NONE);
             }
             tries += 1;
-            if tries.is_multiple_of(4096) {
-                report(self, &[])
-            } else {
-                ControlFlow::Continue(())
-            }
+            if tries.is_multiple_of(4096) { report(self, &[]) } else { ControlFlow::Continue(()) }
         })?;
         self.layer_ends = self.stores.iter().map(Store::len).collect();
         loop {
@@ -202,39 +184,24 @@ impl<'a> Breadth<'a> {
                 continue;
             }
             self.round(shards > 1 && left >= PARALLEL_LAYER);
-            let met: Vec<(usize, u32)> = self
-                .workers
-                .iter_mut()
-                .flat_map(|worker| worker.met.drain(..))
-                .collect();
+            let met: Vec<(usize, u32)> =
+                self.workers.iter_mut().flat_map(|worker| worker.met.drain(..)).collect();
             for &(query, _) in &met {
-                self.workers
-                    .iter_mut()
-                    .for_each(|worker| worker.machine.drop_goal(query));
+                self.workers.iter_mut().for_each(|worker| worker.machine.drop_goal(query));
             }
             report(self, &met)?;
         }
     }
 
     fn round(&mut self, parallel: bool) {
-        let Breadth {
-            stores,
-            workers,
-            layer_ends,
-            ..
-        } = self;
-        let quota = if parallel {
-            ROUND_TOGETHER
-        } else {
-            ROUND_ALONE
-        };
+        let Breadth { stores, workers, layer_ends, .. } = self;
+        let quota = if parallel { ROUND_TOGETHER } else { ROUND_ALONE };
         for_each(workers, parallel, |shard, worker| {
             worker.expand(shard, stores, layer_ends, quota)
         });
         let mail: Vec<&[Outbox]> = workers.iter().map(|worker| &worker.outboxes[..]).collect();
         for_each(stores, parallel, |shard, store| {
-            mail.iter()
-                .for_each(|sent| store.insert_all(&sent[shard].states, &sent[shard].parents))
+            mail.iter().for_each(|sent| store.insert_all(&sent[shard].states, &sent[shard].parents))
         });
         for outbox in workers.iter_mut().flat_map(|worker| &mut worker.outboxes) {
             outbox.states.clear();

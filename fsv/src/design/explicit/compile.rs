@@ -97,14 +97,8 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn compile(&mut self, rules: &[Rule]) -> Rules {
-        let ((runs, run_of), mut out, mut table_words) = (
-            self.runs(),
-            Rules {
-                lanes: rules.len().div_ceil(64),
-                ..Rules::default()
-            },
-            0,
-        );
+        let ((runs, run_of), mut out, mut table_words) =
+            (self.runs(), Rules { lanes: rules.len().div_ceil(64), ..Rules::default() }, 0);
         for lane in rules.chunks(64) {
             let mut tables: Vec<(usize, Vec<u64>)> = Vec::new();
             for (bit, rule) in lane.iter().enumerate() {
@@ -120,14 +114,11 @@ impl<'a> Compiler<'a> {
                 }
                 for (slot, values) in limits {
                     let (run, field) = (run_of[slot], self.layout.fields[slot]);
-                    let at = tables
-                        .iter()
-                        .position(|table| table.0 == run)
-                        .unwrap_or_else(|| {
-                            table_words += runs[run].mask as usize + 1;
-                            tables.push((run, vec![!0; runs[run].mask as usize + 1]));
-                            tables.len() - 1
-                        });
+                    let at = tables.iter().position(|table| table.0 == run).unwrap_or_else(|| {
+                        table_words += runs[run].mask as usize + 1;
+                        tables.push((run, vec![!0; runs[run].mask as usize + 1]));
+                        tables.len() - 1
+                    });
                     for (bits, allowed) in (0u64..).zip(&mut tables[at].1) {
                         let value = (bits >> (field.shift - runs[run].shift)) & field.mask;
                         *allowed &= !((!values >> value & 1) << bit);
@@ -140,12 +131,7 @@ impl<'a> Compiler<'a> {
                 let edge = self.split(&mut out, &slots, [vec![guard], values].concat());
                 out.entries.push((rule.tag, edge));
             }
-            out.tables.push(
-                tables
-                    .into_iter()
-                    .map(|(run, table)| (runs[run], table))
-                    .collect(),
-            );
+            out.tables.push(tables.into_iter().map(|(run, table)| (runs[run], table)).collect());
         }
         out
     }
@@ -154,9 +140,9 @@ impl<'a> Compiler<'a> {
     fn copied(&self, value: Expr) -> Option<(usize, i64)> {
         match self.exprs[value] {
             Node::Slot(slot) => Some((slot, 0)),
-            Node::Sum(ref terms, offset) if terms.len() == 1 => self
-                .copied(terms[0])
-                .map(|(slot, inner)| (slot, inner + offset)),
+            Node::Sum(ref terms, offset) if terms.len() == 1 => {
+                self.copied(terms[0]).map(|(slot, inner)| (slot, inner + offset))
+            }
             _ => None,
         }
     }
@@ -177,8 +163,7 @@ impl<'a> Compiler<'a> {
                     self.exprs.cone(roots.iter().copied()),
                     out.edges.len(),
                 );
-                out.edges
-                    .resize(first + domain.values() as usize, Edge::Never);
+                out.edges.resize(first + domain.values() as usize, Edge::Never);
                 for (at, value) in (first..).zip(domain.low..=domain.high) {
                     self.rule_work += cone.len();
                     self.total_work += cone.len();
@@ -240,11 +225,7 @@ impl<'a> Compiler<'a> {
             let (field, low) = (self.layout.fields[slot], self.layout.lows[slot]);
             match (self.exprs.constant(value), self.copied(value)) {
                 (Some(constant), _) => {
-                    if effect
-                        .constants
-                        .last()
-                        .is_none_or(|last| last.0 != field.word as usize)
-                    {
+                    if effect.constants.last().is_none_or(|last| last.0 != field.word as usize) {
                         effect.constants.push((field.word as usize, !0, 0));
                     }
                     let at = effect.constants.len() - 1;

@@ -83,10 +83,7 @@ impl<'a> Context<'a> {
         self.board.post(
             query,
             if hint {
-                Finding::Found {
-                    path: None,
-                    shortest,
-                }
+                Finding::Found { path: None, shortest }
             } else {
                 Finding::found(path(), shortest)
             },

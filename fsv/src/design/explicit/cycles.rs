@@ -50,28 +50,19 @@ impl Cycles<'_> {
 
     /// What a loop through all these nodes and edges would leave undone.
     fn undone(&self, nodes: &[u32], edges: impl Iterator<Item = usize>) -> Vec<Duty> {
-        let processes = if self.fair {
-            self.model.processes.len()
-        } else {
-            0
-        };
+        let processes = if self.fair { self.model.processes.len() } else { 0 };
         let (mut always_put_off, mut moves) = (None::<Vec<usize>>, vec![false; processes]);
         for edge in edges {
             always_put_off
                 .get_or_insert_with(|| (self.put_off)(edge).to_vec())
                 .retain(|until| (self.put_off)(edge).contains(until));
-            if let Some(process) = self
-                .process(self.graph.edges[edge].action)
-                .filter(|_| self.fair)
+            if let Some(process) = self.process(self.graph.edges[edge].action).filter(|_| self.fair)
             {
                 moves[process] = true;
             }
         }
-        let mut duties: Vec<Duty> = always_put_off
-            .into_iter()
-            .flatten()
-            .map(Duty::Fulfil)
-            .collect();
+        let mut duties: Vec<Duty> =
+            always_put_off.into_iter().flatten().map(Duty::Fulfil).collect();
         let idle: Vec<_> = self
             .model
             .fair_processes()
@@ -89,12 +80,7 @@ impl Cycles<'_> {
                 }
             }
             let wronged = |&(process, fairness): &(usize, Fairness)| {
-                enabled[process].0
-                    >= if fairness == Fairness::Weak {
-                        nodes.len()
-                    } else {
-                        1
-                    }
+                enabled[process].0 >= if fairness == Fairness::Weak { nodes.len() } else { 1 }
             };
             duties.extend(
                 idle.into_iter()
@@ -107,19 +93,12 @@ impl Cycles<'_> {
 
     /// For each of `nodes` nodes, the number of its fair component among those `within`, or [`NONE`].
     pub fn fair_components(&self, nodes: usize, within: Vec<u32>) -> Vec<u32> {
-        let (mut tarjan, mut component, mut count) = (
-            Tarjan {
-                order: vec![DONE; nodes],
-            },
-            vec![NONE; nodes],
-            0,
-        );
+        let (mut tarjan, mut component, mut count) =
+            (Tarjan { order: vec![DONE; nodes] }, vec![NONE; nodes], 0);
         let mut pending = vec![within];
         while let Some(part) = pending.pop() {
             tarjan.components(self.graph, &part, |members| {
-                members
-                    .iter()
-                    .for_each(|&node| component[node as usize] = count);
+                members.iter().for_each(|&node| component[node as usize] = count);
                 let inner = members
                     .iter()
                     .flat_map(|&node| self.graph.out(node))
@@ -129,13 +108,8 @@ impl Cycles<'_> {
                     count += 1;
                     return;
                 }
-                members
-                    .iter()
-                    .for_each(|&node| component[node as usize] = NONE);
-                if duties
-                    .iter()
-                    .all(|duty| matches!(duty, Duty::Serve(_, Fairness::Strong)))
-                {
+                members.iter().for_each(|&node| component[node as usize] = NONE);
+                if duties.iter().all(|duty| matches!(duty, Duty::Serve(_, Fairness::Strong))) {
                     let harmless = |&node: &u32| {
                         !self
                             .enabled(node)
@@ -167,14 +141,11 @@ impl Cycles<'_> {
         component: &[u32],
     ) -> Option<Lasso> {
         let target = |edge: usize| self.graph.edges[edge].to;
-        let (source, stem) = match sources
-            .clone()
-            .find(|&node| component[node as usize] != NONE)
-        {
+        let (source, stem) = match sources.clone().find(|&node| component[node as usize] != NONE) {
             Some(node) => (node, Vec::new()),
-            None => self.graph.walk(sources, within, |edge| {
-                component[target(edge) as usize] != NONE
-            })?,
+            None => {
+                self.graph.walk(sources, within, |edge| component[target(edge) as usize] != NONE)?
+            }
         };
         let entry = stem.last().map_or(source, |&edge| target(edge));
         let inside = |node: u32| component[node as usize] == component[entry as usize];
@@ -220,8 +191,7 @@ struct Tarjan {
 impl Tarjan {
     /// Calls `found` with each component of `part` that has an edge.
     fn components(&mut self, graph: &Digraph, part: &[u32], mut found: impl FnMut(&[u32])) {
-        part.iter()
-            .for_each(|&node| self.order[node as usize] = UNSEEN);
+        part.iter().for_each(|&node| self.order[node as usize] = UNSEEN);
         let (mut stack, mut calls) = (Vec::new(), Vec::<(u32, Range<usize>, u32)>::new());
         for &root in part {
             let mut entering = (self.order[root as usize] == UNSEEN).then_some(root);

@@ -49,14 +49,9 @@ impl Frontier<'_> {
         } else {
             return;
         }
-        let estimate = self
-            .heuristic
-            .as_mut()
-            .map_or(0, |heuristic| heuristic.estimate(machine, state));
-        self.queue.push((
-            Reverse((if astar { distance + estimate } else { 0 }, estimate)),
-            number,
-        ));
+        let estimate =
+            self.heuristic.as_mut().map_or(0, |heuristic| heuristic.estimate(machine, state));
+        self.queue.push((Reverse((if astar { distance + estimate } else { 0 }, estimate)), number));
     }
 
     /// Whether the search has used up its own budget or the check's.
@@ -96,18 +91,12 @@ pub fn search(context: &Context, order: Order) {
     };
     let (mut machine, mut steps, mut edges) = (Machine::new(&context.program), Steps::default(), 0);
     // A probe is after one path, and a reduction could only lead it astray.
-    let mut reducer = Reducer::new(
-        context
-            .dependence
-            .as_ref()
-            .filter(|_| !matches!(order, Order::Probe(_))),
-    );
+    let mut reducer =
+        Reducer::new(context.dependence.as_ref().filter(|_| !matches!(order, Order::Probe(_))));
 
     let mut tries = 0;
     let seeded = context.program.initial_states(|state| {
-        state
-            .into_iter()
-            .for_each(|state| frontier.offer(&mut machine, state, NONE, 0));
+        state.into_iter().for_each(|state| frontier.offer(&mut machine, state, NONE, 0));
         tries += 1;
         if matches!(order, Order::Probe(_)) && tries > PROBE_STATES {
             ControlFlow::Break(())
@@ -140,21 +129,14 @@ pub fn search(context: &Context, order: Order) {
                 let shortest = astar && reducer.saved == 0;
                 let trail = || frontier.store.trail(number);
                 context.post(query, shortest, method, || {
-                    if shortest {
-                        machine.path(&trail())
-                    } else {
-                        shorten(context, query, trail())
-                    }
+                    if shortest { machine.path(&trail()) } else { shorten(context, query, trail()) }
                 });
             }
             if !target.map_or_else(|| board.needs_states(), |goal| board.is_open(goal.query)) {
                 return ControlFlow::Break(());
             }
             reducer.reduce(&mut machine, &state, &mut steps, |next| {
-                frontier
-                    .store
-                    .find(next)
-                    .is_none_or(|next| !frontier.marks[next as usize].1)
+                frontier.store.find(next).is_none_or(|next| !frontier.marks[next as usize].1)
             });
             edges += steps.actions.len() as u64;
             let distance = frontier.marks[number as usize].0 + 1;
@@ -173,9 +155,5 @@ pub fn search(context: &Context, order: Order) {
         depth: None,
         exact: complete && reducer.saved == 0,
     };
-    if complete {
-        context.exhausted(size, &deferred, method)
-    } else {
-        board.measured(size)
-    }
+    if complete { context.exhausted(size, &deferred, method) } else { board.measured(size) }
 }

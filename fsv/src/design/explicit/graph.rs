@@ -29,10 +29,7 @@ impl Digraph {
     #[inline]
     pub fn out(&self, node: u32) -> Range<usize> {
         match self.ends.get(node as usize) {
-            Some(&end) => {
-                node.checked_sub(1)
-                    .map_or(0, |before| self.ends[before as usize])..end
-            }
+            Some(&end) => node.checked_sub(1).map_or(0, |before| self.ends[before as usize])..end,
             None => 0..0,
         }
     }
@@ -95,9 +92,7 @@ impl<'a> StateGraph<'a> {
     ) -> ControlFlow<(), Self> {
         let mut store = Store::new(program.layout.words);
         program.initial_states(|state| {
-            state
-                .into_iter()
-                .for_each(|state| _ = store.insert(state, NONE));
+            state.into_iter().for_each(|state| _ = store.insert(state, NONE));
             poll(store.len(), store.bytes())
         })?;
         ControlFlow::Continue(StateGraph {
@@ -127,16 +122,10 @@ impl<'a> StateGraph<'a> {
             let node = self.graph.ends.len() as u32;
             machine.expand(self.store.state(node), &mut steps);
             for (action, next) in steps.iter(self.program.layout.words) {
-                self.graph.edges.push(Edge {
-                    to: self.store.insert(next, node).0,
-                    action,
-                });
+                self.graph.edges.push(Edge { to: self.store.insert(next, node).0, action });
             }
             if steps.actions.is_empty() {
-                self.graph.edges.push(Edge {
-                    to: node,
-                    action: NONE,
-                });
+                self.graph.edges.push(Edge { to: node, action: NONE });
             }
             self.graph.ends.push(self.graph.edges.len());
             poll(self.store.len(), self.bytes())?;

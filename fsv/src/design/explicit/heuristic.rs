@@ -77,9 +77,7 @@ impl<'a> Heuristic<'a> {
             for (value, distance) in distances.iter_mut().enumerate() {
                 if reached >> value & 1 == 1 {
                     *distance = steps.min(*distance);
-                } else if self.writers[slot]
-                    .iter()
-                    .any(|writer| writer.moves[value] & reached != 0)
+                } else if self.writers[slot].iter().any(|writer| writer.moves[value] & reached != 0)
                 {
                     near |= 1 << value;
                 }
@@ -104,10 +102,9 @@ impl<'a> Heuristic<'a> {
             {
                 self.all(items, wanted)
             }
-            (_, Node::And(items) | Node::Or(items)) => Part::Some(
-                1,
-                items.iter().map(|&item| self.add(item, wanted)).collect(),
-            ),
+            (_, Node::And(items) | Node::Or(items)) => {
+                Part::Some(1, items.iter().map(|&item| self.add(item, wanted)).collect())
+            }
             (_, &Node::Lt(a, b)) if !self.admissible => {
                 let (low, high) = if wanted { (a, b) } else { (b, a) };
                 match (exprs.constant(low), &exprs[high]) {
@@ -119,20 +116,12 @@ impl<'a> Heuristic<'a> {
                             terms.iter().map(|&term| self.add(term, true)).collect(),
                         )
                     }
-                    _ => Part::Gap {
-                        low,
-                        high,
-                        equal: false,
-                        strict: wanted,
-                    },
+                    _ => Part::Gap { low, high, equal: false, strict: wanted },
                 }
             }
-            (_, &Node::Eq(low, high)) if wanted && !self.admissible => Part::Gap {
-                low,
-                high,
-                equal: true,
-                strict: false,
-            },
+            (_, &Node::Eq(low, high)) if wanted && !self.admissible => {
+                Part::Gap { low, high, equal: true, strict: false }
+            }
             _ => Part::Test(expr, wanted),
         };
         let part = self.push(part);
@@ -154,12 +143,8 @@ impl<'a> Heuristic<'a> {
         }
         let (mut added, mut others, mut taken) = (Vec::new(), Vec::new(), FxHashSet::default());
         for (part, slots) in parts.into_iter().rev() {
-            let actions = || {
-                slots
-                    .iter()
-                    .flat_map(|&slot| &self.writers[slot])
-                    .map(|writer| writer.action)
-            };
+            let actions =
+                || slots.iter().flat_map(|&slot| &self.writers[slot]).map(|writer| writer.action);
             if self.admissible && actions().any(|action| taken.contains(&action)) {
                 others.push(part);
             } else {
@@ -179,20 +164,13 @@ impl<'a> Heuristic<'a> {
                     distances[machine.program.layout.fields[slot].get(state) as usize]
                 }
                 Part::Test(expr, wanted) => (machine.holds(expr, state) != wanted).into(),
-                Part::Gap {
-                    low,
-                    high,
-                    equal,
-                    strict,
-                } => {
+                Part::Gap { low, high, equal, strict } => {
                     let excess =
                         machine.value(low, state) - machine.value(high, state) + i64::from(strict);
                     (if equal { excess.abs() } else { excess }).clamp(0, FAR.into()) as u32
                 }
                 Part::All(ref added, ref others) => {
-                    let sum = added
-                        .iter()
-                        .fold(0u32, |sum, &part| sum.saturating_add(costs[part]));
+                    let sum = added.iter().fold(0u32, |sum, &part| sum.saturating_add(costs[part]));
                     others.iter().map(|&part| costs[part]).fold(sum, u32::max)
                 }
                 Part::Some(1, ref parts) => {

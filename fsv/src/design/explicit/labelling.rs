@@ -22,12 +22,8 @@ impl<'a> Labelling<'a> {
         let graph = &system.graph;
         // A counting sort by target: `ends` starts as where each group begins.
         let mut ends = vec![0; graph.ends.len()];
-        graph
-            .edges
-            .iter()
-            .for_each(|edge| ends[edge.to as usize] += 1);
-        ends.iter_mut()
-            .fold(0, |start, count| start + std::mem::replace(count, start));
+        graph.edges.iter().for_each(|edge| ends[edge.to as usize] += 1);
+        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         let mut edges = graph.edges.clone();
         for node in 0..ends.len() as u32 {
             for edge in graph.edges_of(node) {
@@ -35,10 +31,7 @@ impl<'a> Labelling<'a> {
                 ends[edge.to as usize] += 1;
             }
         }
-        Labelling {
-            system,
-            reversed: Digraph { ends, edges },
-        }
+        Labelling { system, reversed: Digraph { ends, edges } }
     }
 
     fn select(&self, mut test: impl FnMut(u32) -> bool) -> Set {
@@ -54,32 +47,20 @@ impl<'a> Labelling<'a> {
         then: impl FnOnce(&Cycles, Vec<u32>) -> T,
     ) -> T {
         let (model, graph) = (self.system.program.model, &self.system.graph);
-        let cycles = Cycles {
-            model,
-            fair,
-            graph,
-            system: graph,
-            state_of: &|node| node,
-            put_off: &|_| &[],
-        };
+        let cycles =
+            Cycles { model, fair, graph, system: graph, state_of: &|node| node, put_off: &|_| &[] };
         then(
             &cycles,
-            cycles.fair_components(
-                within.len(),
-                within.ones().map(|node| node as u32).collect(),
-            ),
+            cycles.fair_components(within.len(), within.ones().map(|node| node as u32).collect()),
         )
     }
 
     fn walk(&self, from: &[i64], within: impl Fn(u32) -> bool, target: &Set) -> Path {
         let (node, graph) = (self.system.node(from), &self.system.graph);
         let (_, edges) = graph
-            .walk(node..node + 1, within, |edge| {
-                target[graph.edges[edge].to as usize]
-            })
+            .walk(node..node + 1, within, |edge| target[graph.edges[edge].to as usize])
             .expect("the labels promise a path");
-        self.system
-            .path(node, edges.into_iter().map(|edge| graph.edges[edge]))
+        self.system.path(node, edges.into_iter().map(|edge| graph.edges[edge]))
     }
 }
 
@@ -102,22 +83,14 @@ impl Structure for Labelling<'_> {
 
     fn exists_next(&self, set: &Set) -> Result<Set, Infallible> {
         Ok(self.select(|node| {
-            self.system
-                .graph
-                .edges_of(node)
-                .iter()
-                .any(|edge| set[edge.to as usize])
+            self.system.graph.edges_of(node).iter().any(|edge| set[edge.to as usize])
         }))
     }
 
     fn exists_until(&self, within: &Set, target: &Set) -> Result<Set, Infallible> {
         let (mut reached, mut pending) = (target.clone(), target.ones().collect::<Vec<_>>());
         while let Some(node) = pending.pop() {
-            let sources = self
-                .reversed
-                .edges_of(node as u32)
-                .iter()
-                .map(|edge| edge.to as usize);
+            let sources = self.reversed.edges_of(node as u32).iter().map(|edge| edge.to as usize);
             pending.extend(sources.filter(|&source| within[source] && !reached.put(source)));
         }
         Ok(reached)
@@ -158,16 +131,9 @@ impl Structure for Labelling<'_> {
             cycles.lasso(node..node + 1, |node| within[node as usize], &components)
         });
         let lasso = lasso.expect("the labels promise a loop");
-        let path = self.system.path(
-            node,
-            lasso
-                .edges
-                .into_iter()
-                .map(|edge| self.system.graph.edges[edge]),
-        );
-        Ok(Path {
-            loop_start: Some(lasso.loop_start),
-            ..path
-        })
+        let path = self
+            .system
+            .path(node, lasso.edges.into_iter().map(|edge| self.system.graph.edges[edge]));
+        Ok(Path { loop_start: Some(lasso.loop_start), ..path })
     }
 }

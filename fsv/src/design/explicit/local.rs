@@ -34,10 +34,7 @@ pub fn satisfying(model: &Model, exprs: &Exprs, predicate: Expr) -> Option<(usiz
     let mut eval = Evaluator::new(exprs);
     let values =
         (domain.low..=domain.high).filter(|&value| eval.holds(predicate, &Everywhere(value)));
-    Some((
-        slot,
-        values.fold(0, |set, value| set | 1 << (value - domain.low)),
-    ))
+    Some((slot, values.fold(0, |set, value| set | 1 << (value - domain.low))))
 }
 
 /// An action that writes a slot.
@@ -50,10 +47,7 @@ pub struct Writer {
 impl Writer {
     /// Whether the action may take the slot from outside `set` into it.
     pub fn may_enter(&self, set: ValueSet) -> bool {
-        self.moves
-            .iter()
-            .enumerate()
-            .any(|(from, to)| set >> from & 1 == 0 && to & set != 0)
+        self.moves.iter().enumerate().any(|(from, to)| set >> from & 1 == 0 && to & set != 0)
     }
 }
 
@@ -69,20 +63,11 @@ pub fn writers(model: &Model) -> Vec<Vec<Writer>> {
             .collect();
         for &(slot, value) in &action.updates {
             let domain = model.slots[slot].domain;
-            let allowed = limits
-                .iter()
-                .filter(|limit| limit.0 == slot)
-                .fold(!0, |set, limit| set & limit.1);
-            let sources = if domain.values() <= 64 {
-                0..domain.values() as i64
-            } else {
-                0..0
-            };
-            let results = if sources.is_empty() {
-                Vec::new()
-            } else {
-                results(&model.exprs, value, slot)
-            };
+            let allowed =
+                limits.iter().filter(|limit| limit.0 == slot).fold(!0, |set, limit| set & limit.1);
+            let sources = if domain.values() <= 64 { 0..domain.values() as i64 } else { 0..0 };
+            let results =
+                if sources.is_empty() { Vec::new() } else { results(&model.exprs, value, slot) };
             let mut moves_from = |from: i64| {
                 let bounds = results.iter().map(|&(result, alone)| match alone {
                     true => [eval.value(result, &Everywhere(domain.low + from)); 2].into(),
@@ -91,18 +76,9 @@ pub fn writers(model: &Model) -> Vec<Vec<Writer>> {
                 bounds.fold(0, |set, bounds| set | between(domain, bounds))
             };
             let moves = sources
-                .map(|from| {
-                    if allowed >> from & 1 == 1 {
-                        moves_from(from)
-                    } else {
-                        0
-                    }
-                })
+                .map(|from| if allowed >> from & 1 == 1 { moves_from(from) } else { 0 })
                 .collect();
-            writers[slot].push(Writer {
-                action: index,
-                moves,
-            });
+            writers[slot].push(Writer { action: index, moves });
         }
     }
     writers

@@ -69,12 +69,7 @@ impl<'a> Program<'a> {
         let mut compiler = Compiler::new(model, &layout);
         let (mut rules, mut wide) = (Vec::new(), Vec::new());
         for (index, action) in model.actions.iter().enumerate() {
-            match action
-                .choices
-                .iter()
-                .map(|choice| choice.values)
-                .fold(1, i64::saturating_mul)
-            {
+            match action.choices.iter().map(|choice| choice.values).fold(1, i64::saturating_mul) {
                 ..=MAX_CASES => rules.extend(cases(&mut compiler.exprs, index as u32, action)),
                 _ => wide.push(index),
             }
@@ -82,24 +77,15 @@ impl<'a> Program<'a> {
         let steps = compiler.compile(&rules);
         let tested = goals.iter().filter(|goal| !goal.when_dead);
         let tests = tested.flat_map(|goal| {
-            model
-                .exprs
-                .disjuncts(goal.predicate)
-                .into_iter()
-                .map(|guard| Rule {
-                    tag: goal.query as u32,
-                    guard,
-                    updates: Vec::new(),
-                })
+            model.exprs.disjuncts(goal.predicate).into_iter().map(|guard| Rule {
+                tag: goal.query as u32,
+                guard,
+                updates: Vec::new(),
+            })
         });
         let tests = compiler.compile(&tests.collect::<Vec<_>>());
-        let (exprs, chooses) = (
-            compiler.exprs,
-            model
-                .actions
-                .iter()
-                .any(|action| !action.choices.is_empty()),
-        );
+        let (exprs, chooses) =
+            (compiler.exprs, model.actions.iter().any(|action| !action.choices.is_empty()));
         Program {
             model,
             layout,
@@ -137,9 +123,9 @@ impl Rules {
             if live == 0 {
                 continue;
             }
-            let candidates = tables.iter().fold(live, |set, (field, table)| {
-                set & table[field.get(state) as usize]
-            });
+            let candidates = tables
+                .iter()
+                .fold(live, |set, (field, table)| set & table[field.get(state) as usize]);
             for bit in members(candidates) {
                 let (tag, mut edge) = self.entries[lane * 64 + bit];
                 while let Edge::Split(field, first) = edge {
@@ -177,12 +163,7 @@ impl<'a> Machine<'a> {
             semantics: Semantics::new(program.model),
             all_steps: program.steps.all(),
             live_tests: program.tests.all(),
-            live_dead_tests: program
-                .goals
-                .iter()
-                .copied()
-                .filter(|goal| goal.when_dead)
-                .collect(),
+            live_dead_tests: program.goals.iter().copied().filter(|goal| goal.when_dead).collect(),
         }
     }
 
@@ -242,20 +223,18 @@ impl<'a> Machine<'a> {
         const MAX_WORDS: usize = 1 << 25;
         let layout = &self.program.layout;
         for &action in &self.program.wide {
-            let overflow = self
-                .semantics
-                .outcomes(action, &layout.unpack(state), |next| {
-                    steps.actions.push(action as u32);
-                    steps.states.extend(layout.pack(next));
-                    if steps.states.len() > MAX_WORDS
-                        || self.program.has_overflowed()
-                        || self.program.stop.load(Relaxed)
-                    {
-                        ControlFlow::Break(())
-                    } else {
-                        ControlFlow::Continue(())
-                    }
-                });
+            let overflow = self.semantics.outcomes(action, &layout.unpack(state), |next| {
+                steps.actions.push(action as u32);
+                steps.states.extend(layout.pack(next));
+                if steps.states.len() > MAX_WORDS
+                    || self.program.has_overflowed()
+                    || self.program.stop.load(Relaxed)
+                {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            });
             if overflow.is_some() {
                 self.program.overflowed.store(true, Relaxed);
                 steps.states.truncate(layout.words);
@@ -264,10 +243,7 @@ impl<'a> Machine<'a> {
         }
         if steps.actions.windows(2).any(|pair| pair[0] == pair[1]) {
             let mut seen = rustc_hash::FxHashSet::default();
-            let first: Vec<bool> = steps
-                .iter(layout.words)
-                .map(|step| seen.insert(step))
-                .collect();
+            let first: Vec<bool> = steps.iter(layout.words).map(|step| seen.insert(step)).collect();
             let mut first = first.into_iter();
             steps.retain(layout.words, |_| first.next() == Some(true));
         }
@@ -280,10 +256,7 @@ impl<'a> Machine<'a> {
         let packed = Packed(&program.layout, state);
         program.tests.run(&self.live_tests, state, |query, effect| {
             if !met.contains(&(query as usize))
-                && effect
-                    .rest
-                    .as_ref()
-                    .is_none_or(|rest| eval.holds(rest.0, &packed))
+                && effect.rest.as_ref().is_none_or(|rest| eval.holds(rest.0, &packed))
             {
                 met.push(query as usize);
             }
@@ -313,10 +286,8 @@ impl<'a> Machine<'a> {
         let mut path = Path::at(layout.unpack(&states[0]));
         for pair in states.windows(2) {
             self.expand(&pair[0], &mut steps);
-            let action = steps
-                .iter(layout.words)
-                .find(|step| step.1 == pair[1])
-                .map(|step| step.0 as usize);
+            let action =
+                steps.iter(layout.words).find(|step| step.1 == pair[1]).map(|step| step.0 as usize);
             path.push(action, layout.unpack(&pair[1]));
         }
         path

@@ -50,12 +50,8 @@ pub fn run(board: &Board) {
 
 fn safety(context: &Context) {
     let board = context.board;
-    let mut steered = context
-        .program
-        .goals
-        .iter()
-        .filter(|goal| !board.queries[goal.query].is_hint())
-        .peekable();
+    let mut steered =
+        context.program.goals.iter().filter(|goal| !board.queries[goal.query].is_hint()).peekable();
     let order: fn(_) -> Order = match board.settings.search {
         Search::Auto | Search::Breadth => return breadth_first(context),
         Search::Bitstate => return bitstate::search(context),
@@ -71,10 +67,8 @@ fn safety(context: &Context) {
 /// Breadth-first search. Under `Auto`, once the space proves large, each goal gets a directed probe.
 fn breadth_first(context: &Context) {
     let board = context.board;
-    let (mut search, mut machine) = (
-        Breadth::new(context, board.settings.workers(), true),
-        Machine::new(&context.program),
-    );
+    let (mut search, mut machine) =
+        (Breadth::new(context, board.settings.workers(), true), Machine::new(&context.program));
     let (mut probed, mut indirect) = (board.settings.search != Search::Auto, Vec::new());
     let ended = search.run(context, |search, met| {
         for &(query, id) in met {
@@ -158,12 +152,7 @@ fn temporal(context: &Context) -> ControlFlow<()> {
         limit *= 8;
     }
     let method = (Engine::Explicit, "labelling");
-    let edges = system
-        .graph
-        .edges
-        .iter()
-        .filter(|edge| edge.action != store::NONE)
-        .count() as u64;
+    let edges = system.graph.edges.iter().filter(|edge| edge.action != store::NONE).count() as u64;
     let depth = (system.store.len() as u32)
         .checked_sub(1)
         .map_or(0, |last| system.store.trail(last).len() - 1);

@@ -58,18 +58,9 @@ impl Layout {
                 (word, used) = (word + 1, 0);
             }
             used += bits;
-            Field {
-                word,
-                shift: (used - bits) % u64::BITS,
-                mask: (1 << bits) - 1,
-            }
+            Field { word, shift: (used - bits) % u64::BITS, mask: (1 << bits) - 1 }
         };
-        let fields = model
-            .slots
-            .iter()
-            .map(|slot| slot.domain.bits())
-            .map(place)
-            .collect();
+        let fields = model.slots.iter().map(|slot| slot.domain.bits()).map(place).collect();
         Layout {
             fields,
             lows: model.slots.iter().map(|slot| slot.domain.low).collect(),
@@ -83,17 +74,12 @@ impl Layout {
 
     pub fn pack(&self, values: &[i64]) -> Vec<u64> {
         let mut state = vec![0; self.words];
-        values
-            .iter()
-            .enumerate()
-            .for_each(|(slot, &value)| self.set(&mut state, slot, value));
+        values.iter().enumerate().for_each(|(slot, &value)| self.set(&mut state, slot, value));
         state
     }
 
     pub fn unpack(&self, state: &[u64]) -> Values {
-        (0..self.fields.len())
-            .map(|slot| Packed(self, state).slot(slot))
-            .collect()
+        (0..self.fields.len()).map(|slot| Packed(self, state).slot(slot)).collect()
     }
 }
 
@@ -119,10 +105,7 @@ impl Steps {
     }
 
     pub fn iter(&self, words: usize) -> impl DoubleEndedIterator<Item = (u32, &[u64])> {
-        self.actions
-            .iter()
-            .copied()
-            .zip(self.states.chunks_exact(words))
+        self.actions.iter().copied().zip(self.states.chunks_exact(words))
     }
 
     pub fn retain(&mut self, words: usize, mut keep: impl FnMut(u32) -> bool) {
@@ -130,8 +113,7 @@ impl Steps {
         for at in 0..self.actions.len() {
             if keep(self.actions[at]) {
                 self.actions[kept] = self.actions[at];
-                self.states
-                    .copy_within(at * words..(at + 1) * words, kept * words);
+                self.states.copy_within(at * words..(at + 1) * words, kept * words);
                 kept += 1;
             }
         }

@@ -22,10 +22,8 @@ pub fn find_run(
     formula: Expr,
 ) -> ControlFlow<(), Option<Finding>> {
     let model = context.board.model;
-    let (mut automaton, mut machine) = (
-        Automaton::new(Formula::new(&model.exprs, formula)),
-        Machine::new(&context.program),
-    );
+    let (mut automaton, mut machine) =
+        (Automaton::new(Formula::new(&model.exprs, formula)), Machine::new(&context.program));
     let (mut letters, mut letter) = (vec![NONE; system.store.len()], Vec::new());
     // A node is a state of the system in the low half, and one of the automaton in the high half.
     let (mut nodes, mut graph, mut put_off) = (Store::new(1), Digraph::default(), Vec::new());
@@ -36,10 +34,7 @@ pub fn find_run(
         if letters[state as usize] == NONE {
             letter.clear();
             letter.extend(
-                automaton
-                    .atoms
-                    .iter()
-                    .map(|&atom| machine.holds(atom, system.store.state(state))),
+                automaton.atoms.iter().map(|&atom| machine.holds(atom, system.store.state(state))),
             );
             letters[state as usize] = automaton.letters.number(&letter);
         }
@@ -50,13 +45,8 @@ pub fn find_run(
         };
         for step in moves {
             for edge in system.graph.edges_of(state) {
-                let to = nodes
-                    .insert(&[u64::from(step.to) << 32 | u64::from(edge.to)], NONE)
-                    .0;
-                graph.edges.push(Edge {
-                    to,
-                    action: edge.action,
-                });
+                let to = nodes.insert(&[u64::from(step.to) << 32 | u64::from(edge.to)], NONE).0;
+                graph.edges.push(Edge { to, action: edge.action });
                 put_off.push(step.put_off);
             }
         }
@@ -87,10 +77,10 @@ pub fn find_run(
                 .expect("a fair component has a fair loop")
         }) {
             Some(lasso) => {
-                let edges = lasso.edges.iter().map(|&edge| Edge {
-                    to: state_of(graph.edges[edge].to),
-                    ..graph.edges[edge]
-                });
+                let edges = lasso
+                    .edges
+                    .iter()
+                    .map(|&edge| Edge { to: state_of(graph.edges[edge].to), ..graph.edges[edge] });
                 let mut path = system.path(state_of(lasso.source), edges);
                 path.loop_start = Some(lasso.loop_start);
                 path.tighten();

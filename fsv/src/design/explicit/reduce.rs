@@ -40,12 +40,9 @@ fn changers(
             .iter()
             .filter(|writer| writer.may_enter(values) || (both_ways && writer.may_enter(!values)))
             .collect(),
-        None => model
-            .exprs
-            .support([predicate])
-            .into_iter()
-            .flat_map(|slot| &writers[slot])
-            .collect(),
+        None => {
+            model.exprs.support([predicate]).into_iter().flat_map(|slot| &writers[slot]).collect()
+        }
     };
     found.into_iter().map(|writer| writer.action).collect()
 }
@@ -87,12 +84,8 @@ impl Dependence {
         for (index, action) in model.actions.iter().enumerate() {
             let (reads, writes): (_, Vec<usize>) =
                 (exprs.support(action.roots()), action.writes().collect());
-            reads
-                .iter()
-                .for_each(|&slot| dependence.users[slot].0.push(index));
-            writes
-                .iter()
-                .for_each(|&slot| dependence.users[slot].1.push(index));
+            reads.iter().for_each(|&slot| dependence.users[slot].0.push(index));
+            writes.iter().for_each(|&slot| dependence.users[slot].1.push(index));
             dependence.touches.push((reads, writes));
             let conjuncts = exprs.conjuncts(action.enabled).into_iter();
             dependence.enablers.push(
@@ -151,16 +144,12 @@ impl<'a> Reducer<'a> {
         self.offered += steps.actions.len() as u64;
         let mut enabled = steps.actions.clone();
         enabled.dedup();
-        enabled
-            .iter()
-            .for_each(|&action| self.marks[action as usize].1 = self.states);
+        enabled.iter().for_each(|&action| self.marks[action as usize].1 = self.states);
 
         let mut best = enabled.clone();
         for &seed in &enabled {
             if let Some(ample) = self.closure(dependence, machine, state, seed as usize, best.len())
-                && steps
-                    .iter(words)
-                    .any(|(action, next)| ample.contains(&action) && is_open(next))
+                && steps.iter(words).any(|(action, next)| ample.contains(&action) && is_open(next))
             {
                 best = ample;
             }
@@ -209,19 +198,12 @@ impl<'a> Reducer<'a> {
             };
             if self.marks[action].1 == self.states {
                 let (reads, writes) = &dependence.touches[action];
-                arrivals.extend(
-                    reads
-                        .iter()
-                        .chain(writes)
-                        .map(|&slot| &dependence.users[slot].1[..]),
-                );
+                arrivals
+                    .extend(reads.iter().chain(writes).map(|&slot| &dependence.users[slot].1[..]));
                 arrivals.extend(writes.iter().map(|&slot| &dependence.users[slot].0[..]));
             } else {
                 let newcomers = |actions: &[usize]| {
-                    actions
-                        .iter()
-                        .filter(|&&other| self.marks[other].0 != self.closures)
-                        .count()
+                    actions.iter().filter(|&&other| self.marks[other].0 != self.closures).count()
                 };
                 let unmet = dependence.enablers[action]
                     .iter()

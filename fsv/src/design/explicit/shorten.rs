@@ -43,15 +43,10 @@ impl Shortener<'_> {
         trail.iter().for_each(|state| _ = near.insert(state, NONE));
         let (mut next, mut effort) = (0, 0);
         while next < near.len() && effort < EFFORT / 16 {
-            self.machine
-                .expand(near.state(next as u32), &mut self.steps);
-            self.steps
-                .iter(self.words)
-                .for_each(|(_, state)| _ = near.insert(state, NONE));
-            (next, effort) = (
-                next + 1,
-                effort + self.steps.states.len() * self.steps.actions.len().isqrt(),
-            );
+            self.machine.expand(near.state(next as u32), &mut self.steps);
+            self.steps.iter(self.words).for_each(|(_, state)| _ = near.insert(state, NONE));
+            (next, effort) =
+                (next + 1, effort + self.steps.states.len() * self.steps.actions.len().isqrt());
         }
         let mut seen = Store::new(self.words);
         seen.insert(&trail[0], NONE);
@@ -61,10 +56,7 @@ impl Shortener<'_> {
                 return seen.trail(number);
             }
             self.machine.expand(seen.state(number), &mut self.steps);
-            for (_, state) in self
-                .steps
-                .iter(self.words)
-                .filter(|step| near.find(step.1).is_some())
+            for (_, state) in self.steps.iter(self.words).filter(|step| near.find(step.1).is_some())
             {
                 seen.insert(state, number);
             }
@@ -86,10 +78,8 @@ impl Shortener<'_> {
                     self.machine.expand(&shorter[taken.len()], &mut self.steps);
                     effort += self.steps.states.len() + 1;
                     // Of an action's outcomes, prefer the one that the trail had.
-                    let outcomes = self
-                        .steps
-                        .iter(self.words)
-                        .filter(|step| Some(step.0 as usize) == action);
+                    let outcomes =
+                        self.steps.iter(self.words).filter(|step| Some(step.0 as usize) == action);
                     let distance = |state: &[u64]| {
                         state
                             .iter()
@@ -109,10 +99,8 @@ impl Shortener<'_> {
                     .position(|state| self.machine.holds(self.goal, state))
                 {
                     Some(end) => {
-                        (trail, actions) = (
-                            shorter[..=start + end].to_vec(),
-                            taken[..start + end].to_vec(),
-                        )
+                        (trail, actions) =
+                            (shorter[..=start + end].to_vec(), taken[..start + end].to_vec())
                     }
                     None => start += block,
                 }

@@ -11,9 +11,9 @@ pub fn hash(state: &[u64]) -> u64 {
         let product = u128::from(a) * u128::from(b);
         (product >> 64) as u64 ^ product as u64
     };
-    let mixed = state.iter().fold(0x243f_6a88_85a3_08d3, |hash, word| {
-        fold(hash ^ word, 0x9e37_79b9_7f4a_7c15)
-    });
+    let mixed = state
+        .iter()
+        .fold(0x243f_6a88_85a3_08d3, |hash, word| fold(hash ^ word, 0x9e37_79b9_7f4a_7c15));
     fold(mixed, 0xd6e8_feb8_6659_fd93)
 }
 
@@ -29,13 +29,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(words: usize) -> Store {
-        Store {
-            words,
-            states: Vec::new(),
-            parents: Vec::new(),
-            table: vec![0; 1 << 10],
-            bits: 10,
-        }
+        Store { words, states: Vec::new(), parents: Vec::new(), table: vec![0; 1 << 10], bits: 10 }
     }
 
     pub fn len(&self) -> usize {
@@ -50,11 +44,7 @@ impl Store {
     /// The memory in use, counting ahead a table that is about to double. Past the last number
     /// that a state can have, no budget is enough.
     pub fn bytes(&self) -> usize {
-        let growth = if self.len() * 16 > self.table.len() * 9 {
-            2
-        } else {
-            1
-        };
+        let growth = if self.len() * 16 > self.table.len() * 9 { 2 } else { 1 };
         if self.len() >= 1 << 30 {
             usize::MAX >> 16
         } else {
@@ -115,11 +105,7 @@ impl Store {
     /// The number of `state`, and whether it is new.
     pub fn insert(&mut self, state: &[u64], parent: u32) -> (u32, bool) {
         self.reserve(1);
-        with_width!(self.words, |words| self.add(
-            &state[..words],
-            hash(&state[..words]),
-            parent
-        ))
+        with_width!(self.words, |words| self.add(&state[..words], hash(&state[..words]), parent))
     }
 
     /// Inserts many states. A first pass reads the memory that the second will need: its loads do
@@ -147,9 +133,7 @@ impl Store {
     #[inline(always)]
     fn warm(&self, hashes: &[u64]) {
         std::hint::black_box(
-            hashes
-                .iter()
-                .fold(0, |seen, &hash| seen ^ self.table[self.home(hash)]),
+            hashes.iter().fold(0, |seen, &hash| seen ^ self.table[self.home(hash)]),
         );
         let stored = |hash: u64| {
             let entry = self.table[self.home(hash)];
@@ -158,10 +142,7 @@ impl Store {
             } else {
                 0
             };
-            self.states
-                .get(number.saturating_sub(1) * self.words)
-                .copied()
-                .unwrap_or(0)
+            self.states.get(number.saturating_sub(1) * self.words).copied().unwrap_or(0)
         };
         std::hint::black_box(hashes.iter().fold(0, |seen, &hash| seen ^ stored(hash)));
     }
@@ -183,9 +164,7 @@ impl Store {
             hashes.clear();
             hashes.extend(states.chunks_exact(self.words).map(hash));
             std::hint::black_box(
-                hashes
-                    .iter()
-                    .fold(0, |seen, &hash| seen ^ self.table[self.home(hash)]),
+                hashes.iter().fold(0, |seen, &hash| seen ^ self.table[self.home(hash)]),
             );
             for &hash in &hashes {
                 let mut at = self.home(hash);
@@ -200,9 +179,7 @@ impl Store {
 
     /// The states from an initial one to this one.
     pub fn trail(&self, number: u32) -> Vec<Vec<u64>> {
-        trail(number, |number| {
-            (self.state(number), self.parents[number as usize])
-        })
+        trail(number, |number| (self.state(number), self.parents[number as usize]))
     }
 }
 

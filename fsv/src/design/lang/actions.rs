@@ -13,14 +13,8 @@ impl Builder {
     pub fn process(&self, site: Site, name: &str, index: Option<Term>, fairness: Fairness) {
         let mut draft = self.draft();
         draft.family_index = index.map(|index| draft.constant(site, &index));
-        let name = draft
-            .family_index
-            .map_or(name.to_owned(), |index| format!("{name}[{index}]"));
-        draft.model.processes.push(Process {
-            name,
-            fairness,
-            environment: false,
-        });
+        let name = draft.family_index.map_or(name.to_owned(), |index| format!("{name}[{index}]"));
+        draft.model.processes.push(Process { name, fairness, environment: false });
     }
 
     /// Declares an action of the open process. With `synchronous`, its body reads the old state.
@@ -33,10 +27,8 @@ impl Builder {
         when: &dyn Fn() -> Term,
         body: &dyn Fn() -> Term,
     ) -> Term {
-        let own: Vec<i64> = arguments
-            .iter()
-            .map(|argument| self.draft().constant(site, argument))
-            .collect();
+        let own: Vec<i64> =
+            arguments.iter().map(|argument| self.draft().constant(site, argument)).collect();
         self.draft().body.synchronous = synchronous;
         let when = when().expr();
         let guard_faults = self.draft().body.faults.len();
@@ -67,13 +59,8 @@ impl Builder {
             owner => format!("{owner}.{name}"),
         };
         if !own.is_empty() {
-            label += &format!(
-                "({})",
-                own.iter()
-                    .map(i64::to_string)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            );
+            label +=
+                &format!("({})", own.iter().map(i64::to_string).collect::<Vec<_>>().join(", "));
         }
         let action = Action {
             name,
@@ -96,45 +83,25 @@ impl Builder {
 
     /// Gives each lossy channel in a variable an action that drops any one of its messages.
     pub(super) fn add_losses(&self, site: Site, variable: &Place) {
-        variable.shape.elements(
-            variable.name,
-            variable.bases[0],
-            &mut |name, base, shape| {
-                let Shape::Channel {
-                    capacity,
-                    lossy: true,
-                    ..
-                } = *shape
-                else {
-                    return;
-                };
-                let channel = Place {
-                    shape: shape.clone(),
-                    bases: vec![base],
-                    ..*variable
-                };
+        variable.shape.elements(variable.name, variable.bases[0], &mut |name, base, shape| {
+            let Shape::Channel { capacity, lossy: true, .. } = *shape else {
+                return;
+            };
+            let channel = Place { shape: shape.clone(), bases: vec![base], ..*variable };
+            let mut draft = self.draft();
+            draft.family_index = None;
+            draft.model.processes.push(Process {
+                name,
+                fairness: Fairness::None,
+                environment: true,
+            });
+            drop(draft);
+            self.action(site, "lose", &[], false, &|| Term::Scalar(Expr::TRUE), &|| {
                 let mut draft = self.draft();
-                draft.family_index = None;
-                draft.model.processes.push(Process {
-                    name,
-                    fairness: Fairness::None,
-                    environment: true,
-                });
-                drop(draft);
-                self.action(
-                    site,
-                    "lose",
-                    &[],
-                    false,
-                    &|| Term::Scalar(Expr::TRUE),
-                    &|| {
-                        let mut draft = self.draft();
-                        let position = draft.choose(capacity as i64);
-                        draft.remove(&channel, position);
-                        Term::UNIT
-                    },
-                );
-            },
-        );
+                let position = draft.choose(capacity as i64);
+                draft.remove(&channel, position);
+                Term::UNIT
+            });
+        });
     }
 }

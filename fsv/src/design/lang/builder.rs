@@ -42,10 +42,9 @@ impl Term {
     pub(super) fn refill(&self, scalars: &mut impl Iterator<Item = Expr>) -> Term {
         match self {
             Term::Scalar(old) => Term::Scalar(scalars.next().unwrap_or(*old)),
-            Term::List(first, items) => Term::List(
-                *first,
-                items.iter().map(|item| item.refill(scalars)).collect(),
-            ),
+            Term::List(first, items) => {
+                Term::List(*first, items.iter().map(|item| item.refill(scalars)).collect())
+            }
         }
     }
 
@@ -86,25 +85,15 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn refuse(&mut self, site: Site, message: impl std::fmt::Display) {
-        self.error
-            .get_or_insert_with(|| format!("{message}, at {site}"));
+        self.error.get_or_insert_with(|| format!("{message}, at {site}"));
     }
 
     /// The condition under which the current statement runs, and `also` holds.
     pub fn here(&mut self, also: Expr) -> Expr {
-        let temporal: Vec<bool> = self
-            .body
-            .branches
-            .iter()
-            .map(|&c| self.model.exprs.is_temporal(c))
-            .collect();
-        let state_conditions = self
-            .body
-            .branches
-            .iter()
-            .zip(temporal)
-            .filter(|pair| !pair.1)
-            .map(|pair| *pair.0);
+        let temporal: Vec<bool> =
+            self.body.branches.iter().map(|&c| self.model.exprs.is_temporal(c)).collect();
+        let state_conditions =
+            self.body.branches.iter().zip(temporal).filter(|pair| !pair.1).map(|pair| *pair.0);
         self.model.exprs.and(state_conditions.chain([also]))
     }
 
@@ -136,13 +125,8 @@ impl Draft {
             .find(|fault| fault.condition == Expr::TRUE && !self.body.guarded)
         {
             let (site, message) = (fault.site, fault.message.clone());
-            let value = fault
-                .value
-                .and_then(|value| self.model.exprs.constant(value));
-            self.refuse(
-                site,
-                value.map_or(message.clone(), |value| format!("{message} {value}")),
-            );
+            let value = fault.value.and_then(|value| self.model.exprs.constant(value));
+            self.refuse(site, value.map_or(message.clone(), |value| format!("{message} {value}")));
         }
         self.model.exprs.constant(term.expr()).unwrap_or_else(|| {
             self.refuse(site, "this must not depend on the state");
@@ -159,11 +143,8 @@ impl Draft {
     /// The item at `index`. The items must be of one size.
     pub fn select(&mut self, site: Site, index: Expr, items: &[Term]) -> Term {
         let columns = self.columns(site, items);
-        items[0].refill(
-            &mut columns
-                .into_iter()
-                .map(|column| self.model.exprs.select(index, column)),
-        )
+        items[0]
+            .refill(&mut columns.into_iter().map(|column| self.model.exprs.select(index, column)))
     }
 
     /// For each scalar position, what each of the terms has there.
@@ -173,9 +154,7 @@ impl Draft {
             self.refuse(site, "these arrays differ in length");
             return Vec::new();
         }
-        (0..rows[0].len())
-            .map(|column| rows.iter().map(|row| row[column]).collect())
-            .collect()
+        (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column]).collect()).collect()
     }
 }
 
@@ -215,9 +194,7 @@ impl Builder {
     /// Runs `body` for each value of the range, and lists the results.
     pub fn each(&self, range: Range, body: &dyn Fn(Term) -> Term) -> Term {
         let mut draft = self.draft();
-        draft.turns = draft
-            .turns
-            .saturating_add((range.end - range.start).max(0) as u64);
+        draft.turns = draft.turns.saturating_add((range.end - range.start).max(0) as u64);
         if draft.turns > MAX_TURNS {
             draft.refuse(
                 range.site,
@@ -226,10 +203,7 @@ impl Builder {
         }
         drop(draft);
         let values = (range.start..range.end).take_while(|_| self.draft().error.is_none());
-        Term::List(
-            range.start,
-            values.map(|value| body(self.int(value))).collect(),
-        )
+        Term::List(range.start, values.map(|value| body(self.int(value))).collect())
     }
 
     /// Folds all scalars of a list with `And`, `Or` or `Add`.
@@ -251,16 +225,9 @@ impl Builder {
         if let Op::Eq | Op::Ne = op {
             let pairs = draft.columns(site, &[left, right]);
             let exprs = &mut draft.model.exprs;
-            let equal: Vec<Expr> = pairs
-                .iter()
-                .map(|pair| exprs.eq(pair[0], pair[1]))
-                .collect();
+            let equal: Vec<Expr> = pairs.iter().map(|pair| exprs.eq(pair[0], pair[1])).collect();
             let equal = exprs.and(equal);
-            return Term::Scalar(if op == Op::Eq {
-                equal
-            } else {
-                exprs.not(equal)
-            });
+            return Term::Scalar(if op == Op::Eq { equal } else { exprs.not(equal) });
         }
         if let Op::Div | Op::Rem | Op::RemEuclid = op {
             let zero = draft.model.exprs.equals(right.expr(), 0);
@@ -309,11 +276,7 @@ impl Builder {
             draft.body.written.insert(slot, merged);
         }
         let pairs = draft.columns(site, &[yes.clone(), no]);
-        yes.refill(
-            &mut pairs
-                .iter()
-                .map(|pair| draft.model.exprs.ite(condition, pair[0], pair[1])),
-        )
+        yes.refill(&mut pairs.iter().map(|pair| draft.model.exprs.ite(condition, pair[0], pair[1])))
     }
 
     pub fn implies(&self, site: Site, antecedent: Term, consequent: &dyn Fn() -> Term) -> Term {
@@ -346,8 +309,7 @@ impl Builder {
 
     pub fn assert(&self, site: Site, condition: Term, text: &'static str) -> Term {
         let broken = self.exprs().not(condition.expr());
-        self.draft()
-            .fault(site, broken, None, || format!("assertion failed: {text}"));
+        self.draft().fault(site, broken, None, || format!("assertion failed: {text}"));
         Term::UNIT
     }
 }

@@ -51,10 +51,7 @@ impl Builder {
     }
 
     pub fn parameter(&self, name: &str, value: impl TryInto<i64> + std::fmt::Display) -> Term {
-        self.draft()
-            .model
-            .parameters
-            .push(format!("{name} = {value}"));
+        self.draft().model.parameters.push(format!("{name} = {value}"));
         self.int(value)
     }
 
@@ -70,11 +67,7 @@ impl Builder {
     }
 
     pub fn boolean(&self) -> Shape {
-        Shape::Scalar(Domain {
-            low: 0,
-            high: 1,
-            notation: Notation::Bool,
-        })
+        Shape::Scalar(Domain { low: 0, high: 1, notation: Notation::Bool })
     }
 
     pub fn enumeration(&self, names: &'static [&'static str]) -> Shape {
@@ -93,27 +86,17 @@ impl Builder {
             );
             return self.boolean();
         }
-        Shape::Scalar(Domain {
-            low: start,
-            high: end - 1,
-            notation: Notation::Int,
-        })
+        Shape::Scalar(Domain { low: start, high: end - 1, notation: Notation::Int })
     }
 
     pub fn array(&self, item: Shape, Range { site, start, end }: Range) -> Shape {
         if end < start {
-            self.draft().refuse(
-                site,
-                format_args!("an array cannot have the indexes {start}..{end}"),
-            );
+            self.draft()
+                .refuse(site, format_args!("an array cannot have the indexes {start}..{end}"));
         }
         self.bounded(
             site,
-            Shape::Array {
-                item: Arc::new(item),
-                first: start,
-                len: (end - start).max(0) as usize,
-            },
+            Shape::Array { item: Arc::new(item), first: start, len: (end - start).max(0) as usize },
         )
     }
 
@@ -138,33 +121,14 @@ impl Builder {
     /// The shape, or a small stand-in once the design has been refused for its size.
     fn bounded(&self, site: Site, shape: Shape) -> Shape {
         let mut draft = self.draft();
-        let len = if let Shape::Array { len, .. } = shape {
-            len
-        } else {
-            0
-        };
-        if draft
-            .model
-            .slots
-            .len()
-            .saturating_add(shape.slots())
-            .max(len)
-            <= MAX_SLOTS
-        {
+        let len = if let Shape::Array { len, .. } = shape { len } else { 0 };
+        if draft.model.slots.len().saturating_add(shape.slots()).max(len) <= MAX_SLOTS {
             return shape;
         }
         draft.refuse(site, "a state holds more than 100,000 values");
         match shape {
-            Shape::Array { item, first, .. } => Shape::Array {
-                item,
-                first,
-                len: 1,
-            },
-            Shape::Channel { message, lossy, .. } => Shape::Channel {
-                message,
-                capacity: 1,
-                lossy,
-            },
+            Shape::Array { item, first, .. } => Shape::Array { item, first, len: 1 },
+            Shape::Channel { message, lossy, .. } => Shape::Channel { message, capacity: 1, lossy },
             other => other,
         }
     }
@@ -178,27 +142,17 @@ impl Builder {
     ) -> Place {
         let mut draft = self.draft();
         let base = draft.model.slots.len();
-        draft
-            .model
-            .slots
-            .extend(shape.domains().into_iter().map(|domain| Slot {
-                domain,
-                initial: Some(domain.default()),
-            }));
-        draft.model.variables.push(Variable {
-            name,
-            base,
-            shape: shape.clone(),
-        });
+        draft.model.slots.extend(
+            shape
+                .domains()
+                .into_iter()
+                .map(|domain| Slot { domain, initial: Some(domain.default()) }),
+        );
+        draft.model.variables.push(Variable { name, base, shape: shape.clone() });
         drop(draft);
         self.initialise(site, name, base, &shape, initial);
-        let place = Place {
-            name,
-            shape,
-            bases: vec![base],
-            which: Expr::FALSE,
-            exists: Expr::TRUE,
-        };
+        let place =
+            Place { name, shape, bases: vec![base], which: Expr::FALSE, exists: Expr::TRUE };
         self.add_losses(site, &place);
         place
     }
@@ -257,12 +211,7 @@ impl Builder {
     pub fn initially(&self, condition: Term) {
         let mut draft = self.draft();
         // A candidate in which the condition itself fails is kept, so that the fault is reported.
-        let faults: Vec<Expr> = draft
-            .body
-            .faults
-            .iter()
-            .map(|fault| fault.condition)
-            .collect();
+        let faults: Vec<Expr> = draft.body.faults.iter().map(|fault| fault.condition).collect();
         let model = &mut draft.model;
         let mut candidate = vec![model.initially];
         for slot in (0..model.slots.len()).filter(|_| !faults.is_empty()) {
@@ -294,34 +243,18 @@ impl Builder {
         sites.sort_unstable();
         sites.dedup();
         let written_at = |site: Site| {
-            instances
-                .iter()
-                .filter(move |instance| instance.0 == site)
-                .map(|instance| instance.1)
+            instances.iter().filter(move |instance| instance.0 == site).map(|instance| instance.1)
         };
-        let antecedents = sites
-            .into_iter()
-            .map(|site| (site, model.exprs.or(written_at(site))))
-            .collect();
-        model.properties.push(Property {
-            name,
-            claim,
-            formula: formula.expr(),
-            site,
-            antecedents,
-        });
+        let antecedents =
+            sites.into_iter().map(|site| (site, model.exprs.or(written_at(site)))).collect();
+        model.properties.push(Property { name, claim, formula: formula.expr(), site, antecedents });
     }
 
     /// The model, or why it cannot be built with these parameters.
     pub(in crate::design) fn into_model(self) -> Result<Model, String> {
-        let Draft {
-            mut model, error, ..
-        } = self.0.into_inner();
-        let conditions: Vec<Expr> = model
-            .faults
-            .iter()
-            .map(|fault| model.exprs.for_some_choice(fault.condition))
-            .collect();
+        let Draft { mut model, error, .. } = self.0.into_inner();
+        let conditions: Vec<Expr> =
+            model.faults.iter().map(|fault| model.exprs.for_some_choice(fault.condition)).collect();
         model.faulty = model.exprs.or(conditions);
         match error.or(model.exprs.refused.map(str::to_owned)) {
             Some(error) => Err(format!("design `{}`: {error}", model.title())),

@@ -25,13 +25,7 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(exprs: &'a Exprs) -> Self {
-        Evaluator {
-            exprs,
-            memo: Vec::new(),
-            round: 0,
-            work: 0,
-            choices: Vec::new(),
-        }
+        Evaluator { exprs, memo: Vec::new(), round: 0, work: 0, choices: Vec::new() }
     }
 
     pub fn value(&mut self, expr: Expr, state: &(impl Valuation + ?Sized)) -> i64 {
@@ -49,11 +43,7 @@ impl<'a> Evaluator<'a> {
             Node::Const(value) => value,
             Node::Slot(slot) => state.slot(slot),
             Node::Choice { index, .. } => self.choices[index],
-            _ if self
-                .memo
-                .get(expr.index())
-                .is_some_and(|known| known.0 == self.round) =>
-            {
+            _ if self.memo.get(expr.index()).is_some_and(|known| known.0 == self.round) => {
                 self.memo[expr.index()].1
             }
             ref node => {
@@ -78,9 +68,9 @@ impl<'a> Evaluator<'a> {
                 let taken = if of(c) != 0 { a } else { b };
                 of(taken)
             }
-            Node::Sum(ref terms, offset) => terms
-                .iter()
-                .fold(offset, |sum, &term| sum.wrapping_add(of(term))),
+            Node::Sum(ref terms, offset) => {
+                terms.iter().fold(offset, |sum, &term| sum.wrapping_add(of(term)))
+            }
             Node::Mul(a, b) => of(a) * of(b),
             Node::Div(a, b) => of(a).checked_div(of(b)).unwrap_or(0),
             Node::Rem(a, b) => of(a).checked_rem(of(b)).unwrap_or(0),

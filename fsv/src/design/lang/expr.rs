@@ -100,11 +100,7 @@ pub struct Exprs {
 
 impl Default for Exprs {
     fn default() -> Self {
-        let mut exprs = Exprs {
-            entries: Vec::new(),
-            ids: FxHashMap::default(),
-            refused: None,
-        };
+        let mut exprs = Exprs { entries: Vec::new(), ids: FxHashMap::default(), refused: None };
         exprs.int(0);
         exprs.int(1);
         exprs
@@ -160,11 +156,7 @@ impl Exprs {
             return Expr::FALSE;
         }
         let bounds = (low as i64, high as i64);
-        let node = if low == high {
-            Node::Const(bounds.0)
-        } else {
-            node
-        };
+        let node = if low == high { Node::Const(bounds.0) } else { node };
         if let Some(&known) = self.ids.get(&node) {
             return known;
         }
@@ -175,10 +167,7 @@ impl Exprs {
             temporal: matches!(node, Node::Temporal(..)) || children().any(|child| child.temporal),
             choices_read: match node {
                 Node::Choice { index, .. } => index + 1,
-                _ => children()
-                    .map(|child| child.choices_read)
-                    .max()
-                    .unwrap_or(0),
+                _ => children().map(|child| child.choices_read).max().unwrap_or(0),
             },
             node: node.clone(),
         };
@@ -195,10 +184,7 @@ impl Exprs {
     /// The roots and everything below them, children first.
     pub fn cone(&self, roots: impl IntoIterator<Item = Expr>) -> Vec<Expr> {
         let mut seen = FxHashSet::default();
-        let mut cone: Vec<Expr> = roots
-            .into_iter()
-            .filter(|&root| seen.insert(root))
-            .collect();
+        let mut cone: Vec<Expr> = roots.into_iter().filter(|&root| seen.insert(root)).collect();
         let mut next = 0;
         while let Some(&expr) = cone.get(next) {
             cone.extend(self[expr].children().filter(|&child| seen.insert(child)));

@@ -133,11 +133,7 @@ impl Model {
 
     /// The processes that fairness applies to, with their indexes.
     pub fn fair_processes(&self) -> impl Iterator<Item = (usize, Fairness)> + '_ {
-        let all = self
-            .processes
-            .iter()
-            .map(|process| process.fairness)
-            .enumerate();
+        let all = self.processes.iter().map(|process| process.fairness).enumerate();
         all.filter(|&(_, fairness)| fairness != Fairness::None)
     }
 }

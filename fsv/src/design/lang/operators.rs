@@ -67,11 +67,7 @@ pub fn apply(x: &mut Exprs, op: Op, a: Expr, b: Expr) -> Expr {
         }
         Op::Min | Op::Max => {
             let less = x.lt(a, b);
-            if op == Op::Min {
-                x.ite(less, a, b)
-            } else {
-                x.ite(less, b, a)
-            }
+            if op == Op::Min { x.ite(less, a, b) } else { x.ite(less, b, a) }
         }
         Op::Eq => x.eq(a, b),
         Op::Lt => x.lt(a, b),

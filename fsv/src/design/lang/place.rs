@@ -32,17 +32,11 @@ impl Place {
         let Shape::Tuple(fields) = &self.shape else {
             unreachable!("the macro lets only tuples through here")
         };
-        self.part(
-            fields[..index].iter().map(Shape::slots).sum(),
-            &fields[index],
-        )
+        self.part(fields[..index].iter().map(Shape::slots).sum(), &fields[index])
     }
 
     fn channel(&self) -> (&Shape, usize) {
-        let Shape::Channel {
-            message, capacity, ..
-        } = &self.shape
-        else {
+        let Shape::Channel { message, capacity, .. } = &self.shape else {
             unreachable!("the macro lets only channels through here")
         };
         (message, *capacity)
@@ -61,20 +55,12 @@ fn blank(shape: &Shape) -> Term {
 
 impl Draft {
     fn latest(&mut self, slot: usize) -> Expr {
-        self.body
-            .written
-            .get(&slot)
-            .copied()
-            .unwrap_or_else(|| self.model.slot_expr(slot))
+        self.body.written.get(&slot).copied().unwrap_or_else(|| self.model.slot_expr(slot))
     }
 
     fn load(&mut self, place: &Place, offset: usize) -> Expr {
         let mut read = |slot| {
-            if self.body.synchronous {
-                self.model.slot_expr(slot)
-            } else {
-                self.latest(slot)
-            }
+            if self.body.synchronous { self.model.slot_expr(slot) } else { self.latest(slot) }
         };
         let items = place.bases.iter().map(|base| read(base + offset)).collect();
         self.model.exprs.select(place.which, items)
@@ -82,10 +68,8 @@ impl Draft {
 
     fn store(&mut self, place: &Place, offset: usize, value: Expr) {
         for (position, base) in place.bases.iter().enumerate() {
-            let (selected, old) = (
-                self.model.exprs.equals(place.which, position as i64),
-                self.latest(base + offset),
-            );
+            let (selected, old) =
+                (self.model.exprs.equals(place.which, position as i64), self.latest(base + offset));
             let new = self.model.exprs.ite(selected, value, old);
             self.body.written.insert(base + offset, new);
         }
@@ -95,10 +79,7 @@ impl Draft {
     fn fit(&mut self, site: Site, name: &str, shape: &Shape, value: &Term) -> Vec<Expr> {
         let (scalars, domains) = (value.flatten(), shape.domains());
         if scalars.len() != domains.len() {
-            self.refuse(
-                site,
-                format_args!("this value is not of the length that `{name}` takes"),
-            );
+            self.refuse(site, format_args!("this value is not of the length that `{name}` takes"));
             return vec![Expr::FALSE; domains.len()];
         }
         for (&scalar, Domain { low, high, .. }) in scalars.iter().zip(domains) {
@@ -120,18 +101,12 @@ impl Draft {
         len: usize,
     ) -> (Expr, Expr) {
         let end = first + len as i64;
-        let outside = if len == 0 {
-            Expr::TRUE
-        } else {
-            self.model.exprs.outside(index, first, end - 1)
-        };
+        let outside =
+            if len == 0 { Expr::TRUE } else { self.model.exprs.outside(index, first, end - 1) };
         self.fault(site, outside, Some(index), || {
             format!("{name} has the indexes {first}..{end}, but the index is")
         });
-        (
-            self.model.exprs.sum([index], -first),
-            self.model.exprs.not(outside),
-        )
+        (self.model.exprs.sum([index], -first), self.model.exprs.not(outside))
     }
 
     /// Keeps the action from being taken if it would come here while `blocked` holds.
@@ -173,25 +148,15 @@ impl Builder {
             unreachable!("the macro lets only arrays through here")
         };
         let mut draft = self.draft();
-        let (offset, inside) = draft.offset(
-            site,
-            &format!("`{}`", place.name),
-            index.expr(),
-            *first,
-            *len,
-        );
+        let (offset, inside) =
+            draft.offset(site, &format!("`{}`", place.name), index.expr(), *first, *len);
         let exprs = &mut draft.model.exprs;
         let exists = exprs.and([place.exists, inside]);
         match exprs.constant(offset) {
-            _ if exists == Expr::FALSE => Place {
-                bases: Vec::new(),
-                exists,
-                ..place.part(0, item)
-            },
-            Some(offset) => Place {
-                exists,
-                ..place.part(offset as usize * item.slots(), item)
-            },
+            _ if exists == Expr::FALSE => {
+                Place { bases: Vec::new(), exists, ..place.part(0, item) }
+            }
+            Some(offset) => Place { exists, ..place.part(offset as usize * item.slots(), item) },
             None => {
                 let stride = exprs.int(*len as i64);
                 let row = exprs.mul(place.which, stride);
@@ -227,10 +192,8 @@ impl Builder {
 
     pub fn write(&self, site: Site, value: Term, place: &Place) -> Term {
         let mut draft = self.draft();
-        for (offset, scalar) in draft
-            .fit(site, place.name, &place.shape, &value)
-            .into_iter()
-            .enumerate()
+        for (offset, scalar) in
+            draft.fit(site, place.name, &place.shape, &value).into_iter().enumerate()
         {
             draft.store(place, offset, scalar);
         }
@@ -260,9 +223,8 @@ impl Builder {
 
     pub fn head(&self, site: Site, place: &Place) -> Term {
         let empty = self.is_empty(place).expr();
-        self.draft().fault(site, empty, None, || {
-            format!("`{}` is empty, so it has no head", place.name)
-        });
+        self.draft()
+            .fault(site, empty, None, || format!("`{}` is empty, so it has no head", place.name));
         self.first_message(place)
     }
 
@@ -276,10 +238,7 @@ impl Builder {
         let ((shape, capacity), full) = (place.channel(), self.is_full(place).expr());
         let mut draft = self.draft();
         draft.block(place, full);
-        let (scalars, len) = (
-            draft.fit(site, place.name, shape, &message),
-            draft.load(place, 0),
-        );
+        let (scalars, len) = (draft.fit(site, place.name, shape, &message), draft.load(place, 0));
         for index in 0..capacity {
             let at_end = draft.model.exprs.equals(len, index as i64);
             for (field, &scalar) in scalars.iter().enumerate() {

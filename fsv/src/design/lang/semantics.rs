@@ -23,10 +23,7 @@ pub struct Path {
 
 impl Path {
     pub fn at(state: Values) -> Path {
-        Path {
-            states: vec![state],
-            ..Path::default()
-        }
+        Path { states: vec![state], ..Path::default() }
     }
 
     pub fn push(&mut self, action: Option<usize>, state: Values) {
@@ -81,10 +78,7 @@ pub struct Semantics<'a> {
 
 impl<'a> Semantics<'a> {
     pub fn new(model: &'a Model) -> Self {
-        Semantics {
-            model,
-            eval: Evaluator::new(&model.exprs),
-        }
+        Semantics { model, eval: Evaluator::new(&model.exprs) }
     }
 
     pub fn holds(&mut self, expr: Expr, state: &[i64]) -> bool {
@@ -94,13 +88,10 @@ impl<'a> Semantics<'a> {
     pub fn is_initial(&mut self, state: &[i64]) -> bool {
         let slots = &self.model.slots;
         state.len() == slots.len()
-            && slots
-                .iter()
-                .zip(state)
-                .all(|(slot, value)| match slot.initial {
-                    Some(initial) => initial == *value,
-                    None => (slot.domain.low..=slot.domain.high).contains(value),
-                })
+            && slots.iter().zip(state).all(|(slot, value)| match slot.initial {
+                Some(initial) => initial == *value,
+                None => (slot.domain.low..=slot.domain.high).contains(value),
+            })
             && self.holds(self.model.initially, state)
     }
 
@@ -110,9 +101,8 @@ impl<'a> Semantics<'a> {
         mut visit: impl FnMut(Option<&[i64]>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let Model { slots, exprs, .. } = self.model;
-        let free: Vec<usize> = (0..slots.len())
-            .filter(|&slot| slots[slot].initial.is_none())
-            .collect();
+        let free: Vec<usize> =
+            (0..slots.len()).filter(|&slot| slots[slot].initial.is_none()).collect();
         // Test each conjunct as soon as the free slots that it reads have values.
         let mut tests = vec![Vec::new(); free.len() + 1];
         for conjunct in exprs.conjuncts(self.model.initially) {
@@ -122,10 +112,8 @@ impl<'a> Semantics<'a> {
                 .filter_map(|slot| free.binary_search(&slot).ok());
             tests[ranks.max().map_or(0, |rank| rank + 1)].push(conjunct);
         }
-        let mut state: Values = slots
-            .iter()
-            .map(|slot| slot.initial.unwrap_or(slot.domain.low))
-            .collect();
+        let mut state: Values =
+            slots.iter().map(|slot| slot.initial.unwrap_or(slot.domain.low)).collect();
         let mut fixed = 0;
         loop {
             let passed = tests[fixed].iter().all(|&test| self.holds(test, &state));
@@ -209,28 +197,18 @@ impl<'a> Semantics<'a> {
         // A wide synchronous step has too many outcomes to list, so test each part of it as soon
         // as the choices that it reads are made.
         let mut tests = vec![Vec::new(); action.choices.len() + 1];
-        let guard = self
-            .model
-            .exprs
-            .conjuncts(action.guard)
-            .into_iter()
-            .map(|conjunct| (conjunct, 1));
-        for (expr, wanted) in guard.chain(
-            action
-                .updates
-                .iter()
-                .map(|&(slot, value)| (value, to[slot])),
-        ) {
+        let guard =
+            self.model.exprs.conjuncts(action.guard).into_iter().map(|conjunct| (conjunct, 1));
+        for (expr, wanted) in
+            guard.chain(action.updates.iter().map(|&(slot, value)| (value, to[slot])))
+        {
             tests[self.model.exprs.choices_read(expr)].push((expr, wanted));
         }
         self.eval.choices.clear();
         self.eval.choices.resize(action.choices.len(), 0);
         let mut made = 0;
         loop {
-            if tests[made]
-                .iter()
-                .all(|&(expr, wanted)| self.eval.value(expr, from) == wanted)
-            {
+            if tests[made].iter().all(|&(expr, wanted)| self.eval.value(expr, from) == wanted) {
                 if made == action.choices.len() {
                     return true;
                 }
@@ -267,14 +245,10 @@ impl<'a> Semantics<'a> {
             && path.loop_start.is_none_or(|start| {
                 start < path.actions.len() && path.states[start] == *path.last()
             })
-            && path
-                .actions
-                .iter()
-                .zip(path.states.windows(2))
-                .all(|(action, pair)| match *action {
-                    Some(action) => self.leads(action, &pair[0], &pair[1]),
-                    None => pair[0] == pair[1] && !self.enabled_processes(&pair[0]).contains(&true),
-                })
+            && path.actions.iter().zip(path.states.windows(2)).all(|(action, pair)| match *action {
+                Some(action) => self.leads(action, &pair[0], &pair[1]),
+                None => pair[0] == pair[1] && !self.enabled_processes(&pair[0]).contains(&true),
+            })
     }
 
     /// Whether the path's loop gives each process what its fairness asks.
@@ -283,10 +257,8 @@ impl<'a> Semantics<'a> {
             return false;
         };
         let model = self.model;
-        let enabled: Vec<_> = path.states[start..]
-            .iter()
-            .map(|state| self.enabled_processes(state))
-            .collect();
+        let enabled: Vec<_> =
+            path.states[start..].iter().map(|state| self.enabled_processes(state)).collect();
         model.fair_processes().all(|(process, fairness)| {
             let moves = path.actions[start..]
                 .iter()

@@ -28,11 +28,7 @@ impl Domain {
 
     /// The value that a variable starts with unless it says otherwise.
     pub fn default(&self) -> i64 {
-        if (self.low..=self.high).contains(&0) {
-            0
-        } else {
-            self.low
-        }
+        if (self.low..=self.high).contains(&0) { 0 } else { self.low }
     }
 }
 
@@ -59,13 +55,10 @@ impl Shape {
         match self {
             Shape::Scalar(_) => 1,
             Shape::Array { item, len, .. } => item.slots().saturating_mul(*len),
-            Shape::Tuple(fields) => fields
-                .iter()
-                .map(Shape::slots)
-                .fold(0, usize::saturating_add),
-            Shape::Channel {
-                message, capacity, ..
-            } => message.slots().saturating_mul(*capacity).saturating_add(1),
+            Shape::Tuple(fields) => fields.iter().map(Shape::slots).fold(0, usize::saturating_add),
+            Shape::Channel { message, capacity, .. } => {
+                message.slots().saturating_mul(*capacity).saturating_add(1)
+            }
         }
     }
 
@@ -74,14 +67,8 @@ impl Shape {
             Shape::Scalar(domain) => vec![*domain],
             Shape::Array { item, len, .. } => item.domains().repeat(*len),
             Shape::Tuple(fields) => fields.iter().flat_map(Shape::domains).collect(),
-            Shape::Channel {
-                message, capacity, ..
-            } => {
-                let len = Domain {
-                    low: 0,
-                    high: *capacity as i64,
-                    notation: Notation::Int,
-                };
+            Shape::Channel { message, capacity, .. } => {
+                let len = Domain { low: 0, high: *capacity as i64, notation: Notation::Int };
                 [vec![len], message.domains().repeat(*capacity)].concat()
             }
         }

@@ -12,9 +12,7 @@ impl Exprs {
 
     fn hull(&self, items: &[Expr]) -> (i128, i128) {
         let bounds = items.iter().map(|&item| self.wide_bounds(item));
-        bounds
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-            .unwrap_or((0, 0))
+        bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0))
     }
 
     pub fn slot(&mut self, slot: usize, low: i64, high: i64) -> Expr {
@@ -33,11 +31,8 @@ impl Exprs {
                 if !self.is_temporal(a) && self.is_flat(items) =>
             {
                 let was_and = matches!(self[a], Node::And(_));
-                let negated: Vec<Expr> = items
-                    .clone()
-                    .into_iter()
-                    .map(|item| self.not(item))
-                    .collect();
+                let negated: Vec<Expr> =
+                    items.clone().into_iter().map(|item| self.not(item)).collect();
                 self.junction(negated, !was_and)
             }
             _ => self.intern(Node::Not(a), BOOLEAN),
@@ -47,9 +42,7 @@ impl Exprs {
     /// Whether negation can be pushed through these operands in time linear in their number.
     fn is_flat(&self, items: &[Expr]) -> bool {
         let junction = |expr: Expr| matches!(self[expr], Node::And(_) | Node::Or(_));
-        items
-            .iter()
-            .all(|&item| !junction(item) || !self[item].children().any(junction))
+        items.iter().all(|&item| !junction(item) || !self[item].children().any(junction))
     }
 
     pub fn and(&mut self, items: impl IntoIterator<Item = Expr>) -> Expr {
@@ -61,11 +54,8 @@ impl Exprs {
     }
 
     fn junction(&mut self, items: impl IntoIterator<Item = Expr>, and: bool) -> Expr {
-        let (neutral, absorbing) = if and {
-            (Expr::TRUE, Expr::FALSE)
-        } else {
-            (Expr::FALSE, Expr::TRUE)
-        };
+        let (neutral, absorbing) =
+            if and { (Expr::TRUE, Expr::FALSE) } else { (Expr::FALSE, Expr::TRUE) };
         let mut flat = Vec::new();
         for item in items {
             match &self[item] {
@@ -176,10 +166,7 @@ impl Exprs {
             return self.int(a.checked_rem(b).unwrap_or(0));
         }
         let largest = (divisor.0.abs().max(divisor.1.abs()) - 1).max(0);
-        self.intern(
-            Node::Rem(a, b),
-            (low.clamp(-largest, 0), high.clamp(0, largest)),
-        )
+        self.intern(Node::Rem(a, b), (low.clamp(-largest, 0), high.clamp(0, largest)))
     }
 
     /// Moves a sum's constant to the other side, so that equal comparisons share a node.
@@ -236,11 +223,9 @@ impl Exprs {
     pub fn select(&mut self, index: Expr, items: Vec<Expr>) -> Expr {
         let first = items.first().copied().unwrap_or(Expr::FALSE);
         match self.constant(index) {
-            Some(index) => usize::try_from(index)
-                .ok()
-                .and_then(|i| items.get(i))
-                .copied()
-                .unwrap_or(first),
+            Some(index) => {
+                usize::try_from(index).ok().and_then(|i| items.get(i)).copied().unwrap_or(first)
+            }
             None if items.iter().all(|&item| item == first) => first,
             None => {
                 let bounds = self.hull(&items);
@@ -251,11 +236,7 @@ impl Exprs {
 
     pub fn temporal(&mut self, op: Temporal, a: Expr, b: Expr) -> Expr {
         // Every state has a fair run from it, so each operator keeps a constant.
-        if self.constant(b).is_some() {
-            b
-        } else {
-            self.intern(Node::Temporal(op, a, b), BOOLEAN)
-        }
+        if self.constant(b).is_some() { b } else { self.intern(Node::Temporal(op, a, b), BOOLEAN) }
     }
 
     /// The roots with `leaf` replaced by `value`. `cone` is the cone of the roots.

@@ -74,11 +74,7 @@ fn both(left: &[Rest], right: &[Rest]) -> Result<Vec<Rest>, TooLarge> {
         next: union(&a.next, &b.next),
         put_off: union(&a.put_off, &b.put_off),
     };
-    either(
-        Vec::new(),
-        left.iter()
-            .flat_map(|a| right.iter().map(move |b| join(a, b))),
-    )
+    either(Vec::new(), left.iter().flat_map(|a| right.iter().map(move |b| join(a, b))))
 }
 
 #[derive(Clone, Copy)]
@@ -101,11 +97,7 @@ pub struct Automaton {
 impl Automaton {
     pub fn new(formula: Formula) -> Automaton {
         let atom = |node: &Ltl| {
-            if let Ltl::Atom(expr, _) = node {
-                Some(*expr)
-            } else {
-                None
-            }
+            if let Ltl::Atom(expr, _) = node { Some(*expr) } else { None }
         };
         let mut atoms: Vec<Expr> = formula.nodes.iter().filter_map(atom).collect();
         atoms.sort_unstable();
@@ -163,11 +155,9 @@ impl Automaton {
         letter: &[bool],
         known: &mut FxHashMap<usize, Vec<Rest>>,
     ) -> Result<Vec<Rest>, TooLarge> {
-        nodes
-            .iter()
-            .try_fold(vec![Rest::default()], |rests, &node| {
-                both(&rests, &self.expand(node, letter, known)?)
-            })
+        nodes.iter().try_fold(vec![Rest::default()], |rests, &node| {
+            both(&rests, &self.expand(node, letter, known)?)
+        })
     }
 
     /// The ways for `node` to hold in a state with this letter.
@@ -187,32 +177,17 @@ impl Automaton {
                 holds.then(Rest::default).into_iter().collect()
             }
             Ltl::And(ref items) => self.expand_all(items, letter, known)?,
-            Ltl::Or(ref items) => items
-                .iter()
-                .try_fold(Vec::new(), |rests, &item| either(rests, expand(item)?))?,
-            Ltl::Next(operand) => vec![Rest {
-                next: vec![operand],
-                put_off: Vec::new(),
-            }],
+            Ltl::Or(ref items) => {
+                items.iter().try_fold(Vec::new(), |rests, &item| either(rests, expand(item)?))?
+            }
+            Ltl::Next(operand) => vec![Rest { next: vec![operand], put_off: Vec::new() }],
             Ltl::Until(a, b) => either(
                 expand(b)?,
-                both(
-                    &expand(a)?,
-                    &[Rest {
-                        next: vec![node],
-                        put_off: vec![node],
-                    }],
-                )?,
+                both(&expand(a)?, &[Rest { next: vec![node], put_off: vec![node] }])?,
             )?,
             Ltl::Release(a, b) => both(
                 &expand(b)?,
-                &either(
-                    expand(a)?,
-                    [Rest {
-                        next: vec![node],
-                        put_off: Vec::new(),
-                    }],
-                )?,
+                &either(expand(a)?, [Rest { next: vec![node], put_off: Vec::new() }])?,
             )?,
         };
         known.insert(node, rests.clone());

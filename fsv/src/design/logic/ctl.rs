@@ -42,30 +42,15 @@ pub fn check<S: Structure>(
     formula: Expr,
     fair: bool,
 ) -> Result<(bool, Option<Path>), S::Stop> {
-    let mut labels = Labels {
-        structure,
-        exprs,
-        fair,
-        sets: FxHashMap::default(),
-    };
+    let mut labels = Labels { structure, exprs, fair, sets: FxHashMap::default() };
     let refuted = labels.set(formula, false)?;
     if let Some(state) = labels.structure.initial_in(&refuted)? {
-        return Ok((
-            false,
-            Some(labels.explain(formula, false, Path::at(state))?),
-        ));
+        return Ok((false, Some(labels.explain(formula, false, Path::at(state))?)));
     }
     let satisfied = labels.set(formula, true)?;
-    let start = labels
-        .structure
-        .initial_in(&satisfied)?
-        .filter(|_| labels.has_witness(formula, true));
-    Ok((
-        true,
-        start
-            .map(|state| labels.explain(formula, true, Path::at(state)))
-            .transpose()?,
-    ))
+    let start =
+        labels.structure.initial_in(&satisfied)?.filter(|_| labels.has_witness(formula, true));
+    Ok((true, start.map(|state| labels.explain(formula, true, Path::at(state))).transpose()?))
 }
 
 struct Labels<'a, S: Structure> {
@@ -82,11 +67,7 @@ impl<S: Structure> Labels<'_, S> {
             let set = self.label(expr)?;
             self.sets.insert(expr, set);
         }
-        if value {
-            Ok(self.sets[&expr].clone())
-        } else {
-            self.structure.not(&self.sets[&expr])
-        }
+        if value { Ok(self.sets[&expr].clone()) } else { self.structure.not(&self.sets[&expr]) }
     }
 
     fn label(&mut self, expr: Expr) -> Result<S::Set, S::Stop> {
@@ -101,11 +82,7 @@ impl<S: Structure> Labels<'_, S> {
                     let set = self.set(item, and)?;
                     all = self.structure.and(&all, &set)?;
                 }
-                if and {
-                    Ok(all)
-                } else {
-                    self.structure.not(&all)
-                }
+                if and { Ok(all) } else { self.structure.not(&all) }
             }
             Node::Temporal(op, a, b) => {
                 let (a, b) = (self.set(a, true)?, self.set(b, true)?);
@@ -125,9 +102,7 @@ impl<S: Structure> Labels<'_, S> {
             _ if !self.exprs.is_temporal(expr) => false,
             Node::Not(inner) => self.has_witness(inner, !value),
             Node::Temporal(..) => value,
-            ref junction => junction
-                .children()
-                .any(|item| self.has_witness(item, value)),
+            ref junction => junction.children().any(|item| self.has_witness(item, value)),
         }
     }
 

@@ -24,10 +24,7 @@ pub struct Formula {
 
 impl Formula {
     pub fn new(exprs: &Exprs, expr: Expr) -> Formula {
-        let mut formula = Formula {
-            nodes: Vec::new(),
-            root: 0,
-        };
+        let mut formula = Formula { nodes: Vec::new(), root: 0 };
         formula.root = formula.add(exprs, expr, true, &mut FxHashMap::default());
         formula
     }
@@ -74,24 +71,15 @@ pub fn satisfies(semantics: &mut Semantics, formula: Expr, path: &Path) -> bool 
         return false;
     };
     let after = |position: usize| {
-        if position + 1 == len {
-            start
-        } else {
-            position + 1
-        }
+        if position + 1 == len { start } else { position + 1 }
     };
     let mut truth: FxHashMap<Expr, Vec<bool>> = FxHashMap::default();
-    for expr in exprs
-        .cone([formula])
-        .into_iter()
-        .filter(|&expr| exprs.is_temporal(expr))
-    {
+    for expr in exprs.cone([formula]).into_iter().filter(|&expr| exprs.is_temporal(expr)) {
         let mut row = |operand: Expr| match truth.get(&operand) {
             Some(row) => row.clone(),
-            None => path.states[..len]
-                .iter()
-                .map(|state| semantics.holds(operand, state))
-                .collect(),
+            None => {
+                path.states[..len].iter().map(|state| semantics.holds(operand, state)).collect()
+            }
         };
         let rows: Vec<Vec<bool>> = exprs[expr].children().map(&mut row).collect();
         let mut values = vec![false; len];
@@ -107,7 +95,5 @@ pub fn satisfies(semantics: &mut Semantics, formula: Expr, path: &Path) -> bool 
         }
         truth.insert(expr, values);
     }
-    truth
-        .get(&formula)
-        .map_or_else(|| semantics.holds(formula, &path.states[0]), |row| row[0])
+    truth.get(&formula).map_or_else(|| semantics.holds(formula, &path.states[0]), |row| row[0])
 }

@@ -42,10 +42,7 @@ pub struct Circuit {
 
 impl Circuit {
     pub fn new() -> Circuit {
-        Circuit {
-            gates: vec![None],
-            known: FxHashMap::default(),
-        }
+        Circuit { gates: vec![None], known: FxHashMap::default() }
     }
 
     pub fn input(&mut self) -> Wire {
@@ -108,11 +105,8 @@ impl Circuit {
         while let Some(node) = pending.pop() {
             if !known(node) && seen.insert(node) {
                 cone.push(node);
-                pending.extend(
-                    self.gates[node]
-                        .into_iter()
-                        .flat_map(|(a, b)| [a.node(), b.node()]),
-                );
+                pending
+                    .extend(self.gates[node].into_iter().flat_map(|(a, b)| [a.node(), b.node()]));
             }
         }
         cone.sort_unstable();
@@ -122,9 +116,7 @@ impl Circuit {
     /// The function `root`, with some inputs replaced. `replaced` also keeps the gates rebuilt so far.
     pub fn compose(&mut self, root: Wire, replaced: &mut FxHashMap<usize, Wire>) -> Wire {
         let image = |replaced: &FxHashMap<usize, Wire>, wire: Wire| {
-            replaced
-                .get(&wire.node())
-                .map_or(wire, |new| new.is(!wire.is_negated()))
+            replaced.get(&wire.node()).map_or(wire, |new| new.is(!wire.is_negated()))
         };
         for node in self.cone(root, |node| replaced.contains_key(&node)) {
             if let Some((a, b)) = self.gates[node] {
@@ -137,9 +129,7 @@ impl Circuit {
     /// The value of every wire when exactly these inputs are true.
     pub fn simulate(&self, inputs: &[Wire]) -> impl Fn(Wire) -> bool + use<> {
         let mut values = vec![false; self.gates.len()];
-        inputs
-            .iter()
-            .for_each(|input| values[input.node()] = !input.is_negated());
+        inputs.iter().for_each(|input| values[input.node()] = !input.is_negated());
         let read = |values: &[bool], wire: Wire| values[wire.node()] != wire.is_negated();
         for (node, gate) in self.gates.iter().enumerate() {
             if let Some((a, b)) = *gate {

@@ -53,31 +53,22 @@ impl<'a> Encoding<'a> {
         };
         let (mut valid, mut initial) = (Vec::new(), Vec::new());
         for (slot, word) in model.slots.iter().zip(&this.slots) {
-            let fits = this
-                .circuit
-                .less(word, &constant(slot.domain.values() as i64, word.len() + 1));
+            let fits =
+                this.circuit.less(word, &constant(slot.domain.values() as i64, word.len() + 1));
             valid.push(fits);
             initial.push(slot.initial.map_or(fits, |value| {
-                this.circuit
-                    .equal(word, &constant(value - slot.domain.low, word.len()))
+                this.circuit.equal(word, &constant(value - slot.domain.low, word.len()))
             }));
         }
         initial.push(this.test(model.initially));
         (this.valid, this.initial) = (this.circuit.all(&valid), this.circuit.all(&initial));
         for action in &model.actions {
-            let mut step = Step {
-                guard: this.test(action.guard),
-                updates: Vec::new(),
-                choices: Vec::new(),
-            };
+            let mut step =
+                Step { guard: this.test(action.guard), updates: Vec::new(), choices: Vec::new() };
             for &(slot, value) in &action.updates {
                 let new = this.above(value, model.slots[slot].domain.low, this.slots[slot].len());
                 step.updates.extend(
-                    this.slots[slot]
-                        .iter()
-                        .copied()
-                        .zip(new)
-                        .filter(|(old, new)| old != new),
+                    this.slots[slot].iter().copied().zip(new).filter(|(old, new)| old != new),
                 );
             }
             for expr in model.exprs.cone(action.roots()) {
@@ -96,9 +87,7 @@ impl<'a> Encoding<'a> {
 
     pub fn decode(&self, is_true: impl Fn(Wire) -> bool) -> Values {
         let number = |word: &Word| {
-            word.iter()
-                .rev()
-                .fold(0, |value, &wire| 2 * value + i64::from(is_true(wire)))
+            word.iter().rev().fold(0, |value, &wire| 2 * value + i64::from(is_true(wire)))
         };
         self.slots
             .iter()
@@ -136,11 +125,7 @@ impl<'a> Encoding<'a> {
     /// The low bits of `expr - base`.
     fn above(&mut self, expr: Expr, base: i64, width: usize) -> Word {
         let word = self.word(expr);
-        self.circuit.add(
-            &word,
-            &constant(self.model.exprs.bounds(expr).0 - base, width),
-            width,
-        )
+        self.circuit.add(&word, &constant(self.model.exprs.bounds(expr).0 - base, width), width)
     }
 
     pub fn word(&mut self, expr: Expr) -> Word {
@@ -174,11 +159,7 @@ impl<'a> Encoding<'a> {
                 }]
             }
             Node::Ite(c, a, b) => {
-                let (c, a, b) = (
-                    self.test(c),
-                    self.above(a, low, bits),
-                    self.above(b, low, bits),
-                );
+                let (c, a, b) = (self.test(c), self.above(a, low, bits), self.above(b, low, bits));
                 self.circuit.choose(c, &a, &b)
             }
             Node::Select(index, ref items) => {
@@ -186,8 +167,7 @@ impl<'a> Encoding<'a> {
                 let mut word = self.above(items[0], low, bits);
                 for position in first.max(1)..=last.min(items.len() as i64 - 1) {
                     let (here, item) = (
-                        self.circuit
-                            .equal(&index, &constant(position - first, index.len())),
+                        self.circuit.equal(&index, &constant(position - first, index.len())),
                         self.above(items[position as usize], low, bits),
                     );
                     word = self.circuit.choose(here, &item, &word);
@@ -211,10 +191,8 @@ impl<'a> Encoding<'a> {
                 } else {
                     (a_negative, rest)
                 };
-                let (defined, result) = (
-                    self.circuit.any(&b),
-                    self.circuit.negate_if(negative, &size, bits),
-                );
+                let (defined, result) =
+                    (self.circuit.any(&b), self.circuit.negate_if(negative, &size, bits));
                 let result = self.circuit.choose(defined, &result, &[]);
                 self.circuit.add(&result, &constant(-low, bits), bits)
             }
@@ -239,20 +217,12 @@ impl<'a> Encoding<'a> {
         let (Node::Sum(terms, 0), count @ 0..=UNARY) = (&exprs[sum], exprs.constant(count)?) else {
             return None;
         };
-        let wires = terms
-            .iter()
-            .all(|&term| exprs.is_boolean(term))
-            .then(|| self.tests(terms))?;
+        let wires = terms.iter().all(|&term| exprs.is_boolean(term)).then(|| self.tests(terms))?;
         Some(self.circuit.at_least(&wires, (count + extra) as usize))
     }
 
     fn compare(&mut self, a: Expr, b: Expr, equal: bool) -> Wire {
-        match (
-            equal,
-            self.counts(a, b, 0),
-            self.counts(a, b, 1),
-            self.counts(b, a, 1),
-        ) {
+        match (equal, self.counts(a, b, 0), self.counts(a, b, 1), self.counts(b, a, 1)) {
             (true, Some(enough), Some(too_many), _) => return self.circuit.and(enough, !too_many),
             (false, Some(enough), ..) => return !enough,
             (false, .., Some(more)) => return more,
@@ -262,10 +232,6 @@ impl<'a> Encoding<'a> {
         let base = x.0.min(y.0);
         let bits = width(x.1.max(y.1).abs_diff(base));
         let (a, b) = (self.above(a, base, bits), self.above(b, base, bits));
-        if equal {
-            self.circuit.equal(&a, &b)
-        } else {
-            self.circuit.less(&a, &b)
-        }
+        if equal { self.circuit.equal(&a, &b) } else { self.circuit.less(&a, &b) }
     }
 }

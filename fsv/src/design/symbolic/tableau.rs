@@ -25,18 +25,11 @@ impl Tableau {
             Ltl::Or(items) if split => items.clone(),
             _ => vec![part],
         };
-        let widest = parts
-            .iter()
-            .copied()
-            .max_by_key(|&part| options(part).len())
-            .unwrap_or(formula.root);
+        let widest =
+            parts.iter().copied().max_by_key(|&part| options(part).len()).unwrap_or(formula.root);
         let case = |option: usize| {
             let (mut tableau, mut known) = (
-                Tableau {
-                    root: Wire::TRUE,
-                    promises: Vec::new(),
-                    justice: Vec::new(),
-                },
+                Tableau { root: Wire::TRUE, promises: Vec::new(), justice: Vec::new() },
                 vec![None; formula.nodes.len()],
             );
             for &part in &parts {
@@ -66,10 +59,8 @@ impl Tableau {
         let wire = match formula.nodes[node] {
             Ltl::Atom(predicate, wanted) => encoding.test(predicate).is(wanted),
             ref junction @ (Ltl::And(ref items) | Ltl::Or(ref items)) => {
-                let items: Vec<Wire> = items
-                    .iter()
-                    .map(|&item| self.holds(encoding, formula, item, known))
-                    .collect();
+                let items: Vec<Wire> =
+                    items.iter().map(|&item| self.holds(encoding, formula, item, known)).collect();
                 if let Ltl::And(_) = junction {
                     encoding.circuit.all(&items)
                 } else {
@@ -77,10 +68,8 @@ impl Tableau {
                 }
             }
             Ltl::Next(operand) => {
-                let (later, promise) = (
-                    self.holds(encoding, formula, operand, known),
-                    encoding.circuit.input(),
-                );
+                let (later, promise) =
+                    (self.holds(encoding, formula, operand, known), encoding.circuit.input());
                 self.promises.push((promise, later));
                 promise
             }

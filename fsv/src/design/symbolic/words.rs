@@ -11,9 +11,7 @@ pub fn width(largest: u64) -> usize {
 
 /// The low bits of `value` in two's complement.
 pub fn constant(value: i64, width: usize) -> Word {
-    (0..width)
-        .map(|bit| Wire::TRUE.is(value >> bit.min(63) & 1 == 1))
-        .collect()
+    (0..width).map(|bit| Wire::TRUE.is(value >> bit.min(63) & 1 == 1)).collect()
 }
 
 fn bit(word: &[Wire], index: usize) -> Wire {
@@ -95,18 +93,14 @@ impl Circuit {
     }
 
     pub fn equal(&mut self, a: &[Wire], b: &[Wire]) -> Wire {
-        let differences: Word = (0..a.len().max(b.len()))
-            .map(|index| self.xor(bit(a, index), bit(b, index)))
-            .collect();
+        let differences: Word =
+            (0..a.len().max(b.len())).map(|index| self.xor(bit(a, index), bit(b, index))).collect();
         !self.any(&differences)
     }
 
     pub fn less(&mut self, a: &[Wire], b: &[Wire]) -> Wire {
         (0..a.len().max(b.len())).fold(Wire::FALSE, |below, index| {
-            let (without, with) = (
-                self.or(bit(b, index), below),
-                self.and(bit(b, index), below),
-            );
+            let (without, with) = (self.or(bit(b, index), below), self.and(bit(b, index), below));
             self.ite(bit(a, index), with, without)
         })
     }

@@ -32,11 +32,7 @@ pub enum Side {
 
 impl Side {
     fn other(self) -> Self {
-        if self == Self::Send {
-            Self::Recv
-        } else {
-            Self::Send
-        }
+        if self == Self::Send { Self::Recv } else { Self::Send }
     }
 
     fn op(self) -> Op {
@@ -121,11 +117,7 @@ impl Ledger {
     pub fn new(capacity: Option<usize>, selectable: bool) -> Self {
         let shares_lock = selectable && runtime::is_precise(SELECT);
         let own_lock = (!shares_lock).then(|| Lock::with_flags(Side::Recv.blocked()));
-        Self {
-            own_lock,
-            capacity,
-            book: UnsafeCell::default(),
-        }
+        Self { own_lock, capacity, book: UnsafeCell::default() }
     }
 
     pub fn capacity(&self) -> Option<usize> {
@@ -151,8 +143,7 @@ impl Ledger {
     }
 
     pub fn len(&self, site: Site) -> usize {
-        self.book(&mut Section::enter(self, INSPECT, Until::Free, site))
-            .len()
+        self.book(&mut Section::enter(self, INSPECT, Until::Free, site)).len()
     }
 
     pub fn close(&self, side: Side, site: Site) -> Section<'_> {
@@ -181,10 +172,7 @@ impl Ledger {
         let book = self.book(section);
         let closed = book.closed[side.other() as usize];
         if closed.is_some() && (side == Side::Send || book.len() == 0) {
-            return Claim {
-                ticket: None,
-                after: closed,
-            };
+            return Claim { ticket: None, after: closed };
         }
         let ticket = book.issue(side);
         let after = match (side, self.capacity) {
@@ -193,13 +181,7 @@ impl Ledger {
                 book.issue(side.other());
                 let choice = pick(book.partners(side).count(), site);
                 book.partners(side).nth(choice).map(|(offer, reply)| {
-                    reply.set(Some((
-                        offer.port,
-                        Claim {
-                            ticket,
-                            after: Some(Mark::here()),
-                        },
-                    )));
+                    reply.set(Some((offer.port, Claim { ticket, after: Some(Mark::here()) })));
                     offer.mark
                 })
             }
@@ -228,12 +210,7 @@ pub struct Section<'a> {
 impl<'a> Section<'a> {
     fn enter(ledger: &'a Ledger, op: Op, until: Until, site: Site) -> Self {
         let summary = ledger.lock().acquire(op, until, hidden(Acquire), site);
-        Self {
-            ledger,
-            summary,
-            op,
-            site,
-        }
+        Self { ledger, summary, op, site }
     }
 
     pub fn note_change(&mut self) {
@@ -242,24 +219,14 @@ impl<'a> Section<'a> {
 
     /// Lets go until another thread has changed something.
     pub fn await_change(self) -> Self {
-        let Self {
-            ledger,
-            summary,
-            op,
-            site,
-        } = self;
+        let Self { ledger, summary, op, site } = self;
         drop(self);
         Self::enter(ledger, op, Until::ChangedSince(summary), site)
     }
 
     /// Lets go for a while: outside a model, until a change or the timeout.
     pub fn pause(self, timeout: Duration) -> Self {
-        let Self {
-            ledger,
-            summary,
-            op,
-            site,
-        } = self;
+        let Self { ledger, summary, op, site } = self;
         drop(self);
         ledger.lock().watch_natively(summary, timeout);
         Self::enter(ledger, op, Until::Free, site)
@@ -275,9 +242,7 @@ impl Drop for Section<'_> {
                 self.summary.set(side.blocked(), !ready);
             }
         }
-        ledger
-            .lock()
-            .release(DONE, self.summary, hidden(Release), self.site);
+        ledger.lock().release(DONE, self.summary, hidden(Release), self.site);
     }
 }
 
@@ -312,21 +277,13 @@ impl<'a> Port<'a> {
     /// # Safety
     /// The offer must be withdrawn before `reply` goes away.
     pub unsafe fn offer(self, port: usize, reply: &Reply, section: &mut Section<'_>) {
-        let offer = Offer {
-            side: self.side,
-            port,
-            mark: Mark::here(),
-            reply,
-        };
+        let offer = Offer { side: self.side, port, mark: Mark::here(), reply };
         self.ledger.book(section).offers.push(offer);
         section.summary.set_waiters(section.summary.waiters() + 1);
     }
 
     pub fn withdraw(self, reply: &Reply, section: &mut Section<'_>) {
-        self.ledger
-            .book(section)
-            .offers
-            .retain(|offer| !std::ptr::eq(offer.reply, reply));
+        self.ledger.book(section).offers.retain(|offer| !std::ptr::eq(offer.reply, reply));
         section.summary.set_waiters(section.summary.waiters() - 1);
     }
 }

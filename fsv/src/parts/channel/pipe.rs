@@ -23,18 +23,10 @@ const fn operation(name: &'static str) -> Operation {
 }
 
 const SEND: Op = &operation("send").updating(Style::Plain, |word, _, _| {
-    Effect::Write(if word & RECEIVER_GONE == 0 {
-        word + MESSAGE
-    } else {
-        word
-    })
+    Effect::Write(if word & RECEIVER_GONE == 0 { word + MESSAGE } else { word })
 });
 const RECV: Op = &operation("recv").updating(Style::Await, |word, received, _| {
-    if has_news(word, received) {
-        Effect::Read
-    } else {
-        Effect::Wait
-    }
+    if has_news(word, received) { Effect::Read } else { Effect::Wait }
 });
 /// It writes, because a read could be stale.
 const TRY_RECV: Op =
@@ -65,11 +57,7 @@ unsafe impl<T: Send> Sync for Pipe<T> {}
 
 impl<T> Pipe<T> {
     pub fn new() -> Self {
-        let contents = Contents {
-            messages: VecDeque::new(),
-            received: 0,
-            closed: None,
-        };
+        let contents = Contents { messages: VecDeque::new(), received: 0, closed: None };
         Self {
             word: Word::new(0),
             progress: Word::new(0),
@@ -119,10 +107,7 @@ impl<T> Pipe<T> {
         self.progress.store(ADVANCE, received + 1, Relaxed, site);
         let (message, mark) = self.edit(|contents| {
             contents.received += 1;
-            contents
-                .messages
-                .pop_front()
-                .expect("the word counts this message")
+            contents.messages.pop_front().expect("the word counts this message")
         });
         mark.acquire(SYNCHRONIZE, site);
         Ok(message)

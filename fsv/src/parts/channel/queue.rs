@@ -17,17 +17,11 @@ unsafe impl<T: Send> Sync for Channel<T> {}
 
 impl<T> Channel<T> {
     pub fn new(capacity: Option<usize>, selectable: bool) -> Self {
-        Self {
-            ledger: Ledger::new(capacity, selectable),
-            messages: UnsafeCell::default(),
-        }
+        Self { ledger: Ledger::new(capacity, selectable), messages: UnsafeCell::default() }
     }
 
     pub fn port(&self, side: Side) -> Port<'_> {
-        Port {
-            ledger: &self.ledger,
-            side,
-        }
+        Port { ledger: &self.ledger, side }
     }
 
     fn messages<'s>(&'s self, _held: &'s mut Section<'_>) -> &'s mut BTreeMap<u64, (T, Mark)> {
@@ -47,8 +41,7 @@ impl<T> Channel<T> {
     pub fn recv(&self, patience: Patience, site: Site) -> Result<T, Refusal> {
         let (_, claim, section) =
             reserve(&[self.port(Side::Recv)], patience, true, site).ok_or(Refusal::NotReady)?;
-        self.complete_recv(claim, section, site)
-            .ok_or(Refusal::Disconnected)
+        self.complete_recv(claim, section, site).ok_or(Refusal::Disconnected)
     }
 
     pub fn complete_send(
@@ -62,18 +55,14 @@ impl<T> Channel<T> {
         if let Some(ticket) = claim.ticket
             && !self.ledger.is_closed(Side::Recv, &mut section)
         {
-            let entry = message
-                .take()
-                .map(|message| (ticket, (message, Mark::here())));
+            let entry = message.take().map(|message| (ticket, (message, Mark::here())));
             self.messages(&mut section).extend(entry);
             section.note_change();
         }
         drop(section);
         claim.synchronize(site);
         // With a ticket it counts as sent, even if the receivers have left since and it is dropped.
-        message
-            .filter(|_| claim.ticket.is_none())
-            .map_or(Ok(()), Err)
+        message.filter(|_| claim.ticket.is_none()).map_or(Ok(()), Err)
     }
 
     pub fn complete_recv(&self, claim: Claim, mut section: Section<'_>, site: Site) -> Option<T> {

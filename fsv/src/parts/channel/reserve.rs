@@ -62,25 +62,16 @@ fn await_port<'a>(
         _ => None,
     };
     let mut last_look = matches!(patience, Patience::None);
-    let rendezvous = || {
-        ports
-            .iter()
-            .enumerate()
-            .filter(|(_, port)| offers && port.is_rendezvous())
-    };
+    let rendezvous = || ports.iter().enumerate().filter(|(_, port)| offers && port.is_rendezvous());
     let reply = Reply::new(None);
     // A new offer must wake those in `find_ready`, unless it is over before any time passes.
     let mut announce = blocks || !runtime::in_model();
     loop {
-        let count = ports
-            .iter()
-            .filter(|port| port.is_ready(&mut section))
-            .count();
+        let count = ports.iter().filter(|port| port.is_ready(&mut section)).count();
         if count > 0 {
             let choice = if biased { 0 } else { pick(count, site) };
-            let index = (0..ports.len())
-                .filter(|&i| ports[i].is_ready(&mut section))
-                .nth(choice)?;
+            let index =
+                (0..ports.len()).filter(|&i| ports[i].is_ready(&mut section)).nth(choice)?;
             return Some((index, None, section));
         }
         // In a model, waiting out a timeout matters only if a partner could match an offer.

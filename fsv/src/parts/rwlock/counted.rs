@@ -73,11 +73,7 @@ const fn blocking(name: &'static str, role: Role) -> Operation {
 }
 
 const ATTEMPT: Apply = |word, obstacles, change| {
-    if admits(word, obstacles) {
-        Effect::Write(word.wrapping_add(change))
-    } else {
-        Effect::Read
-    }
+    if admits(word, obstacles) { Effect::Write(word.wrapping_add(change)) } else { Effect::Read }
 };
 
 const fn attempting(name: &'static str) -> Operation {
@@ -118,9 +114,7 @@ impl Counted {
     }
 
     pub fn lock(&self, access: Access, site: Site) -> Summary {
-        let old = self
-            .enter(&access.operations()[0], access.operands(), site)
-            .unwrap_or_default();
+        let old = self.enter(&access.operations()[0], access.operands(), site).unwrap_or_default();
         if access == Access::Write {
             self.drain(old, site);
         }
@@ -142,9 +136,7 @@ impl Counted {
         site: Site,
     ) -> Option<Summary> {
         if word & READERS != 0
-            && self
-                .enter_within(TRY_DRAIN, [READERS, 0], timeout, site)
-                .is_none()
+            && self.enter_within(TRY_DRAIN, [READERS, 0], timeout, site).is_none()
         {
             self.convert(Access::Write, before, site);
             return None;
@@ -153,13 +145,8 @@ impl Counted {
     }
 
     pub fn try_lock(&self, access: Access, site: Site) -> Option<Summary> {
-        let operands = if access == Access::Write {
-            [STATE, WRITER]
-        } else {
-            access.operands()
-        };
-        self.enter(&access.operations()[1], operands, site)
-            .map(summary)
+        let operands = if access == Access::Write { [STATE, WRITER] } else { access.operands() };
+        self.enter(&access.operations()[1], operands, site).map(summary)
     }
 
     pub fn try_lock_for(&self, access: Access, timeout: Duration, site: Site) -> Option<Summary> {
@@ -186,12 +173,7 @@ impl Counted {
     }
 
     pub fn try_upgrade_for(&self, timeout: Duration, site: Site) -> Option<Summary> {
-        self.drain_within(
-            self.begin_upgrade(0, site)?,
-            Some(Access::Upgradable),
-            timeout,
-            site,
-        )
+        self.drain_within(self.begin_upgrade(0, site)?, Some(Access::Upgradable), timeout, site)
     }
 
     /// Gives up `held` for a weaker access, or for none.
@@ -202,9 +184,7 @@ impl Counted {
 
     pub fn unlock_write(&self, summary: Summary, kept: Option<Access>, site: Site) {
         let word = summary.0 | kept.map_or(0, Access::share);
-        let _ = self
-            .0
-            .update(UNLOCK_WRITE, [word, 0], [Release, Relaxed], site);
+        let _ = self.0.update(UNLOCK_WRITE, [word, 0], [Release, Relaxed], site);
     }
 
     /// Whether it is locked at all, and whether by a writer.

@@ -21,22 +21,16 @@ const fn bookkeeping(name: &'static str) -> Operation {
 
 const fn reaching(name: &'static str) -> Operation {
     bookkeeping(name).updating(Style::Await, |count, goal, _| {
-        if count >= goal {
-            Effect::Read
-        } else {
-            Effect::Wait
-        }
+        if count >= goal { Effect::Read } else { Effect::Wait }
     })
 }
 
-const ENTER: Op = &bookkeeping("read").updating(Style::Plain, |lane, _, _| {
-    Effect::Write((lane + READER) | VISITED)
-});
+const ENTER: Op = &bookkeeping("read")
+    .updating(Style::Plain, |lane, _, _| Effect::Write((lane + READER) | VISITED));
 const LEAVE: Op =
     &bookkeeping("unlock").updating(Style::Plain, |left, _, _| Effect::Write(left + 1));
-const STAMP: Op = &bookkeeping("write").updating(Style::Plain, |lane, _, _| {
-    Effect::Write((lane + TURN) & !VISITED)
-});
+const STAMP: Op = &bookkeeping("write")
+    .updating(Style::Plain, |lane, _, _| Effect::Write((lane + TURN) & !VISITED));
 const AWAIT_WRITER: Op = &reaching("read");
 const AWAIT_READERS: Op = &reaching("write");
 const END_TURN: Op = &bookkeeping("unlock");
@@ -75,9 +69,7 @@ impl Lanes {
 
     pub fn read(&self, site: Site) -> Summary {
         let turn = self.enter(site);
-        let _ = self
-            .ended
-            .update(AWAIT_WRITER, [turn, 0], [Acquire; 2], site);
+        let _ = self.ended.update(AWAIT_WRITER, [turn, 0], [Acquire; 2], site);
         Summary(self.summary.load(READ, Relaxed, site))
     }
 
@@ -96,10 +88,7 @@ impl Lanes {
                 let _ = left.update(AWAIT_READERS, [lane % TURN / READER, 0], [Acquire; 2], site);
             }
         }
-        Writer {
-            summary,
-            turn: lanes[0] / TURN + 1,
-        }
+        Writer { summary, turn: lanes[0] / TURN + 1 }
     }
 
     pub fn unlock_write(&self, writer: Writer, downgrade: bool, site: Site) {

@@ -35,10 +35,7 @@ pub struct RawRwLock {
 
 impl RawRwLock {
     pub const fn new() -> Self {
-        Self {
-            lanes: Lanes::new(),
-            counted: Counted::new(),
-        }
+        Self { lanes: Lanes::new(), counted: Counted::new() }
     }
 
     fn in_use(&self) -> Option<&Counted> {

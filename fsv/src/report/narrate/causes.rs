@@ -15,10 +15,7 @@ pub fn bridge(trace: &Trace, first: StepId, second: StepId) -> Option<[StepId; 2
     let (from, to) = (steps[first].thread, steps[second].thread);
     let follows_first = |write: StepId| match steps[write].thread == from {
         true => write >= first,
-        false => steps[write]
-            .after
-            .get(from)
-            .is_some_and(|&known| known > first),
+        false => steps[write].after.get(from).is_some_and(|&known| known > first),
     };
     (first..second).rev().find_map(|id| {
         let step = &steps[id];
@@ -85,11 +82,7 @@ impl Story<'_> {
             (false, true) => format!("the write is {wrote:?}, and it takes Release to synchronise"),
             _ => "only a Release write and an Acquire read synchronise".into(),
         };
-        format!(
-            "{} reads what {} wrote, but {flaw}",
-            self.step(read),
-            self.step(write)
-        )
+        format!("{} reads what {} wrote, but {flaw}", self.step(read), self.step(write))
     }
 
     fn memory_note(&self) -> Option<String> {

@@ -24,14 +24,9 @@ impl Story<'_> {
             }
             Fault::Livelock { turns, stuck } => self.livelock(out, turns, stuck),
             Fault::Leak { objects } => leak(out, objects),
-            Fault::UseAfterFree {
-                used,
-                freed,
-                created,
-            } => {
+            Fault::UseAfterFree { used, freed, created } => {
                 for (step, primary) in [(Some(*used), true), (*freed, false), (*created, false)] {
-                    step.into_iter()
-                        .for_each(|step| self.label_access(out, step, primary));
+                    step.into_iter().for_each(|step| self.label_access(out, step, primary));
                 }
                 if freed.is_none() {
                     out.notes
@@ -51,11 +46,7 @@ impl Story<'_> {
                 out.details.push(history.clone());
                 "no sequential order of the calls gives these results".into()
             }
-            Fault::Nondeterminism {
-                thread,
-                before,
-                now,
-            } => {
+            Fault::Nondeterminism { thread, before, now } => {
                 nondeterminism(out, *before, *now);
                 let thread = self
                     .names
@@ -119,35 +110,28 @@ impl Story<'_> {
         let site = |step: &crate::graph::trace::Step| step.site.filter(|_| step.thread == thread);
         let before = || Some((steps[..id].iter().rev().find_map(site)?, "after this"));
         let after = || Some((steps[id..].iter().find_map(site)?, "before this"));
-        let start = || {
-            Some((
-                self.trace.threads[thread].spawned_at?,
-                "in the thread started here",
-            ))
-        };
+        let start = || Some((self.trace.threads[thread].spawned_at?, "in the thread started here"));
         let own = steps[id].site.map(|site| (site, "here"));
         let nearest = match steps[id].action {
             Action::Create => own.or_else(after).or_else(before),
             _ => own.or_else(before).or_else(after),
         };
-        out.labels
-            .extend(nearest.or_else(start).map(|(site, where_)| Label {
-                place: site.into(),
-                text: format!(
-                    "{}: {} {} it {where_}",
-                    self.step(id),
-                    self.thread(thread),
-                    self.verb(id)
-                ),
-                primary,
-            }));
+        out.labels.extend(nearest.or_else(start).map(|(site, where_)| Label {
+            place: site.into(),
+            text: format!(
+                "{}: {} {} it {where_}",
+                self.step(id),
+                self.thread(thread),
+                self.verb(id)
+            ),
+            primary,
+        }));
     }
 
     /// Labels the places of `steps`, once each.
     fn label_threads(&self, out: &mut Explanation, steps: &[StepId], verb: &str, primary: bool) {
-        let placed = steps
-            .iter()
-            .filter_map(|&id| Some((self.trace.steps[id].site?, self.thread_of(id))));
+        let placed =
+            steps.iter().filter_map(|&id| Some((self.trace.steps[id].site?, self.thread_of(id))));
         for (place, mut threads) in group(placed).into_iter().take(MAX_LABELS) {
             threads.dedup();
             let text = match threads.len() {
@@ -155,11 +139,7 @@ impl Story<'_> {
                 2 => format!("{} {verb} here", list(&threads)),
                 many => format!("{many} threads {verb} here"),
             };
-            out.labels.push(Label {
-                place,
-                text,
-                primary,
-            });
+            out.labels.push(Label { place, text, primary });
         }
     }
 
@@ -176,15 +156,10 @@ impl Story<'_> {
         let held = locks::held(self.trace);
         let line = |&id: &StepId| {
             let step = &steps[id];
-            let own = held
-                .iter()
-                .filter(|&&lock| steps[lock].thread == step.thread);
+            let own = held.iter().filter(|&&lock| steps[lock].thread == step.thread);
             let own: Vec<_> = own.map(|&lock| self.names.object_of(lock)).collect();
-            let holds = if own.is_empty() {
-                String::new()
-            } else {
-                format!("holds {} and ", list(&own))
-            };
+            let holds =
+                if own.is_empty() { String::new() } else { format!("holds {} and ", list(&own)) };
             let awaited = match joined(id) {
                 Some(thread) => format!("for {} to end", self.thread(thread)),
                 None => self.awaited(id, &held, stuck),
@@ -208,16 +183,12 @@ impl Story<'_> {
                 _ => self.thread(thread),
             }
         };
-        let holders = held
-            .iter()
-            .filter(|&&lock| steps[lock].object == step.object);
+        let holders = held.iter().filter(|&&lock| steps[lock].object == step.object);
         let holders: Vec<_> = holders.map(holder).collect();
         match holders[..] {
             [] => format!(
                 "in `{}`, and nothing wakes it",
-                self.names
-                    .own_call(step)
-                    .map_or(step.operation.name.into(), |call| call.head())
+                self.names.own_call(step).map_or(step.operation.name.into(), |call| call.head())
             ),
             _ => format!("for {object}, held by {}", list(&holders)),
         }
@@ -227,16 +198,11 @@ impl Story<'_> {
         let spinning = turns.concat();
         self.label_threads(out, &spinning, "spin", true);
         self.waits(out, stuck);
-        let reads = spinning
-            .iter()
-            .filter(|&&id| fold::read(&self.trace.steps[id]).is_some());
+        let reads = spinning.iter().filter(|&&id| fold::read(&self.trace.steps[id]).is_some());
         let mut objects = sorted::set(reads.map(|&id| self.names.object_of(id)));
         objects.truncate(MAX_LABELS);
         if !objects.is_empty() {
-            out.notes.push(format!(
-                "no thread is left that could change {}.",
-                list(&objects)
-            ));
+            out.notes.push(format!("no thread is left that could change {}.", list(&objects)));
         }
         match (turns.len(), spinning.first()) {
             (1, Some(&step)) => format!("{} spins for ever", self.thread_of(step)),
@@ -258,10 +224,7 @@ fn group<T>(items: impl Iterator<Item = (Site, T)>) -> Vec<(Place, Vec<T>)> {
 }
 
 fn help(text: &str) -> Help {
-    Help {
-        text: text.to_owned(),
-        edits: Vec::new(),
-    }
+    Help { text: text.to_owned(), edits: Vec::new() }
 }
 
 fn leak(out: &mut Explanation, objects: &[(&'static str, Site)]) -> String {
@@ -312,10 +275,8 @@ fn nondeterminism(out: &mut Explanation, before: Deed, now: Deed) {
             Label::context(earlier, format!("last time it {}", deed(before))),
         ]),
         (Some(_), Some((site, _))) => {
-            out.labels.push(Label::primary(
-                site,
-                "this call has another object or value this time",
-            ));
+            out.labels
+                .push(Label::primary(site, "this call has another object or value this time"));
         }
         (Some((site, _)), None) | (None, Some((site, _))) => {
             let text = format!("last time it {}; this time it {}", deed(before), deed(now));

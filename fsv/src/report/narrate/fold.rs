@@ -22,10 +22,7 @@ pub fn read(step: &Step) -> Option<&Read> {
 }
 
 pub fn is_spurious(step: &Step) -> bool {
-    matches!(
-        step.action,
-        Action::Spurious | Action::Access { spurious: true, .. }
-    )
+    matches!(step.action, Action::Spurious | Action::Access { spurious: true, .. })
 }
 
 /// Whether users would know this step from their code.
@@ -107,22 +104,15 @@ fn essential(fault: &Fault, trace: &Trace) -> Vec<StepId> {
     match fault {
         Fault::UseAfterFree { created, .. } => essential.extend(created),
         Fault::Deadlock { stuck } | Fault::Livelock { stuck, .. } => {
-            let awaited = |lock: &StepId| {
-                stuck
-                    .iter()
-                    .any(|&it| steps[it].object == steps[*lock].object)
-            };
+            let awaited =
+                |lock: &StepId| stuck.iter().any(|&it| steps[it].object == steps[*lock].object);
             essential.extend(locks::held(trace).into_iter().filter(awaited));
         }
         _ => {}
     }
     let missed = |step: &Step| read(step).and_then(|read| read.missed);
     let stale = select(&|step| is_visible(step) && missed(step).is_some());
-    unordered.extend(
-        last(&stale, FEW)
-            .iter()
-            .filter_map(|&id| Some((missed(&steps[id])?, id))),
-    );
+    unordered.extend(last(&stale, FEW).iter().filter_map(|&id| Some((missed(&steps[id])?, id))));
     for (first, second) in unordered {
         essential.extend([first, second]);
         essential.extend(bridge(trace, first, second).into_iter().flatten());
@@ -136,14 +126,8 @@ fn essential(fault: &Fault, trace: &Trace) -> Vec<StepId> {
 /// Whether `later` directly follows `earlier`, a mere read, and reads the same write.
 fn repeats(steps: &[Step], earlier: StepId, later: StepId) -> bool {
     let source = |id: StepId| Some((steps[id].object, read(&steps[id])?.from));
-    let only_reads = matches!(
-        steps[earlier].action,
-        Action::Access {
-            read: Some(_),
-            wrote: None,
-            ..
-        }
-    );
+    let only_reads =
+        matches!(steps[earlier].action, Action::Access { read: Some(_), wrote: None, .. });
     earlier + 1 == later && only_reads && source(earlier) == source(later)
 }
 
@@ -162,19 +146,15 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
             continue;
         }
         if is_visible(step) {
-            let run = runs
-                .entry((step.thread, step.site, step.operation.name))
-                .or_default();
+            let run = runs.entry((step.thread, step.site, step.operation.name)).or_default();
             // Of turns that learn nothing new, the last stands for all.
             run.pop_if(|earlier| repeats(&trace.steps, *earlier, id));
             run.push(id);
         }
         if let Some(object) = step.object {
             let object = uses.entry(object).or_default();
-            object.shared |= object
-                .last_thread
-                .replace(step.thread)
-                .is_some_and(|it| it != step.thread);
+            object.shared |=
+                object.last_thread.replace(step.thread).is_some_and(|it| it != step.thread);
             object.written |= matches!(
                 step.action,
                 Action::Access { wrote: Some(_), .. } | Action::Plain { write: true }
@@ -182,10 +162,7 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
         }
     }
 
-    let faults: Vec<_> = at_fault(fault)
-        .into_iter()
-        .map(|id| &trace.steps[id])
-        .collect();
+    let faults: Vec<_> = at_fault(fault).into_iter().map(|id| &trace.steps[id]).collect();
     let involves = |thread| faults.iter().any(|step| step.thread == thread);
     let about_order = matches!(fault, Fault::DataRace { .. } | Fault::UseAfterFree { .. });
     let telling = |step: &Step| match step.action {
@@ -198,30 +175,19 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
             true
         }
         // A read of what nobody has written yet may be why a thread went the way it did.
-        _ => step
-            .object
-            .and_then(|object| uses.get(&object))
-            .is_none_or(|object| {
-                let faulty = faults.iter().any(|fault| fault.object == step.object);
-                object.shared || !object.written || faulty
-            }),
+        _ => step.object.and_then(|object| uses.get(&object)).is_none_or(|object| {
+            let faulty = faults.iter().any(|fault| fault.object == step.object);
+            object.shared || !object.written || faulty
+        }),
     };
     let mut eligible = vec![false; trace.steps.len()];
     for run in runs.values() {
-        let kept = if run.len() > LONG_LOOP {
-            last(run, LOOP_END)
-        } else {
-            run
-        };
-        kept.iter()
-            .for_each(|&id| eligible[id] = telling(&trace.steps[id]));
+        let kept = if run.len() > LONG_LOOP { last(run, LOOP_END) } else { run };
+        kept.iter().for_each(|&id| eligible[id] = telling(&trace.steps[id]));
     }
 
     // A call that is stuck half-way must not also show as if it had returned.
-    for stuck in faults
-        .iter()
-        .filter(|it| it.operation.role == Role::Bookkeeping)
-    {
+    for stuck in faults.iter().filter(|it| it.operation.role == Role::Bookkeeping) {
         let own =
             |it: &Step| it.thread == stuck.thread && is_visible(it) && !std::ptr::eq(it, *stuck);
         let is_start = |&id: &StepId| {
@@ -236,19 +202,11 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
 
     // A loop that gave up waiting shows as one step, however the engine split it.
     let is_long_spin = |id: usize| {
-        matches!(
-            trace.steps.get(id),
-            Some(Step {
-                action: Action::Spin { turns: 2.. },
-                ..
-            })
-        )
+        matches!(trace.steps.get(id), Some(Step { action: Action::Spin { turns: 2.. }, .. }))
     };
     if !matches!(fault, Fault::Livelock { .. }) {
         let ends = (0..eligible.len()).filter(|&id| is_long_spin(id) && !is_long_spin(id + 1));
-        last(&ends.collect::<Vec<_>>(), LOOP_END)
-            .iter()
-            .for_each(|&id| eligible[id] = true);
+        last(&ends.collect::<Vec<_>>(), LOOP_END).iter().for_each(|&id| eligible[id] = true);
     }
 
     // An assertion is most likely about the last value read, whoever wrote it.
@@ -256,10 +214,7 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
         let own = |it: &Step| it.thread == trace.steps[step].thread && is_visible(it);
         let gives_value =
             |it: &Step| read(it).is_some() || matches!(it.action, Action::Plain { .. });
-        if let Some(id) = trace.steps[..step]
-            .iter()
-            .rposition(|it| own(it) && gives_value(it))
-        {
+        if let Some(id) = trace.steps[..step].iter().rposition(|it| own(it) && gives_value(it)) {
             eligible[id] = true;
         }
     }
@@ -273,15 +228,12 @@ fn by_distance(fault: &Fault, trace: &Trace, eligible: &[bool]) -> Vec<StepId> {
     let mut object_ends = HashMap::new();
     let mut causes = Vec::with_capacity(trace.steps.len());
     for (id, step) in trace.steps.iter().enumerate() {
-        let mut other = step
-            .object
-            .and_then(|object| object_ends.insert(object, id));
+        let mut other = step.object.and_then(|object| object_ends.insert(object, id));
         match step.action {
             Action::Spawn { thread } => thread_ends[thread] = Some(id),
-            Action::Join { thread }
-            | Action::Stuck {
-                joining: Some(thread),
-            } => other = thread_ends[thread],
+            Action::Join { thread } | Action::Stuck { joining: Some(thread) } => {
+                other = thread_ends[thread]
+            }
             _ => {}
         }
         let source = read(step).and_then(|read| read.from);
@@ -290,10 +242,7 @@ fn by_distance(fault: &Fault, trace: &Trace, eligible: &[bool]) -> Vec<StepId> {
 
     let mut queue: VecDeque<_> = at_fault(fault).into();
     // A thread may be stuck because of what another, which has ended, left undone.
-    if !matches!(
-        fault,
-        Fault::Panic { .. } | Fault::DataRace { .. } | Fault::UseAfterFree { .. }
-    ) {
+    if !matches!(fault, Fault::Panic { .. } | Fault::DataRace { .. } | Fault::UseAfterFree { .. }) {
         queue.extend(thread_ends.into_iter().flatten());
     }
     let mut seen = vec![false; trace.steps.len()];
@@ -305,11 +254,7 @@ fn by_distance(fault: &Fault, trace: &Trace, eligible: &[bool]) -> Vec<StepId> {
         if eligible[id] {
             nearest.push(id);
         }
-        for &cause in causes[id]
-            .iter()
-            .flatten()
-            .chain(&trace.steps[id].synchronizes_with)
-        {
+        for &cause in causes[id].iter().flatten().chain(&trace.steps[id].synchronizes_with) {
             if eligible[cause] {
                 queue.push_back(cause);
             } else {

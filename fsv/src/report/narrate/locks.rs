@@ -35,11 +35,7 @@ pub fn unified(trace: &Trace) -> Cow<'_, Trace> {
             None => *call = (step.operation.noun == RW_LOCK).then_some(step),
         }
     }
-    if parents
-        .iter()
-        .enumerate()
-        .all(|(object, &parent)| object == parent)
-    {
+    if parents.iter().enumerate().all(|(object, &parent)| object == parent) {
         return Cow::Borrowed(trace);
     }
     let mut trace = trace.clone();
@@ -51,12 +47,7 @@ pub fn unified(trace: &Trace) -> Cow<'_, Trace> {
 
 /// Whether this step tried for a lock and left it as it was.
 pub fn is_refusal(step: &Step) -> bool {
-    let Action::Access {
-        read: Some(read),
-        wrote,
-        ..
-    } = &step.action
-    else {
+    let Action::Access { read: Some(read), wrote, .. } = &step.action else {
         return false;
     };
     step.operation.role == Role::Lock && wrote.is_none_or(|value| value == read.value)
@@ -80,10 +71,7 @@ pub fn held(trace: &Trace) -> Vec<StepId> {
             (held.iter().rposition(own))
                 .or_else(|| held.iter().rposition(|&it| matches(&steps[it])))
         };
-        let (role, is_access) = (
-            step.operation.role,
-            matches!(step.action, Action::Access { .. }),
-        );
+        let (role, is_access) = (step.operation.role, matches!(step.action, Action::Access { .. }));
         let same_call = |&lock: &StepId| role == Role::Bookkeeping && steps[lock].site == step.site;
         let taking = under_way[step.thread].filter(same_call);
         under_way[step.thread] = taking;

@@ -41,12 +41,7 @@ impl Story<'_> {
 pub fn explain(fault: &Fault, trace: &Trace, unfolded: bool) -> Explanation {
     let trace = &*locks::unified(trace);
     let shown = fold::shown(fault, trace, unfolded);
-    let story = Story {
-        names: Names::new(trace, &shown),
-        trace,
-        fault,
-        shown,
-    };
+    let story = Story { names: Names::new(trace, &shown), trace, fault, shown };
     let mut explanation = Explanation {
         kind: kind(fault).to_string(),
         timeline: story.timeline(),
@@ -91,8 +86,6 @@ pub fn brief(fault: &Fault, trace: &Trace) -> Brief {
 impl std::fmt::Display for Brief {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "`{}`", self.kind)?;
-        self.place
-            .iter()
-            .try_for_each(|place| write!(f, " at {}", place.brief()))
+        self.place.iter().try_for_each(|place| write!(f, " at {}", place.brief()))
     }
 }

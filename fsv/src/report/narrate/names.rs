@@ -45,10 +45,8 @@ impl Written {
     pub fn spell_ordering(&mut self, ordering: &str) {
         const NAMES: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];
         let has_one = !self.name.starts_with("compare_exchange") && !self.name.ends_with("update");
-        if let Some(last) = self
-            .arguments
-            .last_mut()
-            .filter(|it| has_one && !NAMES.contains(&it.as_str()))
+        if let Some(last) =
+            self.arguments.last_mut().filter(|it| has_one && !NAMES.contains(&it.as_str()))
         {
             ordering.clone_into(last);
         }
@@ -58,9 +56,8 @@ impl Written {
     pub fn text(&self) -> String {
         let head = self.head();
         let mut arguments: Vec<_> = self.arguments.iter().map(String::as_str).collect();
-        for argument in arguments
-            .iter_mut()
-            .filter(|it| it.starts_with('|') || it.starts_with("move"))
+        for argument in
+            arguments.iter_mut().filter(|it| it.starts_with('|') || it.starts_with("move"))
         {
             *argument = "..";
         }
@@ -88,10 +85,8 @@ impl<'a> Names<'a> {
             pointers: RefCell::default(),
             sources: RefCell::default(),
         };
-        for step in trace
-            .steps
-            .iter()
-            .filter(|it| !matches!(it.action, Action::Create | Action::Drop))
+        for step in
+            trace.steps.iter().filter(|it| !matches!(it.action, Action::Create | Action::Drop))
         {
             if let Some(object) = step.object {
                 names.nouns.entry(object).or_insert(step.operation.noun);
@@ -150,10 +145,7 @@ impl<'a> Names<'a> {
                 step.action,
                 Action::Access { .. } | Action::Stuck { .. } | Action::Sync | Action::Spurious
             );
-        is_whole
-            && step
-                .object
-                .is_some_and(|object| !self.expressions.contains_key(&object))
+        is_whole && step.object.is_some_and(|object| !self.expressions.contains_key(&object))
     }
 
     /// Such as "self.head" or "Mutex#2".
@@ -171,11 +163,7 @@ impl<'a> Names<'a> {
             *count += 1;
             format!("{noun}#{count}")
         };
-        self.numbered
-            .borrow_mut()
-            .entry(object)
-            .or_insert_with(number)
-            .clone()
+        self.numbered.borrow_mut().entry(object).or_insert_with(number).clone()
     }
 
     pub fn object_of(&self, step: StepId) -> String {
@@ -214,28 +202,19 @@ impl<'a> Names<'a> {
             1..FIRST_PAGE => return address.to_string(),
             base => format!("ptr{}", pointers.entry(base).or_insert(next)),
         };
-        if tag == 0 {
-            base
-        } else {
-            format!("{base}+{tag}")
-        }
+        if tag == 0 { base } else { format!("{base}+{tag}") }
     }
 }
 
 /// Names the objects that the source tells apart: by their expression, or else by their field.
 fn expressions(receivers: &[(usize, String)]) -> HashMap<usize, String> {
     fn field(receiver: &str) -> &str {
-        let field = receiver
-            .rsplit('.')
-            .next()
-            .filter(|it| !it.starts_with(char::is_numeric));
+        let field = receiver.rsplit('.').next().filter(|it| !it.starts_with(char::is_numeric));
         field.unwrap_or(receiver)
     }
     let mut names = HashMap::new();
     for naming in [field, str::trim] {
-        let pairs = receivers
-            .iter()
-            .map(|(object, it)| (*object, naming(it).to_owned()));
+        let pairs = receivers.iter().map(|(object, it)| (*object, naming(it).to_owned()));
         let pairs = sorted::set(pairs);
         let is_clear = |pair: &&(usize, String)| {
             let mut related = pairs.iter().filter(|it| it.0 == pair.0 || it.1 == pair.1);
@@ -254,28 +233,20 @@ fn thread_names(trace: &Trace) -> Vec<String> {
             (None, 0) => "main".to_owned(),
             (None, _) => format!("thread {index}"),
         };
-        match *taken
-            .entry(name.clone())
-            .and_modify(|uses| *uses += 1)
-            .or_insert(1)
-        {
+        match *taken.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1) {
             1 => name,
             uses => format!("{name} ({uses})"),
         }
     };
     let threads = trace.threads.iter().enumerate();
-    threads
-        .map(|(index, thread)| name(index, &thread.name))
-        .collect()
+    threads.map(|(index, thread)| name(index, &thread.name)).collect()
 }
 
 /// A long receiver keeps its last fields, which say most about the object.
 fn shortened(receiver: String) -> String {
     let tails = receiver.match_indices('.').map(|(at, _)| &receiver[at..]);
     let mut fields = tails.filter(|tail| tail.chars().all(|c| is_word(c) || c == '.'));
-    match fields
-        .next()
-        .filter(|tail| width(&receiver) > MAX_RECEIVER && width(tail) < MAX_RECEIVER)
+    match fields.next().filter(|tail| width(&receiver) > MAX_RECEIVER && width(tail) < MAX_RECEIVER)
     {
         Some(tail) => format!("(..){tail}"),
         None => clip(&receiver, MAX_RECEIVER),

@@ -45,19 +45,13 @@ impl Story<'_> {
             });
             row_of.insert(id, rows.len() - 1);
         }
-        Timeline {
-            lanes: self.names.threads.clone(),
-            rows,
-        }
+        Timeline { lanes: self.names.threads.clone(), rows }
     }
 
     fn links(&self, id: StepId) -> Vec<(Link, StepId)> {
         let step = &self.trace.steps[id];
         let synchronized = &step.synchronizes_with;
-        let mut links: Vec<_> = synchronized
-            .iter()
-            .map(|&it| (Link::Synchronizes, it))
-            .collect();
+        let mut links: Vec<_> = synchronized.iter().map(|&it| (Link::Synchronizes, it)).collect();
         if let Some(read) = fold::read(step) {
             let source = read.from.filter(|source| !synchronized.contains(source));
             let foreign = source.filter(|&source| self.trace.steps[source].thread != step.thread);
@@ -104,9 +98,7 @@ impl Story<'_> {
             Action::Drop => format!("drops {}", object()),
             Action::Spawn { thread } => format!("starts {}", self.names.threads[thread]),
             Action::Join { thread } => format!("joins {}", self.names.threads[thread]),
-            Action::Stuck {
-                joining: Some(thread),
-            } => {
+            Action::Stuck { joining: Some(thread) } => {
                 format!("waits for {} to end", self.names.threads[thread])
             }
 
@@ -143,10 +135,7 @@ impl Story<'_> {
             (None, None) => format!("{}({order})", operation.name),
         };
         let first_argument = own.as_ref().and_then(|call| call.arguments.first());
-        text += &self.result(
-            step,
-            first_argument.filter(|it| text.contains(&format!("({it},"))),
-        );
+        text += &self.result(step, first_argument.filter(|it| text.contains(&format!("({it},"))));
         text
     }
 
@@ -169,10 +158,8 @@ impl Story<'_> {
             Action::Plain { write: true } => " writes".into(),
             Action::Plain { write: false } => " reads".into(),
             Action::Choose { value } => {
-                let range = self
-                    .names
-                    .own_call(step)
-                    .and_then(|call| call.arguments.into_iter().next());
+                let range =
+                    self.names.own_call(step).and_then(|call| call.arguments.into_iter().next());
                 match range.and_then(|it| it.split_once("..")?.0.trim().parse::<i128>().ok()) {
                     Some(start) => format!(" gives {}", start.saturating_add((*value).into())),
                     None => format!(" gives its value at index {value}"),

@@ -71,11 +71,7 @@ impl Explanation {
             names += &format!(r#"<b class="{class}">{}</b>"#, escape(name));
             guides += &format!(r#"<span class="{class}"></span>"#);
         }
-        let class = if busy.len() > MAX_SIDE_BY_SIDE {
-            "crowded"
-        } else {
-            ""
-        };
+        let class = if busy.len() > MAX_SIDE_BY_SIDE { "crowded" } else { "" };
         format!(
             "<div id=\"steps\" class=\"{class}\" style=\"--columns:{columns}\">\n\
              <div class=\"guides\"><i></i>{guides}</div>\n<div class=\"lanes\"><b></b>{names}</div>\n"
@@ -122,11 +118,7 @@ impl Explanation {
         let mut help = Writer::new(false);
         self.help.iter().for_each(|it| help.help(it));
         let replay = self.replay.as_deref().unwrap_or_default();
-        for (title, text) in [
-            ("Output", &*self.output),
-            ("Fix", &help.text),
-            ("Replay", replay),
-        ] {
+        for (title, text) in [("Output", &*self.output), ("Fix", &help.text), ("Replay", replay)] {
             if !text.is_empty() {
                 html += &format!("<h2>{title}</h2>{}", pre(text));
             }
@@ -158,11 +150,7 @@ impl Explanation {
                 );
                 let here = |place: Place| place.file == file && place.line == line;
                 for label in self.labels.iter().filter(|label| here(label.place)) {
-                    let class = if label.primary {
-                        "label fault"
-                    } else {
-                        "label"
-                    };
+                    let class = if label.primary { "label fault" } else { "label" };
                     html += &format!("<div class=\"{class}\">{}</div>\n", prose(&label.text));
                 }
             }

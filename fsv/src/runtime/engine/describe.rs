@@ -1,6 +1,6 @@
 //! Turns a failed run into a trace. The run kept to stamp order, so that is the order of the steps.
 
-use super::spin::values;
+use super::turn::values;
 use super::{Act, Execution, Failure, Point};
 use crate::graph::trace::{Action, Fault, Read, Step, StepId, ThreadInfo, Trace};
 use crate::graph::{Clock, Event, Flags, Kind, NONE, Stamp};
@@ -32,11 +32,9 @@ impl Failure {
         match self {
             Self::Panic(point, _) => vec![*point],
             Self::Race(points) => points.to_vec(),
-            Self::UseAfterFree {
-                used,
-                freed,
-                created,
-            } => created.iter().chain(freed).chain([used]).copied().collect(),
+            Self::UseAfterFree { used, freed, created } => {
+                created.iter().chain(freed).chain([used]).copied().collect()
+            }
             Self::Deadlock(stuck) | Self::Livelock { stuck, .. } => stuck.clone(),
             _ => Vec::new(),
         }
@@ -46,19 +44,13 @@ impl Failure {
 impl Execution {
     pub fn describe(&self, failure: &Failure) -> (Fault, Trace) {
         let mut teller = Teller::new(self, failure);
-        let shown = if matches!(failure, Failure::Limit { .. }) {
-            STEPS_BEFORE_A_LIMIT
-        } else {
-            NONE
-        };
+        let shown =
+            if matches!(failure, Failure::Limit { .. }) { STEPS_BEFORE_A_LIMIT } else { NONE };
         teller.tell_points(When { thread: 0, time: 0 }, NONE);
         for stamp in (0..self.graph.len().min(shown)).filter(|&stamp| self.has_run(stamp)) {
             teller.tell_event(stamp);
         }
-        for point in failure
-            .points()
-            .into_iter()
-            .filter(|point| matches!(point.act, Act::Stuck(_)))
+        for point in failure.points().into_iter().filter(|point| matches!(point.act, Act::Stuck(_)))
         {
             teller.tell_point(point, self.threads[point.when.thread as usize].last);
         }
@@ -71,20 +63,14 @@ impl<'a> Teller<'a> {
         let (graph, ledger) = (&execution.graph, &execution.ledger);
         let at_fault = failure.points();
         let mut points: HashMap<_, Vec<_>> = HashMap::new();
-        let mut add = |when: When, item| {
-            points
-                .entry((when.thread, when.time))
-                .or_default()
-                .push(item)
-        };
+        let mut add =
+            |when: When, item| points.entry((when.thread, when.time)).or_default().push(item);
         let is_told_apart = |point: &&Point| matches!(point.act, Act::Event | Act::Stuck(_));
         let (creations, rest): (Vec<&Point>, _) = at_fault
             .iter()
             .filter(|point| !is_told_apart(point))
             .partition(|point| point.act == Act::Create);
-        creations
-            .into_iter()
-            .for_each(|point| add(point.when, Ok(*point)));
+        creations.into_iter().for_each(|point| add(point.when, Ok(*point)));
         let mut output = ledger.output.iter().peekable();
         for (index, point) in ledger.points.iter().enumerate() {
             while let Some((when, _, text)) = output.next_if(|entry| entry.1 <= index) {
@@ -100,23 +86,14 @@ impl<'a> Teller<'a> {
             }
         }
 
-        let threads = graph
-            .threads
-            .iter()
-            .zip(&execution.threads)
-            .map(|(slot, thread)| ThreadInfo {
+        let threads =
+            graph.threads.iter().zip(&execution.threads).map(|(slot, thread)| ThreadInfo {
                 name: thread.extras.name.clone(),
-                spawned_at: graph
-                    .events
-                    .get(slot.spawn as usize)
-                    .map(|spawn| spawn.site),
+                spawned_at: graph.events.get(slot.spawn as usize).map(|spawn| spawn.site),
             });
         Self {
             execution,
-            trace: Trace {
-                threads: threads.collect(),
-                ..Trace::default()
-            },
+            trace: Trace { threads: threads.collect(), ..Trace::default() },
             points,
             told: Vec::new(),
             spins_shown: !matches!(failure, Failure::Livelock { .. }),
@@ -131,54 +108,35 @@ impl<'a> Teller<'a> {
         let seen = |slot: usize| {
             self.seen[slot].get(self.execution.graph.clocks.get(clock, slot) as usize)
         };
-        let step = |slot| {
-            seen(slot)
-                .filter(|_| slot != thread)
-                .copied()
-                .unwrap_or(self.last_step[slot])
-        };
+        let step =
+            |slot| seen(slot).filter(|_| slot != thread).copied().unwrap_or(self.last_step[slot]);
         (0..self.seen.len()).map(step).collect()
     }
 
     fn push(&mut self, mut step: Step) -> StepId {
         let steps = &mut self.trace.steps;
-        let before = self.last_step[step.thread]
-            .checked_sub(1)
-            .map(|previous| &steps[previous].after);
+        let before =
+            self.last_step[step.thread].checked_sub(1).map(|previous| &steps[previous].after);
         let gained = |slot: &usize| {
             *slot != step.thread && step.after[*slot] > before.map_or(0, |after| after[*slot])
         };
-        let sources: Vec<_> = (0..step.after.len())
-            .filter(gained)
-            .map(|slot| step.after[slot] - 1)
-            .collect();
+        let sources: Vec<_> =
+            (0..step.after.len()).filter(gained).map(|slot| step.after[slot] - 1).collect();
         let implied = |source: StepId| {
-            sources
-                .iter()
-                .any(|&other| steps[other].after[steps[source].thread] > source)
+            sources.iter().any(|&other| steps[other].after[steps[source].thread] > source)
         };
-        step.synchronizes_with = sources
-            .iter()
-            .copied()
-            .filter(|&source| !implied(source))
-            .collect();
+        step.synchronizes_with =
+            sources.iter().copied().filter(|&source| !implied(source)).collect();
         self.last_step[step.thread] = steps.len() + 1;
         steps.push(step);
         steps.len() - 1
     }
 
     fn tell_points(&mut self, when: When, last: Stamp) {
-        for item in self
-            .points
-            .remove(&(when.thread, when.time))
-            .unwrap_or_default()
-        {
+        for item in self.points.remove(&(when.thread, when.time)).unwrap_or_default() {
             match item {
                 Ok(point) => self.tell_point(point, last),
-                Err(text) => self
-                    .trace
-                    .output
-                    .push((self.trace.steps.len(), text.to_owned())),
+                Err(text) => self.trace.output.push((self.trace.steps.len(), text.to_owned())),
             }
         }
     }
@@ -186,20 +144,14 @@ impl<'a> Teller<'a> {
     fn tell_point(&mut self, point: Point, last: Stamp) {
         let thread = point.when.thread as usize;
         let action = match point.act {
-            Act::Read | Act::Write => Action::Plain {
-                write: point.act == Act::Write,
-            },
+            Act::Read | Act::Write => Action::Plain { write: point.act == Act::Write },
             Act::Drop => Action::Drop,
             Act::Create => Action::Create,
             Act::Panic => Action::Panic,
-            Act::Event | Act::Attempt => Action::Access {
-                read: None,
-                wrote: None,
-                spurious: false,
-            },
-            Act::Stuck(joining) => Action::Stuck {
-                joining: joining.map(usize::from),
-            },
+            Act::Event | Act::Attempt => {
+                Action::Access { read: None, wrote: None, spurious: false }
+            }
+            Act::Stuck(joining) => Action::Stuck { joining: joining.map(usize::from) },
         };
         let step = self.push(Step {
             thread,
@@ -218,13 +170,7 @@ impl<'a> Teller<'a> {
         let graph = &self.execution.graph;
         let (event, thread) = (&graph[stamp], graph[stamp].thread());
         if event.kind == Kind::Start {
-            self.tell_points(
-                When {
-                    thread: thread as u32,
-                    time: 0,
-                },
-                NONE,
-            );
+            self.tell_points(When { thread: thread as u32, time: 0 }, NONE);
         }
         self.step_of[stamp as usize] = match self.action(event) {
             Some(action) => Some(
@@ -253,13 +199,7 @@ impl<'a> Teller<'a> {
             self.latest[event.location as usize] = stamp;
         }
         self.seen[thread].push(self.last_step[thread]);
-        self.tell_points(
-            When {
-                thread: thread as u32,
-                time: event.index + 1,
-            },
-            stamp,
-        );
+        self.tell_points(When { thread: thread as u32, time: event.index + 1 }, stamp);
     }
 
     fn action(&self, event: &Event) -> Option<Action> {
@@ -276,33 +216,19 @@ impl<'a> Teller<'a> {
                 let (read, wrote) = values(&self.execution.graph, event);
                 let missed = step(self.latest[event.location as usize])
                     .filter(|&newest| Some(newest) != step(event.source));
-                let read = read.map(|value| Read {
-                    value,
-                    from: step(event.source),
-                    missed,
-                });
-                Action::Access {
-                    read,
-                    wrote,
-                    spurious: event.is(Flags::SPURIOUS),
-                }
+                let read = read.map(|value| Read { value, from: step(event.source), missed });
+                Action::Access { read, wrote, spurious: event.is(Flags::SPURIOUS) }
             }
-            Kind::Leave => Action::Leave {
-                last: event.is(Flags::LAST),
-            },
+            Kind::Leave => Action::Leave { last: event.is(Flags::LAST) },
             Kind::Fence => Action::Fence,
-            Kind::Spawn => Action::Spawn {
-                thread: event.source as usize,
-            },
-            Kind::Join => Action::Join {
-                thread: event.source as usize,
-            },
+            Kind::Spawn => Action::Spawn { thread: event.source as usize },
+            Kind::Join => Action::Join { thread: event.source as usize },
             Kind::Sync => Action::Sync,
             Kind::Choose => Action::Choose { value: first },
             Kind::Glitch if first != 0 => Action::Spurious,
-            Kind::Spin if first != 0 && (self.spins_shown || goes_on()) => Action::Spin {
-                turns: first.div_ceil(second.max(1)),
-            },
+            Kind::Spin if first != 0 && (self.spins_shown || goes_on()) => {
+                Action::Spin { turns: first.div_ceil(second.max(1)) }
+            }
             Kind::Yield => Action::Spin { turns: 1 },
             _ => return None,
         })
@@ -332,48 +258,32 @@ impl<'a> Teller<'a> {
 
     fn fault(&mut self, failure: &Failure) -> Fault {
         match failure.clone() {
-            Failure::Panic(point, message) => Fault::Panic {
-                step: self.step(&point, 0),
-                message,
-            },
-            Failure::Race([first, second]) => Fault::DataRace {
-                first: self.step(&first, 0),
-                second: self.step(&second, 0),
-            },
-            Failure::UseAfterFree {
-                used,
-                freed,
-                created,
-            } => Fault::UseAfterFree {
+            Failure::Panic(point, message) => Fault::Panic { step: self.step(&point, 0), message },
+            Failure::Race([first, second]) => {
+                Fault::DataRace { first: self.step(&first, 0), second: self.step(&second, 0) }
+            }
+            Failure::UseAfterFree { used, freed, created } => Fault::UseAfterFree {
                 created: created.map(|point| self.step(&point, 0)),
                 freed: freed.map(|point| self.step(&point, 0)),
                 used: self.step(&used, usize::MAX - 1),
             },
-            Failure::Deadlock(stuck) => Fault::Deadlock {
-                stuck: stuck.iter().map(|point| self.step(point, 0)).collect(),
-            },
+            Failure::Deadlock(stuck) => {
+                Fault::Deadlock { stuck: stuck.iter().map(|point| self.step(point, 0)).collect() }
+            }
             Failure::Livelock { turns, stuck } => Fault::Livelock {
                 turns: turns
                     .iter()
                     .map(|turn| {
-                        turn.iter()
-                            .filter_map(|&stamp| self.step_of[stamp as usize])
-                            .collect()
+                        turn.iter().filter_map(|&stamp| self.step_of[stamp as usize]).collect()
                     })
                     .collect(),
                 stuck: stuck.iter().map(|point| self.step(point, 0)).collect(),
             },
             Failure::Leak(objects) => Fault::Leak { objects },
             Failure::NotLinearizable(history) => Fault::NotLinearizable { history },
-            Failure::Diverged {
-                thread,
-                before,
-                now,
-            } => Fault::Nondeterminism {
-                thread,
-                before,
-                now,
-            },
+            Failure::Diverged { thread, before, now } => {
+                Fault::Nondeterminism { thread, before, now }
+            }
             Failure::Limit { message, sites } => Fault::Limit { message, sites },
         }
     }

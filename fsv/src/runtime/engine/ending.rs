@@ -70,27 +70,13 @@ impl Point {
 pub enum Failure {
     Panic(Point, String),
     Race([Point; 2]),
-    UseAfterFree {
-        used: Point,
-        freed: Option<Point>,
-        created: Option<Point>,
-    },
+    UseAfterFree { used: Point, freed: Option<Point>, created: Option<Point> },
     Deadlock(Vec<Point>),
-    Livelock {
-        turns: Vec<Vec<Stamp>>,
-        stuck: Vec<Point>,
-    },
+    Livelock { turns: Vec<Vec<Stamp>>, stuck: Vec<Point> },
     Leak(Vec<(&'static str, Site)>),
     NotLinearizable(String),
-    Diverged {
-        thread: usize,
-        before: Option<(Site, Op)>,
-        now: Option<(Site, Op)>,
-    },
-    Limit {
-        message: String,
-        sites: Vec<Site>,
-    },
+    Diverged { thread: usize, before: Option<(Site, Op)>, now: Option<(Site, Op)> },
+    Limit { message: String, sites: Vec<Site> },
 }
 
 /// What a search left out although it ran to its end.
@@ -107,11 +93,7 @@ impl Execution {
     #[cold]
     pub(super) fn end<T>(&mut self, ending: Ending) -> Option<T> {
         // What happens while a dropped execution unwinds means nothing.
-        let ending = if self.discarding {
-            Ending::Redundant
-        } else {
-            ending
-        };
+        let ending = if self.discarding { Ending::Redundant } else { ending };
         self.ending.get_or_insert(ending);
         self.unusual = true;
         None
@@ -130,10 +112,7 @@ impl Execution {
 
     #[cold]
     pub fn exceed(&mut self, message: String) -> Option<()> {
-        self.fail(Failure::Limit {
-            message,
-            sites: Vec::new(),
-        })
+        self.fail(Failure::Limit { message, sites: Vec::new() })
     }
 
     /// As `exceed`, and blames the loop that `thread` is in.

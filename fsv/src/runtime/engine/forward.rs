@@ -1,12 +1,12 @@
 //! Fast-forwards a spinning thread: its operations get the last turn's values again, and add no
 //! events. One `Spin` event stands for them all.
 
-use super::spin::values;
 use super::step::is_same_operation;
 use super::thread::State;
-use super::{Execution, Failure, Lesson, Reply};
+use super::turn::values;
+use super::{Execution, Lesson, Reply};
 use crate::graph::operation::{Effect, Operation, Role};
-use crate::graph::{Flags, Kind, NONE, Request, Stamp};
+use crate::graph::{Flags, Kind, Request, Stamp};
 use crate::runtime::Op;
 
 /// Turns that a loop gets to end by itself: the first time, and once it has failed to.
@@ -21,14 +21,7 @@ const SHORT_HINTED_LOOP: u64 = 10;
 const LAST_TURNS: u64 = 2;
 const ROAM: u64 = 1 << 12;
 /// Turns that held threads get, in rotation, before each gets the long last one.
-const TRIALS: [u64; 2] = [64, 1 << 12];
-const NUDGES_FOR_EACH_STEP: usize = 64;
-
-const YIELD_WEIGHT: u32 = 1 << 10;
-/// Hints in a row, by weight, that show a loop to wait on something that fsv cannot see.
-const HIDDEN_SPIN: u32 = 1 << 22;
-const MAX_YIELDS: usize = 1 << 12;
-
+pub const TRIALS: [u64; 2] = [64, 1 << 12];
 const SPIN: Op = &Operation::new("thread", "spin", Role::Primitive);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,26 +52,18 @@ impl Execution {
         let site = self.graph[self.threads[slot].extras.turn.steps[0]].site;
         let spin = self.graph.add(
             slot,
-            &Request {
-                operands: [0, period as u64],
-                ..Request::new(Kind::Spin, SPIN, site)
-            },
+            &Request { operands: [0, period as u64], ..Request::new(Kind::Spin, SPIN, site) },
         );
         self.advance(spin);
         spin
     }
 
-    fn start_forward(&mut self, slot: usize, purpose: Purpose, turns: u64) {
+    pub(super) fn start_forward(&mut self, slot: usize, purpose: Purpose, turns: u64) {
         let period = self.threads[slot].extras.turn.steps.len();
         let spin = self.add_spin(slot, period);
         let thread = &mut self.threads[slot];
-        thread.forward = Some(Forward {
-            purpose,
-            spin,
-            step: 0,
-            done: 0,
-            limit: turns * period as u64,
-        });
+        thread.forward =
+            Some(Forward { purpose, spin, step: 0, done: 0, limit: turns * period as u64 });
         thread.state = State::Running;
     }
 
@@ -128,13 +113,8 @@ impl Execution {
         if limit > 0 && (period == 0 || self.thread().extras.turn.steps.len() as u64 != period) {
             return self.diverged(*request);
         }
-        self.thread_mut().forward = Some(Forward {
-            purpose: Purpose::Replay,
-            spin,
-            step: 0,
-            done: 0,
-            limit,
-        });
+        self.thread_mut().forward =
+            Some(Forward { purpose: Purpose::Replay, spin, step: 0, done: 0, limit });
         self.proceed(object, request)
     }
 
@@ -166,18 +146,10 @@ impl Execution {
             return self.ending.is_some().then_some(Reply::Wait);
         }
         forward.done += 1;
-        forward.step = if forward.step + 1 == steps.len() {
-            0
-        } else {
-            forward.step + 1
-        };
+        forward.step = if forward.step + 1 == steps.len() { 0 } else { forward.step + 1 };
         thread.hints = 0;
         let value = read.unwrap_or(event.operands[0]);
-        Some(if wrote.is_some() {
-            Reply::Wrote(value)
-        } else {
-            Reply::Read(value)
-        })
+        Some(if wrote.is_some() { Reply::Wrote(value) } else { Reply::Read(value) })
     }
 
     /// Stops fast-forwarding, and records how far it went.
@@ -212,11 +184,7 @@ impl Execution {
 
     /// Blocks the thread without a probe. `endless` says that its loop is known never to end.
     pub(super) fn block_new(&mut self, endless: bool) -> Reply {
-        let period = if endless {
-            self.thread().extras.turn.steps.len()
-        } else {
-            0
-        };
+        let period = if endless { self.thread().extras.turn.steps.len() } else { 0 };
         let spin = self.add_spin(self.current, period);
         self.block(spin);
         Reply::Wait
@@ -238,11 +206,7 @@ impl Execution {
 
     pub(super) fn unblock(&mut self, slot: usize) {
         let period = self.graph[self.threads[slot].last].operands[1] as usize;
-        self.threads[slot].state = if period == 0 {
-            State::Running
-        } else {
-            State::Held
-        };
+        self.threads[slot].state = if period == 0 { State::Running } else { State::Held };
         self.load_turn(slot, period);
         self.threads[slot].extras.turn.probed = true;
     }
@@ -264,24 +228,14 @@ impl Execution {
             Purpose::Probe { key, turns } => {
                 let habit = self.loops.habits.entry(key).or_default();
                 let short = more <= LAST_TURNS
-                    || turns + more
-                        <= if hinted {
-                            SHORT_HINTED_LOOP
-                        } else {
-                            SHORT_LOOP
-                        };
+                    || turns + more <= if hinted { SHORT_HINTED_LOOP } else { SHORT_LOOP };
                 habit.longest = habit.longest.max(turns + more);
                 if short {
                     habit.free_turns = habit.free_turns.max(turns + more);
                 }
-                self.consult().0.rerun(
-                    forward.spin,
-                    if short {
-                        0
-                    } else {
-                        (more - LAST_TURNS) * period
-                    },
-                );
+                self.consult()
+                    .0
+                    .rerun(forward.spin, if short { 0 } else { (more - LAST_TURNS) * period });
                 self.drain();
             }
             // The same values have ended a loop that a probe found endless.
@@ -296,11 +250,7 @@ impl Execution {
                         .iter()
                         .any(|known| known.0 == site && known.1 >= spun);
                 return self
-                    .learn(if hidden {
-                        Lesson::HiddenSpins
-                    } else {
-                        Lesson::LongLoop(site, spun)
-                    })
+                    .learn(if hidden { Lesson::HiddenSpins } else { Lesson::LongLoop(site, spun) })
                     .unwrap_or(());
             }
             Purpose::Trial | Purpose::Roam => self.renew_trials(),
@@ -335,122 +285,5 @@ impl Execution {
             self.graph.commit(stamp);
             (stamp..self.graph.len()).for_each(|stamp| self.advance(stamp));
         }
-    }
-
-    fn renew_trials(&mut self) {
-        self.threads
-            .iter_mut()
-            .for_each(|thread| thread.extras.turn.trials = 0);
-    }
-
-    /// Nothing is enabled. Finds a held thread that may yet get on by itself.
-    pub(super) fn rouse(&mut self) -> Option<usize> {
-        if self.discarding {
-            return None;
-        }
-        let held =
-            || (0..self.threads.len()).filter(|&slot| self.threads[slot].state == State::Held);
-        let turn = |slot: usize| &self.threads[slot].extras.turn;
-        // It may have stopped in the part of its turn in which it shuts the others out.
-        let is_waited_for = |&step: &Stamp| {
-            let event = &self.graph[step];
-            let waiters = self
-                .threads
-                .iter()
-                .filter(|thread| thread.state == State::Waiting);
-            values(&self.graph, event).1.is_some()
-                && waiters
-                    .filter_map(|thread| thread.pending)
-                    .any(|request| request.location == event.location)
-        };
-        // Or outside the part in which it shows another spinner what that one is looking for.
-        let shows_briefly = |slot: usize| {
-            let steps = |slot: usize| turn(slot).steps.iter().map(|&step| &self.graph[step]);
-            let is_polled = |location| {
-                held().any(|other| {
-                    other != slot && steps(other).any(|event| event.location == location)
-                })
-            };
-            let stores = || {
-                steps(slot).filter(|event| {
-                    event.kind == Kind::Store && event.operation.role != Role::Bookkeeping
-                })
-            };
-            stores().any(|a| {
-                stores().any(|b| a.location == b.location && a.operands[0] != b.operands[0])
-                    && is_polled(a.location)
-            })
-        };
-        let obstructs = |&slot: &usize| {
-            (turn(slot).changes_atomics
-                || turn(slot).steps.iter().any(is_waited_for)
-                || shows_briefly(slot))
-                && turn(slot).nudges < NUDGES_FOR_EACH_STEP * turn(slot).steps.len()
-        };
-        if let Some(slot) = held().find(obstructs) {
-            let thread = &mut self.threads[slot];
-            (thread.state, thread.extras.turn.nudged) = (State::Running, true);
-            thread.extras.turn.nudges += 1;
-            return Some(slot);
-        }
-        let slot = held().min_by_key(|&slot| (turn(slot).trials, self.threads[slot].last))?;
-        let trials = turn(slot).trials;
-        let yields = turn(slot).steps.is_empty();
-        let turns = match TRIALS.get(trials) {
-            Some(&turns) => turns,
-            None if trials == TRIALS.len() && self.draining && !turn(slot).chooses => {
-                self.options.patience
-            }
-            None => return None,
-        };
-        if yields {
-            let thread = &mut self.threads[slot];
-            (thread.state, thread.extras.turn.nudged) = (State::Running, true);
-        } else {
-            self.threads[slot].extras.turn.trials += 1;
-            self.start_forward(slot, Purpose::Trial, turns);
-        }
-        Some(slot)
-    }
-
-    /// Notes a spin hint or a yield. Returns whether it must be an event.
-    #[inline]
-    pub fn hint(&mut self, yields: bool) -> Option<bool> {
-        let thread = &mut self.threads[self.current];
-        thread.hinted_at = thread.time + 1;
-        if yields {
-            thread.yielded_at = thread.time + 1;
-        }
-        thread.hints += if yields { YIELD_WEIGHT } else { 1 };
-        if self.options.knowledge.hidden_spins {
-            return Some(thread.hints > YIELD_WEIGHT && thread.forward.is_none());
-        }
-        if thread.hints > HIDDEN_SPIN {
-            self.learn(Lesson::HiddenSpins)?;
-        }
-        Some(false)
-    }
-
-    /// Holds a yielding thread until no other can move.
-    #[cold]
-    pub(super) fn yield_to_others(&mut self, request: &Request) -> Option<Reply> {
-        if std::mem::take(&mut self.extras().turn.nudged) {
-            let stamp = self.graph.add(self.current, request);
-            self.advance(stamp);
-            return Some(Reply::Read(0));
-        }
-        let idle = self.graph.events.iter().rev().take(MAX_YIELDS);
-        if idle.take_while(|event| event.kind == Kind::Yield).count() == MAX_YIELDS {
-            let turns = vec![vec![self.thread().last]];
-            self.fail(Failure::Livelock {
-                turns,
-                stuck: Vec::new(),
-            });
-            return Some(Reply::Wait);
-        }
-        self.extras().turn.clear();
-        self.wait(NONE, request);
-        self.thread_mut().state = State::Held;
-        Some(Reply::Wait)
     }
 }

@@ -55,9 +55,7 @@ impl Arcs {
 
 fn join(into: &mut Vec<i32>, other: &[i32]) {
     into.resize(into.len().max(other.len()), 0);
-    into.iter_mut()
-        .zip(other)
-        .for_each(|(ours, &theirs)| *ours = theirs.max(*ours));
+    into.iter_mut().zip(other).for_each(|(ours, &theirs)| *ours = theirs.max(*ours));
 }
 
 impl Execution {
@@ -72,15 +70,10 @@ impl Execution {
             if let (strong @ 1..=1024, 1..=16) = counts(address)
                 && arcs.candidates.len() < MAX_ARCS
             {
-                arcs.candidates.push(Candidate {
-                    address,
-                    strong,
-                    released: Vec::new(),
-                });
+                arcs.candidates.push(Candidate { address, strong, released: Vec::new() });
             }
         }
-        arcs.destroying
-            .retain(|&(_, address, weak)| counts(address).1 >= weak);
+        arcs.destroying.retain(|&(_, address, weak)| counts(address).1 >= weak);
         let thread = &mut self.threads[current];
         arcs.candidates.retain_mut(|candidate| {
             let (strong, weak) = counts(candidate.address);
@@ -89,8 +82,7 @@ impl Execution {
             });
             if strong == 0 && shared {
                 join(&mut thread.extras().hidden, &candidate.released);
-                arcs.destroying
-                    .extend((weak > 0).then_some((current, candidate.address, weak)));
+                arcs.destroying.extend((weak > 0).then_some((current, candidate.address, weak)));
                 self.remarks.shared_std_arc = true;
             } else if strong < candidate.strong {
                 join(&mut candidate.released, self.graph.clocks.row(thread.clock));
@@ -125,13 +117,7 @@ impl Execution {
             while at < end {
                 let whole = at.is_multiple_of(WORD) && at + WORD <= end;
                 // SAFETY: the bytes are the caller's, or in a live block.
-                let word = unsafe {
-                    if whole {
-                        peek::<usize>(at)
-                    } else {
-                        peek::<u8>(at).into()
-                    }
-                };
+                let word = unsafe { if whole { peek::<usize>(at) } else { peek::<u8>(at).into() } };
                 // An object gets its identity when it is first used, which changes nothing.
                 let is_identity = (word as u64).wrapping_sub(self.first_id) >> 24 == 0;
                 hash = mix(hash, if is_identity { 0 } else { word as u64 });

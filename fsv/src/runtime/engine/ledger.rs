@@ -13,14 +13,15 @@ pub struct Condition {
     pub site: Site,
     pub text: &'static str,
     pub held: bool,
+    /// Whether an execution got to it. If not, only its line is known.
+    pub tested: bool,
 }
 
 impl Condition {
     pub fn merge_into(self, all: &mut Vec<Self>) {
-        match all
-            .iter_mut()
-            .find(|known| known.text == self.text && known.site == self.site)
-        {
+        match all.iter_mut().find(|known| {
+            known.tested == self.tested && known.text == self.text && known.site == self.site
+        }) {
             Some(known) => known.held |= self.held,
             None => all.push(self),
         }
@@ -67,12 +68,7 @@ impl Ledger {
 impl Execution {
     #[inline]
     pub fn lease(&mut self, noun: &'static str, site: Site) -> u64 {
-        self.ledger.leases.push(Lease {
-            noun,
-            site,
-            made: self.now(),
-            released: None,
-        });
+        self.ledger.leases.push(Lease { noun, site, made: self.now(), released: None });
         self.ledger.unreleased += 1;
         self.first_id + (self.ledger.leases.len() as u64 - 1).min((1 << Identity::INDEX_BITS) - 1)
     }
@@ -87,18 +83,9 @@ impl Execution {
         };
         if let Some(released) = lease.released {
             let act = if site.is_some() { Act::Read } else { Act::Drop };
-            let used = Point {
-                when: now,
-                began: now.time,
-                site,
-                operation,
-                act,
-                object: NONE,
-            };
-            let created = Point {
-                site: Some(lease.site),
-                ..Point::unplaced(lease.made, Act::Create, NONE)
-            };
+            let used = Point { when: now, began: now.time, site, operation, act, object: NONE };
+            let created =
+                Point { site: Some(lease.site), ..Point::unplaced(lease.made, Act::Create, NONE) };
             let freed = Point::unplaced(released, Act::Drop, NONE);
             return self.fail(Failure::UseAfterFree {
                 used,
@@ -113,8 +100,8 @@ impl Execution {
         Some(())
     }
 
-    pub fn note_condition(&mut self, held: bool, text: &'static str, site: Site) {
-        Condition { site, text, held }.merge_into(&mut self.ledger.conditions);
+    pub fn note_condition(&mut self, condition: Condition) {
+        condition.merge_into(&mut self.ledger.conditions);
     }
 
     pub fn settled_conditions(&self) -> &[Condition] {
@@ -123,25 +110,16 @@ impl Execution {
 
     pub fn note_output(&mut self, text: &str) {
         if self.thread().forward.is_none() {
-            self.ledger
-                .output
-                .push((self.now(), self.ledger.points.len(), text.to_owned()));
+            self.ledger.output.push((self.now(), self.ledger.points.len(), text.to_owned()));
         }
     }
 
     /// Whether the last run made this plain access, or waits to make this event.
     pub fn has_reached(&self, thread: usize, point: &Point) -> bool {
-        let waiting = self
-            .threads
-            .get(thread)
-            .filter(|thread| thread.time == point.when.time);
+        let waiting = self.threads.get(thread).filter(|thread| thread.time == point.when.time);
         let same = |other: &Point| {
-            (
-                other.when.thread as usize,
-                other.when.time,
-                other.act,
-                other.site,
-            ) == (thread, point.when.time, point.act, point.site)
+            (other.when.thread as usize, other.when.time, other.act, other.site)
+                == (thread, point.when.time, point.act, point.site)
         };
         match point.act {
             Act::Attempt => waiting
@@ -155,15 +133,9 @@ impl Execution {
     #[inline]
     pub(super) fn settle_ledger(&mut self) {
         let ledger = &mut self.ledger;
-        ledger
-            .conditions
-            .iter()
-            .for_each(|condition| condition.merge_into(&mut ledger.settled));
+        ledger.conditions.iter().for_each(|condition| condition.merge_into(&mut ledger.settled));
         if ledger.unreleased > 0 {
-            let leaked = ledger
-                .leases
-                .iter()
-                .filter(|lease| lease.released.is_none());
+            let leaked = ledger.leases.iter().filter(|lease| lease.released.is_none());
             let leaked = leaked.map(|lease| (lease.noun, lease.site)).collect();
             self.fail(Failure::Leak(leaked));
         }
@@ -172,9 +144,7 @@ impl Execution {
     pub fn pass_time(&mut self, time: Duration) {
         let now = self.thread().time;
         let spent = &mut self.extras().spent;
-        let total = spent
-            .last()
-            .map_or(time, |last| last.1.saturating_add(time));
+        let total = spent.last().map_or(time, |last| last.1.saturating_add(time));
         spent.pop_if(|last| last.0 == now);
         spent.push((now, total));
     }
@@ -187,11 +157,7 @@ impl Execution {
         let tick = Duration::from_micros(1 << (*reads / 2).min(40));
         self.pass_time(tick);
         let (clocks, clock) = (&self.graph.clocks, self.thread().clock);
-        let threads = self
-            .threads
-            .iter()
-            .take(self.graph.threads.len())
-            .enumerate();
+        let threads = self.threads.iter().take(self.graph.threads.len()).enumerate();
         threads.fold(Duration::ZERO, |total, (slot, thread)| {
             let known = if slot == self.current {
                 u32::MAX

@@ -38,13 +38,7 @@ impl Execution {
         storage: Option<Box<Stand>>,
     ) {
         self.mirrors.retain(|mirror| mirror.object != object);
-        self.mirrors.push(Mirror {
-            object,
-            word,
-            integer,
-            value: 0,
-            _storage: storage,
-        });
+        self.mirrors.push(Mirror { object, word, integer, value: 0, _storage: storage });
         (self.unusual, self.objects[object].cleared) = (true, 0);
         self.write_through(object);
     }
@@ -55,10 +49,7 @@ impl Execution {
             return Some(mirror.integer);
         }
         let stand = || {
-            Box::new(Stand {
-                identity: Identity::new(Identity::UNUSED),
-                value: AtomicU64::new(0),
-            })
+            Box::new(Stand { identity: Identity::new(Identity::UNUSED), value: AtomicU64::new(0) })
         };
         let storage = self.objects[object].is_static.then(stand);
         let value = storage.as_ref().map_or(subject.value, |stand| &stand.value);
@@ -71,11 +62,8 @@ impl Execution {
     /// The address of the word that stands for `integer`.
     pub fn word_for(&mut self, integer: Integer, _site: Site) -> Option<usize> {
         let alive = |mirror: &&Mirror| self.objects[mirror.object].address == mirror.word;
-        if let Some(mirror) = self
-            .mirrors
-            .iter()
-            .filter(alive)
-            .find(|mirror| mirror.integer == integer)
+        if let Some(mirror) =
+            self.mirrors.iter().filter(alive).find(|mirror| mirror.integer == integer)
         {
             return Some(mirror.word);
         }
@@ -93,11 +81,7 @@ impl Execution {
     }
 
     pub(super) fn write_through(&mut self, object: u32) {
-        if let Some(index) = self
-            .mirrors
-            .iter()
-            .position(|mirror| mirror.object == object)
-        {
+        if let Some(index) = self.mirrors.iter().position(|mirror| mirror.object == object) {
             let value = self.value_so_far(object);
             self.mirrors[index].value = value;
             self.mirrors[index].integer.set(value, Relaxed);
@@ -113,11 +97,7 @@ impl Execution {
     ) -> Option<()> {
         self.mirrors
             .retain(|mirror| mirror.object != object || mirror.word == subject.identity.address());
-        let Some(mirror) = self
-            .mirrors
-            .iter_mut()
-            .find(|mirror| mirror.object == object)
-        else {
+        let Some(mirror) = self.mirrors.iter_mut().find(|mirror| mirror.object == object) else {
             return Some(());
         };
         let value = mirror.integer.load(Relaxed);

@@ -1,9 +1,11 @@
 //! The state of one run, and everything that changes it. Nothing here runs user code or switches
 //! threads. A method that returns `None` has ended the run.
 
+mod blocks;
 mod describe;
 mod ending;
 mod forward;
+mod held;
 mod hidden;
 mod ledger;
 mod mirror;
@@ -15,6 +17,7 @@ mod spin;
 mod step;
 mod strategy;
 mod thread;
+mod turn;
 mod unwinding;
 
 pub use ending::{Act, Ending, Failure, Point, Remarks};
@@ -27,7 +30,7 @@ pub use strategy::{Extension, OnSpin, Strategy, Threads};
 pub use thread::{Body, Hook};
 
 use super::memory::{Heap, Identity, When};
-use crate::graph::{Graph, NONE, Stamp};
+use crate::graph::{Graph, Stamp};
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -167,8 +170,7 @@ impl Execution {
     #[inline]
     fn admit_threads(&mut self) {
         if self.threads.len() < self.graph.threads.len() {
-            self.threads
-                .resize_with(self.graph.threads.len(), Thread::new);
+            self.threads.resize_with(self.graph.threads.len(), Thread::new);
         }
     }
 
@@ -184,10 +186,7 @@ impl Execution {
 
     #[inline]
     fn now(&self) -> When {
-        When {
-            thread: self.current as u32,
-            time: self.thread().time,
-        }
+        When { thread: self.current as u32, time: self.thread().time }
     }
 
     /// The strategy, and what it may look at.
@@ -211,10 +210,7 @@ impl Execution {
 
     /// Whether the last run left this thread's coroutine in the middle of user code.
     pub fn is_abandoned(&self, slot: usize) -> bool {
-        !matches!(
-            self.threads[slot].state,
-            State::Absent | State::Unstarted | State::Finished
-        )
+        !matches!(self.threads[slot].state, State::Absent | State::Unstarted | State::Finished)
     }
 
     /// For each thread, how many of its events the last run made, or `None` if it never started.
@@ -232,8 +228,7 @@ impl Execution {
     }
 
     pub fn depends_on(&self, stamp: Stamp) -> bool {
-        self.graph
-            .covers(self.thread().clock + 1, &self.graph[stamp])
+        self.graph.covers(self.thread().clock + 1, &self.graph[stamp])
     }
 
     pub fn set_exploring(&mut self, off: bool, for_good: bool) {
@@ -243,9 +238,6 @@ impl Execution {
 
     #[inline]
     fn has_run(&self, stamp: Stamp) -> bool {
-        self.graph
-            .events
-            .get(stamp as usize)
-            .is_none_or(|event| event.run == self.run)
+        self.graph.events.get(stamp as usize).is_none_or(|event| event.run == self.run)
     }
 }

@@ -4,12 +4,9 @@ use super::thread::State;
 use super::{Act, Ending, Execution, Failure, Point};
 use crate::graph::operation::Site;
 use crate::graph::{Kind, NONE, Request, Stamp};
-use crate::runtime::memory::{Block, Identity, Subject, Table, When, chunk, statics};
+use crate::runtime::memory::{Identity, Subject, Table, When, statics};
 use crate::runtime::{Op, Operation, Role};
-use std::alloc::Layout;
 use std::sync::atomic::Ordering::Relaxed;
-
-const MAX_HEAP_BYTES: u64 = 4 << 30;
 
 pub struct Object {
     /// Where it was last seen alive, or 0 if its next use needs a closer look.
@@ -46,7 +43,7 @@ pub struct Objects {
     /// Lists of plain reads: each with the next.
     pub reads: Vec<(Point, u32)>,
     /// Lists of the objects in a block: each with the next, plus one.
-    residents: Vec<(u32, u32)>,
+    pub residents: Vec<(u32, u32)>,
     statics: Table<usize, Static>,
 }
 
@@ -86,10 +83,7 @@ pub struct Span {
 
 impl Span {
     /// Of an access outside a model.
-    pub const NONE: Self = Self {
-        id: 0,
-        began: When { thread: 0, time: 0 },
-    };
+    pub const NONE: Self = Self { id: 0, began: When { thread: 0, time: 0 } };
 }
 
 /// What the current thread is about to do to an object.
@@ -147,21 +141,14 @@ impl Execution {
                 && !matches!(identity.get(), Identity::UNUSED | Identity::USED_OUTSIDE);
             let gone =
                 self.threads[owner].state == State::Finished || (stray && owner != self.current);
-            (
-                Some(When {
-                    thread: owner as u32,
-                    time: 0,
-                }),
-                gone.then_some(None),
-            )
+            (Some(When { thread: owner as u32, time: 0 }), gone.then_some(None))
         } else if known.is_none() {
             return self.identify_foreign(address, how);
         } else {
             (None, None)
         };
-        let dropped = known.map_or(identity.get() == Identity::DROPPED, |object| {
-            self.objects[object].dropped
-        });
+        let dropped = known
+            .map_or(identity.get() == Identity::DROPPED, |object| self.objects[object].dropped);
         if dropped || gone.is_some() {
             let object = known.unwrap_or_else(|| self.add_object(address, made));
             return self.use_after_free(self.point(how, object), gone.flatten());
@@ -256,9 +243,7 @@ impl Execution {
         // SAFETY: by the caller's promise.
         unsafe {
             copy.copy_from_nonoverlapping(
-                self.pristine(identity.address(), data, size)
-                    .as_ptr()
-                    .cast(),
+                self.pristine(identity.address(), data, size).as_ptr().cast(),
                 size,
             )
         };
@@ -269,21 +254,15 @@ impl Execution {
     }
 
     #[cold]
-    fn use_after_free<T>(&mut self, used: Point, freed: Option<When>) -> Option<T> {
+    pub(super) fn use_after_free<T>(&mut self, used: Point, freed: Option<When>) -> Option<T> {
         let object = &self.objects[used.object];
         let freed = if object.dropped {
             Some(object.write)
         } else {
             freed.map(|when| Point::unplaced(when, Act::Drop, used.object))
         };
-        let created = object
-            .made
-            .map(|when| Point::unplaced(when, Act::Create, used.object));
-        self.fail(Failure::UseAfterFree {
-            used,
-            freed,
-            created,
-        });
+        let created = object.made.map(|when| Point::unplaced(when, Act::Create, used.object));
+        self.fail(Failure::UseAfterFree { used, freed, created });
         None
     }
 
@@ -397,10 +376,7 @@ impl Execution {
         let object = &self.objects[index];
         Some((
             object.is_static.then_some(object.copy),
-            Span {
-                id: self.first_id + u64::from(index),
-                began: self.now(),
-            },
+            Span { id: self.first_id + u64::from(index), began: self.now() },
         ))
     }
 
@@ -415,11 +391,7 @@ impl Execution {
                     object,
                 );
                 self.access_plainly(Point {
-                    began: if span.began.thread == now.thread {
-                        span.began.time
-                    } else {
-                        now.time
-                    },
+                    began: if span.began.thread == now.thread { span.began.time } else { now.time },
                     ..point
                 })
             }
@@ -440,88 +412,6 @@ impl Execution {
         self.access_plainly(point)?;
         let object = &mut self.objects[point.object];
         (object.dropped, object.address, object.write) = (true, 0, point);
-        Some(())
-    }
-
-    #[inline(always)]
-    pub fn allocate_quickly(&mut self, layout: Layout) -> Option<*mut u8> {
-        if self.unusual {
-            None
-        } else {
-            self.heap.allocate(layout, self.now())
-        }
-    }
-
-    #[inline(always)]
-    pub fn free_quickly(&mut self, chunk: chunk::Chunk, address: usize) -> bool {
-        !self.unusual && self.heap.free_plain(chunk, address, self.now())
-    }
-
-    pub fn allocate(&mut self, layout: Layout) -> Option<*mut u8> {
-        let block = match self.heap.allocate(layout, self.now()) {
-            Some(block) => block,
-            None => self.allocate_slowly(layout)?,
-        };
-        self.arcs
-            .note_block(block, layout, self.options.knowledge.watch_arcs);
-        self.note_exception_block(block.addr())?;
-        Some(block)
-    }
-
-    #[cold]
-    fn allocate_slowly(&mut self, layout: Layout) -> Option<*mut u8> {
-        if self.heap.bytes() as u64 >= MAX_HEAP_BYTES {
-            let message = "one execution has allocated 4 GiB, and freed memory is not reused before it ends. Test with smaller data";
-            self.exceed_in_loop(self.current, message.into())?;
-        }
-        self.heap.grow(self.current);
-        self.heap
-            .allocate(layout, self.now())
-            .or_else(|| self.allocate_slowly(layout))
-    }
-
-    pub fn adopt(&mut self, block: *mut u8, layout: Layout) {
-        self.heap
-            .adopt(block.expose_provenance(), layout, self.now());
-    }
-
-    pub fn owns(&mut self, address: usize) -> bool {
-        chunk::containing(address).is_none() && self.heap.find(address).is_some()
-    }
-
-    /// Returns whether the block is this run's.
-    #[inline]
-    pub fn free(&mut self, address: usize) -> Option<bool> {
-        if self.unusual {
-            self.scan_arcs();
-            self.note_freed_block(address);
-        }
-        let Some(block) = self.heap.free(address, self.now()) else {
-            return Some(false);
-        };
-        if block.objects != 0 || block.freed.is_some() {
-            self.evict(block)?;
-        }
-        Some(true)
-    }
-
-    /// Freeing a block ends the objects that are still in it, dropped or not.
-    fn evict(&mut self, block: Block) -> Option<()> {
-        let now = self.now();
-        if block.freed.is_some() {
-            let object = self.add_object(block.start, Some(block.made));
-            return self.use_after_free(Point::unplaced(now, Act::Drop, object), block.freed);
-        }
-        let mut next = block.objects;
-        while let Some(&(object, following)) =
-            self.objects.residents.get((next as usize).wrapping_sub(1))
-        {
-            next = following;
-            if self.objects[object].address.wrapping_sub(block.start) < block.size {
-                self.objects[object].address = 0;
-                self.check_all_accesses(Point::unplaced(now, Act::Drop, object))?;
-            }
-        }
         Some(())
     }
 }

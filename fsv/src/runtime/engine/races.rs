@@ -55,11 +55,7 @@ impl Execution {
     fn has_seen_everything(&self) -> bool {
         let seen = self.graph.clocks.row(self.thread().clock);
         self.unfinished == 1
-            && self
-                .threads
-                .iter()
-                .zip(seen)
-                .all(|(thread, &seen)| seen as u32 >= thread.time)
+            && self.threads.iter().zip(seen).all(|(thread, &seen)| seen as u32 >= thread.time)
     }
 
     /// Checks against the last plain write, and with `writes` against the plain reads too.
@@ -98,10 +94,7 @@ impl Execution {
                 && (writes || event.kind.writes())
                 && self.has_run(stamp)
             {
-                let when = When {
-                    thread: event.thread.into(),
-                    time: event.index,
-                };
+                let when = When { thread: event.thread.into(), time: event.index };
                 self.race(
                     Point {
                         when,
@@ -124,9 +117,7 @@ impl Execution {
         self.objects[now.object].cleared = 0;
         let thread = &self.threads[self.current];
         // Skipped turns have no locks of their own; the last real turn speaks for their accesses.
-        let turn_start = thread
-            .forward
-            .map(|_| self.graph[thread.extras.turn.steps[0]].index);
+        let turn_start = thread.forward.map(|_| self.graph[thread.extras.turn.steps[0]].index);
         let repeats = |earlier: &Point| {
             earlier.when.thread == now.when.thread
                 && turn_start.is_some_and(|start| earlier.when.time >= start)

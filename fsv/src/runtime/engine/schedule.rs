@@ -154,22 +154,14 @@ impl Execution {
         if held.iter().any(|&slot| turn(slot).chooses) {
             return self.end(Ending::Redundant);
         }
-        let stuck: Vec<_> = in_state(State::Waiting)
-            .filter_map(|slot| self.stuck_point(slot))
-            .collect();
+        let stuck: Vec<_> =
+            in_state(State::Waiting).filter_map(|slot| self.stuck_point(slot)).collect();
         let failure = if let Some(failure) = self.interrupted_panic() {
             failure
         } else if let Some(&writer) = held.iter().find(|&&slot| turn(slot).changes_atomics) {
             let message = "a loop keeps writing, and nothing can end it. Give it an end";
-            let sites = turn(writer)
-                .steps
-                .iter()
-                .map(|&stamp| self.graph[stamp].site)
-                .collect();
-            Failure::Limit {
-                message: message.into(),
-                sites,
-            }
+            let sites = turn(writer).steps.iter().map(|&stamp| self.graph[stamp].site).collect();
+            Failure::Limit { message: message.into(), sites }
         } else if held.is_empty() {
             Failure::Deadlock(stuck)
         } else {
@@ -187,10 +179,7 @@ impl Execution {
         let request = thread.pending?;
         Some(Point {
             began: thread.time,
-            when: When {
-                thread: slot as u32,
-                time: thread.time,
-            },
+            when: When { thread: slot as u32, time: thread.time },
             site: Some(request.site),
             operation: request.operation,
             act: Act::Stuck((request.kind == Kind::Join).then_some(request.target as u16)),

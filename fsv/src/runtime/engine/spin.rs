@@ -2,20 +2,18 @@
 //! the same values, and leave those values as they found them.
 
 use super::forward::Purpose;
-use super::step::is_same_operation;
 use super::thread::{RECENT_SLOTS, State};
+use super::turn::{is_alike, operations, recurs};
 use super::{Execution, OnSpin, Reply};
 use crate::graph::operation::{Role, Site};
-use crate::graph::{Event, Flags, Graph, Kind, NONE, Request, Stamp, mix};
+use crate::graph::{Event, Flags, Kind, NONE, Request, Stamp, mix};
 use crate::runtime::memory::Table;
-use std::mem::discriminant;
-use std::sync::atomic::Ordering::SeqCst;
 
 /// The most events in a turn.
 const MAX_PERIOD: u32 = 512;
 /// How often one operation may occur in a turn, if no other occurs less often.
 const MAX_OCCURRENCES: usize = 8;
-/// How far apart those occurrences may be, in a loop with no hint.
+/// Until a thread has run long, how far apart those occurrences may be in a loop with no hint.
 const SHORT_PERIOD: u16 = 32;
 /// Turns after which a loop that writes is cut short, and reported as such, without a probe.
 const MAX_UNPROBED_TURNS: u64 = 3;
@@ -39,119 +37,7 @@ pub struct Habit {
 pub struct Loops {
     pub habits: Table<u64, Habit>,
     trail: Vec<Stamp>,
-    values: Vec<(u32, Option<u64>, u64)>,
-}
-
-/// The last turn of a thread's loop.
-#[derive(Default)]
-pub struct Turn {
-    /// Its operations, oldest first.
-    pub steps: Vec<Stamp>,
-    /// The first read of each location, and whether the turn writes there.
-    inputs: Vec<(Stamp, bool)>,
-    /// Whether it does more than read, or put back the value of an atomic.
-    pub writes: bool,
-    pub changes_atomics: bool,
-    pub chooses: bool,
-    /// Whether a probe found no end to it.
-    pub probed: bool,
-    /// How many times it has been let spin in vain since anything else moved.
-    pub trials: usize,
-    /// How many single steps it has been given, and whether it is owed one.
-    pub nudges: usize,
-    pub nudged: bool,
-}
-
-impl Turn {
-    pub fn reset(&mut self) {
-        self.clear();
-        self.nudges = 0;
-    }
-
-    pub fn clear(&mut self) {
-        self.steps.clear();
-        self.inputs.clear();
-        (
-            self.writes,
-            self.changes_atomics,
-            self.chooses,
-            self.probed,
-            self.nudged,
-        ) = Default::default();
-        self.trials = 0;
-    }
-
-    fn stale_inputs<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = bool> + 'a {
-        self.inputs.iter().filter_map(|&(stamp, written)| {
-            let read = &graph[stamp];
-            let (then, now) = (
-                graph.value(read.location, read.source),
-                graph.latest_value(read.location),
-            );
-            let differs = match read.operation.role {
-                Role::Bookkeeping => {
-                    discriminant(&read.effect(then)) != discriminant(&read.effect(now))
-                }
-                _ => then != now,
-            };
-            differs.then_some(written)
-        })
-    }
-
-    /// Whether another turn on the latest values would differ.
-    pub fn is_superseded(&self, graph: &Graph) -> bool {
-        self.stale_inputs(graph).next().is_some()
-    }
-
-    /// A thread can read a stale value again, but it cannot update one.
-    fn can_repeat(&self, graph: &Graph) -> bool {
-        !self.stale_inputs(graph).any(|written| written)
-    }
-}
-
-/// A thread's operations, newest first, as far back as a loop could reach.
-fn operations(graph: &Graph, last: Stamp) -> impl Iterator<Item = (Stamp, &Event)> {
-    let in_loop = |(_, event): &(Stamp, &Event)| {
-        !matches!(
-            event.kind,
-            Kind::Spawn | Kind::Join | Kind::Spin | Kind::Start | Kind::Yield
-        ) && !event.is(Flags::LAST)
-    };
-    graph
-        .history(last)
-        .take_while(in_loop)
-        .filter(|(_, event)| event.kind != Kind::Commit && !event.is(Flags::OVERTAKEN))
-}
-
-fn recurs(event: &Event, request: &Request) -> bool {
-    event.location == request.location
-        && std::ptr::eq(event.site, request.site)
-        && is_same_operation(event, request)
-}
-
-/// The value that an access read, and the one that it wrote.
-pub fn values(graph: &Graph, event: &Event) -> (Option<u64>, Option<u64>) {
-    let read = event
-        .kind
-        .reads()
-        .then(|| graph.value(event.location, event.source));
-    match event.kind {
-        Kind::Store => (None, Some(event.operands[0])),
-        Kind::Update if event.is(Flags::WROTE) => (read, Some(graph[event.next].operands[0])),
-        _ => (read, None),
-    }
-}
-
-fn is_alike(graph: &Graph, a: &Event, b: &Event) -> bool {
-    a.location == b.location
-        && a.kind == b.kind
-        && std::ptr::eq(a.site, b.site)
-        && a.flags.only(Flags::WROTE | Flags::SPURIOUS)
-            == b.flags.only(Flags::WROTE | Flags::SPURIOUS)
-        && match a.kind {
-            Kind::Choose => a.operands == b.operands,
-            _ => a.operation.role == Role::Bookkeeping || values(graph, a) == values(graph, b),
-        }
+    pub values: Vec<(u32, Option<u64>, u64)>,
 }
 
 impl Execution {
@@ -183,9 +69,7 @@ impl Execution {
         let previous = self.previous_occurrence(request, recent)?;
         let hinted = thread.hinted_at > previous.index + 1;
         request.period = (thread.time - previous.index) as u16;
-        request
-            .flags
-            .set(Flags::WATCHED, hinted || previous.period == request.period);
+        request.flags.set(Flags::WATCHED, hinted || previous.period == request.period);
         // Unless an operation occurs twice in a turn, these two are at the same point of it.
         let latest = |last| operations(graph, last).next().map(|(_, event)| event);
         let aligned = latest(thread.last)
@@ -194,7 +78,8 @@ impl Execution {
         let may_repeat = previous.period != 0
             && (aligned
                 || hinted
-                || previous.period <= SHORT_PERIOD && previous.period != request.period);
+                || previous.period <= SHORT_PERIOD
+                || thread.time > 4 * MAX_PERIOD);
 
         // Holding a thread just before it unlocks would keep the others out.
         let poor_stop = request.kind == Kind::Store || request.operation.role == Role::Unlock;
@@ -217,11 +102,7 @@ impl Execution {
         let period = self.find_repeat(request, hinted)?;
         let closed = self.load_turn(self.current, period);
         let turn = &self.thread().extras.turn;
-        let only_stores = || {
-            turn.steps
-                .iter()
-                .all(|&stamp| !self.graph[stamp].kind.reads())
-        };
+        let only_stores = || turn.steps.iter().all(|&stamp| !self.graph[stamp].kind.reads());
         if !closed || (poor_stop && !only_stores()) {
             return None;
         }
@@ -235,31 +116,22 @@ impl Execution {
         let ours = |event: &&Event| event.thread() == self.current;
         let near = |event: &&Event| time - event.index <= MAX_PERIOD;
         let found = |event: &&Event| recurs(event, request) && !event.is(Flags::OVERTAKEN);
-        Some(&graph[recent])
-            .filter(found)
-            .or_else(|| match request.location {
-                NONE => graph
-                    .history(recent)
-                    .map(|(_, event)| event)
-                    .take_while(near)
-                    .find(found),
-                location => graph
-                    .accesses(location)
-                    .take(4 * MAX_PERIOD as usize)
-                    .map(|(_, event)| event)
-                    .filter(ours)
-                    .take_while(near)
-                    .find(found),
-            })
+        Some(&graph[recent]).filter(found).or_else(|| match request.location {
+            NONE => graph.history(recent).map(|(_, event)| event).take_while(near).find(found),
+            location => graph
+                .accesses(location)
+                .take(4 * MAX_PERIOD as usize)
+                .map(|(_, event)| event)
+                .filter(ours)
+                .take_while(near)
+                .find(found),
+        })
     }
 
     /// The number of operations in a turn, if the last two turns are alike.
     fn find_repeat(&mut self, request: &Request, hinted: bool) -> Option<usize> {
-        let (graph, thread, trail) = (
-            &self.graph,
-            &self.threads[self.current],
-            &mut self.loops.trail,
-        );
+        let (graph, thread, trail) =
+            (&self.graph, &self.threads[self.current], &mut self.loops.trail);
         let mut earlier = operations(graph, thread.last);
         let (mut occurrences, mut writes) = (0, false);
         trail.clear();
@@ -278,11 +150,7 @@ impl Execution {
                     if trail.len() == period + offset {
                         trail.push(earlier.next()?.0);
                     }
-                    Some(is_alike(
-                        graph,
-                        &graph[trail[offset]],
-                        &graph[trail[period + offset]],
-                    ))
+                    Some(is_alike(graph, &graph[trail[offset]], &graph[trail[period + offset]]))
                 };
                 if (0..period).all(|offset| alike(offset) == Some(true)) {
                     return Some(period);
@@ -298,59 +166,6 @@ impl Execution {
             }
         }
         None
-    }
-
-    /// Takes a thread's last `period` operations as its turn. Returns whether the turn leaves what
-    /// it reads as it found it.
-    pub(super) fn load_turn(&mut self, slot: usize, period: usize) -> bool {
-        let (graph, seen) = (&self.graph, &mut self.loops.values);
-        let last = graph
-            .history(self.threads[slot].last)
-            .find(|(_, event)| event.kind != Kind::Spin);
-        let turn = &mut self.threads[slot].extras().turn;
-        turn.clear();
-        turn.steps.extend(
-            operations(graph, last.map_or(NONE, |(stamp, _)| stamp))
-                .take(period)
-                .map(|(stamp, _)| stamp),
-        );
-        turn.steps.reverse();
-        seen.clear();
-        let mut closed = true;
-        for &stamp in &turn.steps {
-            let event = &graph[stamp];
-            turn.chooses |= event.kind == Kind::Choose;
-            if !event.is_access() {
-                continue;
-            }
-            let (read, wrote) = values(graph, event);
-            let counted = event.operation.role != Role::Bookkeeping;
-            let changes =
-                wrote.is_some() && (wrote != read || event.operation.role != Role::Atomic);
-            turn.writes |= changes;
-            turn.changes_atomics |= changes && event.operation.role == Role::Atomic;
-            let left = wrote.or(read).filter(|_| counted).unwrap_or(0);
-            match seen
-                .iter_mut()
-                .find(|(location, ..)| *location == event.location)
-            {
-                Some((_, _, value)) => {
-                    closed &= !counted || read.is_none_or(|read| read == *value);
-                    *value = left;
-                }
-                None => {
-                    seen.push((event.location, read.filter(|_| counted), left));
-                    turn.inputs.extend(read.map(|_| (stamp, false)));
-                }
-            }
-            for (input, written) in &mut turn.inputs {
-                *written |= changes && graph[*input].location == event.location;
-            }
-        }
-        closed
-            && seen
-                .iter()
-                .all(|&(_, found, left)| found.is_none_or(|found| found == left))
     }
 
     /// `known` turns, the last of them loaded, are alike.
@@ -391,50 +206,10 @@ impl Execution {
         }
     }
 
-    /// Whether the memory model lets the loaded turn take its stale values once more.
-    fn may_read_again(&self) -> bool {
-        let (graph, thread) = (&self.graph, self.thread());
-        let turn = &thread.extras.turn;
-        let steps = || turn.steps.iter().map(|&stamp| &graph[stamp]);
-        let mut stale = steps()
-            .filter(|event| {
-                event.kind.reads()
-                    && !event.is(Flags::WROTE)
-                    && graph.last_write(event.location) != event.source
-            })
-            .peekable();
-        if stale.peek().is_none() {
-            return true;
-        }
-        let written = |location| {
-            steps().any(|event| event.location == location && values(graph, event).1.is_some())
-        };
-        // What a fence or SeqCst rules out is known only from a second turn with the same sources.
-        let previous = operations(graph, graph[turn.steps[0]].previous).take(turn.steps.len());
-        let confirmed = || {
-            previous
-                .zip(steps().rev())
-                .filter(|((_, a), b)| {
-                    is_alike(graph, a, b)
-                        && (a.source == b.source || !a.kind.reads() || written(a.location))
-                })
-                .count()
-                == turn.steps.len()
-        };
-        stale.all(|read| {
-            written(read.location)
-                || graph.observed_by(thread.clock, read.location, NONE)
-                    <= graph.position(read.source)
-        }) && (steps().all(|event| event.kind != Kind::Fence && event.order() != SeqCst)
-            || confirmed())
-    }
-
     pub(super) fn habit(&mut self, key: u64) -> Habit {
         let endless = &self.options.endless_loops;
-        let fresh = || Habit {
-            seen_endless: endless.lock().unwrap().contains(&key),
-            ..Habit::default()
-        };
+        let fresh =
+            || Habit { seen_endless: endless.lock().unwrap().contains(&key), ..Habit::default() };
         *self.loops.habits.entry(key).or_insert_with(fresh)
     }
 
@@ -444,24 +219,17 @@ impl Execution {
         let steps = &thread.extras.turn.steps;
         let pairs = operations(graph, thread.last).zip(steps.iter().rev().cycle());
         let alike = pairs.take_while(|((_, event), step)| is_alike(graph, event, &graph[**step]));
-        let (count, entry) = alike.fold((0, NONE), |(count, _), ((_, event), _)| {
-            (count + 1, event.previous)
-        });
+        let (count, entry) =
+            alike.fold((0, NONE), |(count, _), ((_, event), _)| (count + 1, event.previous));
         let site = |stamp: Stamp| {
             graph
                 .events
                 .get(stamp as usize)
                 .map_or(0, |event| std::ptr::from_ref(event.site).addr())
         };
-        let depth = thread
-            .stack
-            .end
-            .wrapping_sub(std::ptr::from_ref(&count).addr());
+        let depth = thread.stack.end.wrapping_sub(std::ptr::from_ref(&count).addr());
         let key = [site(steps[0]), site(entry), depth, thread.lane, steps.len()];
-        (
-            key.into_iter().fold(0, |hash, word| mix(hash, word as u64)),
-            (count / steps.len()) as u64,
-        )
+        (key.into_iter().fold(0, |hash, word| mix(hash, word as u64)), (count / steps.len()) as u64)
     }
 
     /// With `retries = pure`, one failed turn is enough to block a thread.

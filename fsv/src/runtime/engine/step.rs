@@ -34,9 +34,7 @@ impl Execution {
             };
             object = found;
             if request.kind == Kind::Leave {
-                request
-                    .flags
-                    .set(Flags::LAST, subject.value.load(Relaxed) == 1);
+                request.flags.set(Flags::LAST, subject.value.load(Relaxed) == 1);
                 self.thread_mut().pending_shares = subject.value;
             }
         }
@@ -85,17 +83,17 @@ impl Execution {
     }
 
     #[inline(always)]
-    fn extend(&mut self, object: u32, asked: &mut Request) -> Reply {
+    fn extend(&mut self, object: u32, request: &mut Request) -> Reply {
         let (current, first) = (self.current, self.graph.len());
-        let mut request = *asked;
+        let written = request.orders;
         request.flags.set(Flags::CHANGED, self.thread().changed);
         let directed = !self.draining;
         if !(self.scripted && directed) {
-            if let Some(reply) = self.look_for_loop(object, &mut request) {
+            if let Some(reply) = self.look_for_loop(object, request) {
                 return reply;
             }
-            if !self.view().allows(&self.graph, &request) {
-                return self.wait(object, &request);
+            if !self.view().allows(&self.graph, request) {
+                return self.wait(object, request);
             }
         }
         if (first as usize >= self.options.max_events || request.kind == Kind::Spawn)
@@ -103,12 +101,12 @@ impl Execution {
         {
             return Reply::Wait;
         }
-        self.annotate(&mut request);
+        self.annotate(request);
         if !self.draining {
             let (strategy, graph, threads) = self.consult();
-            match strategy.extend(graph, threads, current, &request) {
+            match strategy.extend(graph, threads, current, request) {
                 Extension::Added => {}
-                Extension::Refused => return self.wait(object, &request),
+                Extension::Refused => return self.wait(object, request),
                 Extension::Drain => self.drain(),
                 Extension::Unfit => return self.end(Ending::Unfit).unwrap_or(Reply::Wait),
                 Extension::Endless => {
@@ -117,14 +115,15 @@ impl Execution {
                 }
             }
             if self.graph.len() == first {
-                return self.extend_again(object, asked);
+                request.orders = written;
+                return self.extend_again(object, request);
             }
         } else {
-            self.graph.add_whole(current, &request);
+            self.graph.add_whole(current, request);
         }
         let thread = self.thread_mut();
         (thread.state, thread.cursor) = (State::Running, first);
-        self.replay(object, asked)
+        self.replay(object, request)
     }
 
     #[cold]
@@ -217,11 +216,7 @@ impl Execution {
             }
             Kind::Leave if event.is(Flags::LAST) != request.flags.has(Flags::LAST) => {
                 let early = event.is(Flags::LAST) && self.obstacle(self.current).is_some();
-                return if early {
-                    Reply::Wait
-                } else {
-                    self.diverged(*request)
-                };
+                return if early { Reply::Wait } else { self.diverged(*request) };
             }
             Kind::Choose | Kind::Glitch if event.operands[1] != request.operands[1] => {
                 return self.diverged(*request);
@@ -254,11 +249,7 @@ impl Execution {
 
     #[inline(always)]
     fn finish(&mut self, object: u32, reply: Reply) -> Reply {
-        if self.unusual {
-            self.finish_unusually(object, reply)
-        } else {
-            reply
-        }
+        if self.unusual { self.finish_unusually(object, reply) } else { reply }
     }
 
     #[cold]
@@ -266,11 +257,7 @@ impl Execution {
         self.write_through(object);
         // A spawn is not finished until its thread exists.
         let spawns = self.graph[self.thread().last].kind == Kind::Spawn;
-        if !spawns && self.pause_if_due() {
-            Reply::Wait
-        } else {
-            reply
-        }
+        if !spawns && self.pause_if_due() { Reply::Wait } else { reply }
     }
 
     #[inline]

@@ -77,18 +77,12 @@ impl<'a> Threads<'a> {
     #[inline]
     pub fn pending(self, thread: usize) -> Option<&'a Request> {
         let thread = &self.0[thread];
-        thread
-            .pending
-            .as_ref()
-            .filter(|_| thread.state == State::Waiting)
+        thread.pending.as_ref().filter(|_| thread.state == State::Waiting)
     }
 
     /// Whether the thread can be resumed to make a request, enabled or not.
     pub fn is_at_event(self, thread: usize) -> bool {
-        matches!(
-            self.0[thread].state,
-            State::Unstarted | State::Running | State::Waiting
-        )
+        matches!(self.0[thread].state, State::Unstarted | State::Running | State::Waiting)
     }
 
     /// Whether an assumption of the thread has failed.

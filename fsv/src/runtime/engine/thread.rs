@@ -2,7 +2,7 @@
 
 use super::Execution;
 use super::forward::Forward;
-use super::spin::Turn;
+use super::turn::Turn;
 use super::unwinding::Panic;
 use crate::graph::{Clock, Clocks, NONE, Request, Stamp};
 use corosensei::Yielder;
@@ -213,14 +213,7 @@ impl Execution {
             return (body, announce);
         }
         thread.extras().panic.dropped = true;
-        (
-            if let Body::Closure(closure) = body {
-                Body::Unwanted(closure)
-            } else {
-                body
-            },
-            false,
-        )
+        (if let Body::Closure(closure) = body { Body::Unwanted(closure) } else { body }, false)
     }
 
     #[inline]

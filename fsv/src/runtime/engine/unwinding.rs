@@ -38,10 +38,7 @@ impl Execution {
             self.scan_arcs();
         }
         if anyone_unwinds
-            || self
-                .thread_mut()
-                .used_extras()
-                .is_some_and(|extras| extras.panic.unwinding)
+            || self.thread_mut().used_extras().is_some_and(|extras| extras.panic.unwinding)
         {
             self.extras().panic.unwinding = anyone_unwinds && self.is_unwinding();
         }
@@ -53,10 +50,7 @@ impl Execution {
         let own = &self.thread().extras.panic;
         own.in_flight
             || own.unwinding
-            || !self
-                .threads
-                .iter()
-                .any(|thread| thread.extras.panic.unwinding)
+            || !self.threads.iter().any(|thread| thread.extras.panic.unwinding)
     }
 
     pub fn expect_exception(&mut self) {
@@ -125,19 +119,10 @@ impl Execution {
             .or(payload)
             .unwrap_or("a payload that is not text");
         let site = latest.and_then(|latest| latest.1).map(intern);
-        let when = When {
-            thread: slot as u32,
-            time: latest.map_or(thread.time, |latest| latest.0),
-        };
+        let when =
+            When { thread: slot as u32, time: latest.map_or(thread.time, |latest| latest.0) };
         Failure::Panic(
-            Point {
-                when,
-                began: when.time,
-                site,
-                operation: PANIC,
-                act: Act::Panic,
-                object: NONE,
-            },
+            Point { when, began: when.time, site, operation: PANIC, act: Act::Panic, object: NONE },
             message.to_owned(),
         )
     }
@@ -146,9 +131,7 @@ impl Execution {
     pub(super) fn interrupted_panic(&self) -> Option<Failure> {
         let slot = self.threads.iter().position(|thread| {
             let joins = thread.state == State::Waiting
-                && thread
-                    .pending
-                    .is_some_and(|request| request.kind == Kind::Join);
+                && thread.pending.is_some_and(|request| request.kind == Kind::Join);
             let panic = &thread.extras.panic;
             panic
                 .latest
@@ -180,10 +163,7 @@ impl Execution {
 
     fn has_live_descendants(&self, ancestor: usize) -> bool {
         let parent = |&slot: &usize| {
-            self.graph
-                .events
-                .get(self.graph.threads[slot].spawn as usize)
-                .map(Event::thread)
+            self.graph.events.get(self.graph.threads[slot].spawn as usize).map(Event::thread)
         };
         (0..self.graph.threads.len()).any(|slot| {
             !matches!(self.threads[slot].state, State::Absent | State::Finished)
@@ -209,13 +189,8 @@ impl Execution {
     pub(super) fn unwind_if_dropped(&mut self, request: &Request) -> Option<Reply> {
         let exempt =
             self.thread().extras.panic.dropped || (std::thread::panicking() && self.is_unwinding());
-        (self.discarding && !exempt && !is_release(request)).then(|| {
-            if self.begin_unwinding() {
-                Reply::Unwind
-            } else {
-                Reply::Wait
-            }
-        })
+        (self.discarding && !exempt && !is_release(request))
+            .then(|| if self.begin_unwinding() { Reply::Unwind } else { Reply::Wait })
     }
 }
 
@@ -227,12 +202,8 @@ fn is_release(request: &Request) -> bool {
 fn intern(location: Location<'static>) -> Site {
     static SITES: std::sync::Mutex<Vec<Site>> = std::sync::Mutex::new(Vec::new());
     let mut sites = SITES.lock().unwrap();
-    sites
-        .iter()
-        .copied()
-        .find(|site| **site == location)
-        .unwrap_or_else(|| {
-            sites.push(Box::leak(Box::new(location)));
-            sites[sites.len() - 1]
-        })
+    sites.iter().copied().find(|site| **site == location).unwrap_or_else(|| {
+        sites.push(Box::leak(Box::new(location)));
+        sites[sites.len() - 1]
+    })
 }

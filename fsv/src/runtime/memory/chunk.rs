@@ -37,11 +37,7 @@ pub struct Chunk(NonNull<Header>);
 #[inline]
 fn place(address: usize) -> Option<(&'static AtomicPtr<Page>, usize, u64)> {
     let number = address >> BITS;
-    Some((
-        PAGES.get(number >> PAGE_BITS)?,
-        number % (1 << PAGE_BITS) / 64,
-        1 << (number % 64),
-    ))
+    Some((PAGES.get(number >> PAGE_BITS)?, number % (1 << PAGE_BITS) / 64, 1 << (number % 64)))
 }
 
 #[inline]
@@ -50,9 +46,7 @@ pub fn containing(address: usize) -> Option<Chunk> {
     // SAFETY: pages are never freed.
     let page = unsafe { page.load(Acquire).as_ref() }?;
     let base = std::ptr::with_exposed_provenance_mut(address & !(BYTES - 1));
-    NonNull::new(base)
-        .filter(|_| page[word].load(Acquire) & bit != 0)
-        .map(Chunk)
+    NonNull::new(base).filter(|_| page[word].load(Acquire) & bit != 0).map(Chunk)
 }
 
 fn register(address: usize, present: bool) {
@@ -63,10 +57,7 @@ fn register(address: usize, present: bool) {
             let page = System.alloc_zeroed(Layout::new::<Page>());
             if page.is_null() {
                 handle_alloc_error(Layout::new::<Page>());
-            } else if slot
-                .compare_exchange(null_mut(), page.cast(), AcqRel, Acquire)
-                .is_err()
-            {
+            } else if slot.compare_exchange(null_mut(), page.cast(), AcqRel, Acquire).is_err() {
                 System.dealloc(page, Layout::new::<Page>());
             }
         }
@@ -83,11 +74,7 @@ impl Chunk {
         // SAFETY: the layout is not empty.
         let base = NonNull::new(unsafe { System.alloc(LAYOUT) })
             .unwrap_or_else(|| handle_alloc_error(LAYOUT));
-        let header = Header {
-            count: OWNED.into(),
-            owner: owner.into(),
-            region: 0.into(),
-        };
+        let header = Header { count: OWNED.into(), owner: owner.into(), region: 0.into() };
         // SAFETY: the memory is new, and aligned for a header.
         unsafe { base.cast().write(header) };
         register(base.as_ptr().expose_provenance(), true);

@@ -81,9 +81,7 @@ impl Heap {
     /// `None` if the thread needs to `grow` first.
     #[inline(always)]
     pub fn allocate(&mut self, layout: Layout, made: When) -> Option<*mut u8> {
-        let region = self
-            .regions
-            .get_mut(self.lanes.get(made.thread as usize)?[1])?;
+        let region = self.regions.get_mut(self.lanes.get(made.thread as usize)?[1])?;
         let mask = (layout.align() - 1) | 15;
         let start = (region.top + size_of::<u32>() + mask) & !mask;
         if start + layout.size() > region.chunk.base() + chunk::BYTES {
@@ -92,13 +90,7 @@ impl Heap {
         let block = with_exposed_provenance_mut::<u32>(start);
         // SAFETY: those four bytes are in the chunk, aligned, and belong to no block.
         unsafe { block.sub(1).write(region.blocks.len() as u32) };
-        region.blocks.push(Block {
-            start,
-            size: layout.size(),
-            made,
-            freed: None,
-            objects: 0,
-        });
+        region.blocks.push(Block { start, size: layout.size(), made, freed: None, objects: 0 });
         region.top = start + layout.size();
         region.live += 1;
         Some(block.cast())
@@ -116,24 +108,14 @@ impl Heap {
         *current = spare.unwrap_or(self.regions.len());
         *first = (*first).min(*current);
         if spare.is_none() {
-            self.regions
-                .push(Region::new(self.id, self.regions.len(), thread));
+            self.regions.push(Region::new(self.id, self.regions.len(), thread));
         }
     }
 
     pub fn adopt(&mut self, start: usize, layout: Layout, made: When) {
         self.large.insert(
             start,
-            (
-                Block {
-                    start,
-                    size: layout.size(),
-                    made,
-                    freed: None,
-                    objects: 0,
-                },
-                layout,
-            ),
+            (Block { start, size: layout.size(), made, freed: None, objects: 0 }, layout),
         );
     }
 
@@ -169,10 +151,7 @@ impl Heap {
     fn small_block(&mut self, chunk: Chunk, address: usize) -> Option<(&mut Block, &mut usize)> {
         // SAFETY: the address is a block's, and so is preceded by its index.
         let (region, index) = unsafe {
-            (
-                self.region(chunk, address)?,
-                with_exposed_provenance::<u32>(address).sub(1).read(),
-            )
+            (self.region(chunk, address)?, with_exposed_provenance::<u32>(address).sub(1).read())
         };
         let region = &mut self.regions[region];
         Some((region.blocks.get_mut(index as usize)?, &mut region.live))
@@ -220,24 +199,19 @@ impl Heap {
         let region = unsafe { self.region(chunk, address) }?;
         let blocks = &mut self.regions[region].blocks;
         let after = blocks.partition_point(|block| block.start <= address);
-        blocks[..after]
-            .last_mut()
-            .filter(|block| block.holds(address))
+        blocks[..after].last_mut().filter(|block| block.holds(address))
     }
 
     /// The live block that holds `word`, which need not be an address at all.
     pub fn guess(&self, word: usize) -> Option<&Block> {
         let mut blocks = self.large.values().map(|(block, _)| block);
-        let block = match self
-            .regions
-            .iter()
-            .find(|region| (region.start..region.top).contains(&word))
-        {
-            Some(region) => {
-                region.blocks[..region.blocks.partition_point(|block| block.start <= word)].last()
-            }
-            None => blocks.find(|block| block.holds(word)),
-        };
+        let block =
+            match self.regions.iter().find(|region| (region.start..region.top).contains(&word)) {
+                Some(region) => region.blocks
+                    [..region.blocks.partition_point(|block| block.start <= word)]
+                    .last(),
+                None => blocks.find(|block| block.holds(word)),
+            };
         block.filter(|block| block.holds(word) && block.freed.is_none())
     }
 
@@ -251,14 +225,10 @@ impl Heap {
             region.top = region.start;
             region.blocks.clear();
         }
-        self.lanes
-            .iter_mut()
-            .for_each(|[first, current]| *current = *first);
+        self.lanes.iter_mut().for_each(|[first, current]| *current = *first);
         if !self.large.is_empty() {
-            for (_, (block, layout)) in self
-                .large
-                .drain()
-                .filter(|(_, (block, _))| block.freed.is_some())
+            for (_, (block, layout)) in
+                self.large.drain().filter(|(_, (block, _))| block.freed.is_some())
             {
                 // SAFETY: as in `free_large`.
                 unsafe { std::alloc::dealloc(with_exposed_provenance_mut(block.start), layout) };
@@ -275,14 +245,7 @@ impl Region {
         unsafe { chunk.header() }.region.store(index, Relaxed);
         // Staggered, so that the threads' first blocks fall into different cache sets.
         let start = chunk.base() + size_of::<Header>() + thread % 16 * 256;
-        Self {
-            chunk,
-            thread,
-            start,
-            top: start,
-            live: 0,
-            blocks: Vec::new(),
-        }
+        Self { chunk, thread, start, top: start, live: 0, blocks: Vec::new() }
     }
 
     #[cold]
@@ -290,10 +253,7 @@ impl Region {
         let last = self.blocks.iter().rfind(|block| block.freed.is_none());
         self.start = last.map_or(self.start, |block| block.start + block.size);
         // SAFETY: the chunk is ours.
-        unsafe {
-            self.chunk
-                .release_blocks(-(std::mem::take(&mut self.live) as isize))
-        };
+        unsafe { self.chunk.release_blocks(-(std::mem::take(&mut self.live) as isize)) };
         if self.start > self.chunk.base() + chunk::BYTES / 4 * 3 {
             *self = Self::new(heap, index, self.thread);
         }

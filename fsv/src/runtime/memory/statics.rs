@@ -48,11 +48,7 @@ fn image_of(address: usize) -> Option<usize> {
     let mut module = std::ptr::null_mut();
     // SAFETY: with these flags the name is any address, and only `module` is written.
     let found = unsafe {
-        GetModuleHandleExW(
-            FROM_ADDRESS_WITHOUT_REFERENCE,
-            address as *const c_void,
-            &mut module,
-        )
+        GetModuleHandleExW(FROM_ADDRESS_WITHOUT_REFERENCE, address as *const c_void, &mut module)
     };
     (found != 0).then(|| module.addr())
 }

@@ -24,17 +24,9 @@ impl Fences {
     /// The stamp of the read's own latest SeqCst event, or 0.
     #[inline]
     pub fn horizon(&self, graph: &Graph, read: Stamp) -> Stamp {
-        let own = || {
-            self.0
-                .iter()
-                .copied()
-                .rfind(|&fence| graph[fence].thread == graph[read].thread)
-        };
-        if graph[read].orders[1] == SeqCst {
-            read
-        } else {
-            own().unwrap_or(0)
-        }
+        let own =
+            || self.0.iter().copied().rfind(|&fence| graph[fence].thread == graph[read].thread);
+        if graph[read].orders[1] == SeqCst { read } else { own().unwrap_or(0) }
     }
 
     /// The first SeqCst event before `horizon` that is `write` or comes after it, or `NONE`.
@@ -48,9 +40,7 @@ impl Fences {
         if graph[write].order() == SeqCst {
             write
         } else {
-            fences
-                .find(|&fence| graph.covers(graph[fence].clock, &graph[write]))
-                .unwrap_or(NONE)
+            fences.find(|&fence| graph.covers(graph[fence].clock, &graph[write])).unwrap_or(NONE)
         }
     }
 }

@@ -13,15 +13,18 @@
 
 mod horizon;
 mod reasons;
+mod sleep;
+mod stale;
 mod visited;
 
 use super::exhaustive::only_retries;
 use super::walk::{Search, Task, is_endless};
-use crate::graph::operation::{Effect, Role, Style};
-use crate::graph::{Candidate, Event, Flags, Graph, Kind, NONE, Request, Stamp, mix};
+use crate::graph::operation::{Role, Style};
+use crate::graph::{Flags, Graph, Kind, NONE, Request, Stamp};
 use crate::runtime::{Extension, Lesson, OnSpin, Strategy, Threads};
 use horizon::Fences;
 use reasons::{FREE, HOLD_BACK, LET_MISS, NEW_WRITE, Reasons};
+use stale::is_failure;
 use std::sync::atomic::Ordering::SeqCst;
 use visited::Visited;
 
@@ -110,11 +113,7 @@ pub struct Bounded {
 
 impl Bounded {
     pub fn new(limits: Limits) -> Self {
-        let spent = Limits {
-            preemptions: 0,
-            deviations: 0,
-            spurious: 0,
-        };
+        let spent = Limits { preemptions: 0, deviations: 0, spurious: 0 };
         let schedule = Schedule {
             spent,
             running: None,
@@ -125,11 +124,7 @@ impl Bounded {
             paid_until: 0,
             sleeps: 0,
         };
-        let items = vec![Item {
-            event: 0,
-            schedule,
-            change: Change::Pick(0),
-        }];
+        let items = vec![Item { event: 0, schedule, change: Change::Pick(0) }];
         Self {
             limits,
             schedule,
@@ -149,11 +144,7 @@ impl Bounded {
         let mut schedule = self.schedule;
         schedule.spent.deviations += 1;
         if schedule.spent.deviations <= self.limits.deviations {
-            self.items.push(Item {
-                event,
-                schedule,
-                change,
-            });
+            self.items.push(Item { event, schedule, change });
         } else {
             self.truncated = true;
         }
@@ -170,224 +161,6 @@ impl Bounded {
     fn spend_spurious(&mut self) {
         self.schedule.spent.preemptions += 1;
         self.schedule.spent.spurious += 1;
-    }
-
-    /// The latest sleep of a thread, if it has not moved since.
-    #[inline]
-    fn sleep_of(&self, graph: &Graph, thread: usize) -> Option<Sleep> {
-        let sleep = self.sleeps.iter().rfind(|sleep| sleep.thread == thread);
-        sleep.copied().filter(|sleep| self.is_active(graph, sleep))
-    }
-
-    #[inline]
-    fn is_active(&self, graph: &Graph, sleep: &Sleep) -> bool {
-        sleep.time == graph.threads[sleep.thread].len
-    }
-
-    /// Whether this state, in which `running` has just taken over or nobody has yet, needs exploring.
-    fn enter(&mut self, graph: &Graph, running: Option<usize>) -> bool {
-        if self.limits.deviations != u32::MAX {
-            return true;
-        }
-        let key = self.visited.names.fingerprint(graph);
-        let names = &self.visited.names;
-        let sleeps = self
-            .sleeps
-            .iter()
-            .filter(|sleep| self.is_active(graph, sleep));
-        let key = sleeps.fold(key, |key, sleep| {
-            key.wrapping_add(mix(
-                names.of_thread(sleep.thread) + u64::from(sleep.reason),
-                sleep.declined,
-            ))
-        });
-        let key = mix(key, running.map_or(0, |thread| names.of_thread(thread) + 1));
-        self.reasons.fit(graph.events.len());
-        let preemptions = if self.limits.preemptions == u32::MAX {
-            0
-        } else {
-            self.schedule.spent.preemptions
-        };
-        self.visited
-            .enter(graph, &mut self.reasons, key, preemptions, self.items.len())
-    }
-
-    /// Whether the newest access, which has its source now, needs exploring.
-    #[inline]
-    fn is_new_after(&mut self, graph: &Graph, access: Stamp) -> bool {
-        let has_slept = access == self.schedule.since
-            && self.sleeps.iter().any(|sleep| {
-                (sleep.thread, sleep.time) == (graph[access].thread(), graph[access].index)
-            });
-        !has_slept || self.enter(graph, self.schedule.running)
-    }
-
-    /// Makes a thread sleep instead of making the event that would have had this stamp.
-    fn fall_asleep(
-        &mut self,
-        graph: &Graph,
-        thread: usize,
-        event: Stamp,
-        reason: u8,
-        location: u32,
-    ) {
-        let names = &mut self.visited.names;
-        names.refresh(graph);
-        let writes = graph
-            .locations
-            .get(location as usize)
-            .into_iter()
-            .flat_map(|_| graph.writes_after(location, NONE));
-        let declined = writes.fold(0u64, |sum, (write, _)| {
-            sum.wrapping_add(mix(names.of_event(graph, write), 0))
-        });
-        self.sleeps.push(Sleep {
-            thread,
-            time: graph.threads[thread].len,
-            since: event,
-            reason,
-            declined,
-        });
-        (self.schedule.running, self.schedule.sleeps) = (None, self.sleeps.len());
-    }
-
-    fn can_move(&self, graph: &Graph, threads: Threads<'_>, thread: usize) -> bool {
-        if !threads.is_enabled(graph, thread) {
-            return false;
-        }
-        let (Some(sleep), Some(request)) = (self.sleep_of(graph, thread), threads.pending(thread))
-        else {
-            return true;
-        };
-        if sleep.reason == HOLD_BACK {
-            let mut waiters = threads.slots().filter_map(|other| threads.pending(other));
-            waiters.any(|other| other.location == request.location && !threads.allows(graph, other))
-        } else if request.kind == Kind::Fence {
-            graph.events[sleep.since as usize..]
-                .iter()
-                .any(|event| event.kind.reads())
-        } else if request.kind == Kind::Leave {
-            threads.holds_last_share(thread)
-        } else {
-            let mut newer = graph
-                .accesses(request.location)
-                .take_while(|&(stamp, _)| stamp >= sleep.since);
-
-            newer.any(|(_, access)| {
-                if sleep.reason == LET_MISS {
-                    access.kind == Kind::Load || is_failure(access)
-                } else {
-                    access.kind.writes()
-                }
-            })
-        }
-    }
-
-    /// Returns whether the source that it has is one of them.
-    #[inline]
-    fn push_sources(&mut self, graph: &Graph, read: Stamp, oldest: Stamp) -> bool {
-        let event = &graph[read];
-        let is_new = |write: Stamp| oldest == 0 || (write != NONE && write >= oldest);
-        let (mut newer, mut horizon, mut reorders) = (NONE, None, false);
-        for Candidate { write, taken_by } in graph.choices(read) {
-            let missed = std::mem::replace(&mut newer, write);
-            let effect = event.effect(graph.value(event.location, write));
-            if missed != NONE && self.limits.preemptions != u32::MAX {
-                let horizon = *horizon.get_or_insert_with(|| self.fences.horizon(graph, read));
-                let publisher = self.fences.publisher(graph, missed, horizon);
-                if publisher != NONE {
-                    self.reasons.note_missed(graph, publisher);
-                }
-                reorders |= publisher != NONE;
-            }
-            let fails = effect == Effect::Read && event.kind == Kind::Update;
-            if !is_new(write) || effect == Effect::Wait || (fails && only_retries(graph, event)) {
-                continue;
-            }
-            if fails && missed != NONE {
-                self.reasons.note_missed(graph, missed);
-            }
-            let (writes, stale) = (effect != Effect::Read, missed != NONE);
-            if writes
-                && event.operation.style == Style::Weak
-                && self.may_be_spurious()
-                && self.may_spend(1 + u32::from(stale))
-            {
-                self.deviate(
-                    read,
-                    Change::Source {
-                        write,
-                        spurious: true,
-                        costs: stale,
-                    },
-                );
-            }
-            let costs = !writes && (fails || reorders);
-            if write != event.source
-                && (!writes || taken_by == NONE)
-                && self.may_spend(costs.into())
-            {
-                self.deviate(
-                    read,
-                    Change::Source {
-                        write,
-                        spurious: false,
-                        costs,
-                    },
-                );
-            }
-        }
-        is_new(event.source)
-    }
-
-    /// A thread is back where it was `period` operations ago. If only a stale load made it try again,
-    /// that costs what it would in an interleaving. Returns whether the bound allows it.
-    fn pay_for_retry(
-        &mut self,
-        graph: &Graph,
-        threads: Threads<'_>,
-        thread: usize,
-        period: u16,
-    ) -> bool {
-        let turn = || {
-            graph
-                .history(graph.threads[thread].last)
-                .take(period.into())
-        };
-        // A loop that repeats one load with no hint is more likely to collect values than to wait.
-        let is_retry = threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
-            || turn()
-                .zip(turn().skip(1))
-                .any(|((_, a), (_, b))| a.kind.reads() && b.kind.reads() && a.site != b.site);
-        let polls = is_retry && !turn().any(|(_, event)| event.kind.writes());
-        let polled = turn().take_while(|_| polls);
-        // The load that a turn goes by may come before the loop.
-        let rereads = turn().filter(|(_, event)| {
-            (is_failure(event) && !event.is(Flags::SPURIOUS)) || (polls && event.kind.reads())
-        });
-        let misleading = rereads.filter_map(|(_, read)| {
-            graph
-                .walk(read.previous_access, |access| access.previous_access)
-                .find(|(_, access)| access.thread == read.thread)
-        });
-        let first_unpaid = self.schedule.paid_until.max(self.schedule.since);
-        let mut wasted = false;
-        for (stamp, load) in polled.chain(misleading) {
-            if stamp >= first_unpaid && load.kind == Kind::Load && graph.is_settled(stamp) {
-                let missed = graph.writes_after(load.location, load.source).last();
-                missed
-                    .into_iter()
-                    .for_each(|(missed, _)| self.reasons.note_missed(graph, missed));
-                wasted = true;
-            }
-        }
-        if !wasted {
-            return true;
-        }
-        let allowed = self.may_spend(1);
-        self.schedule.spent.preemptions += u32::from(allowed);
-        self.schedule.paid_until = graph.len();
-        allowed
     }
 
     fn complete_update(&mut self, graph: &mut Graph, update: Stamp) -> Option<Stamp> {
@@ -409,11 +182,7 @@ impl Bounded {
         let idle = graph.events[since as usize..]
             .iter()
             .all(|event| matches!(event.kind, Kind::Join | Kind::Start));
-        if idle
-            && threads
-                .pending(thread)
-                .is_some_and(|request| request.kind == Kind::Join)
-        {
+        if idle && threads.pending(thread).is_some_and(|request| request.kind == Kind::Join) {
             while self
                 .items
                 .pop_if(|item| item.event == since && matches!(item.change, Change::Pick(_)))
@@ -427,17 +196,11 @@ impl Bounded {
         let free = free || reasons & FREE != 0;
         if free || self.may_spend(1) {
             let (thread, location) = (graph[item.event].thread(), graph[item.event].location);
-            for reason in [HOLD_BACK, LET_MISS, NEW_WRITE]
-                .into_iter()
-                .filter(|reason| reasons & reason != 0)
+            for reason in
+                [HOLD_BACK, LET_MISS, NEW_WRITE].into_iter().filter(|reason| reasons & reason != 0)
             {
                 self.items.push(Item {
-                    change: Change::Sleep {
-                        thread,
-                        location,
-                        reason,
-                        free,
-                    },
+                    change: Change::Sleep { thread, location, reason, free },
                     ..item
                 });
             }
@@ -447,42 +210,26 @@ impl Bounded {
     /// Returns whether the graph can run.
     #[inline]
     fn apply(&mut self, graph: &mut Graph, item: Item) -> bool {
-        let Item {
-            event,
-            schedule,
-            change,
-        } = item;
+        let Item { event, schedule, change } = item;
         self.schedule = schedule;
         if let Change::Preempt { free } = change {
             self.expand_preemption(graph, item, free, self.reasons.at(event));
             return false;
         }
         self.sleeps.truncate(schedule.sleeps);
-        let replaces = matches!(
-            change,
-            Change::Pick(_) | Change::Sleep { .. } | Change::Skip(0)
-        );
+        let replaces = matches!(change, Change::Pick(_) | Change::Sleep { .. } | Change::Skip(0));
         graph.cut(event + u32::from(!replaces));
         self.fences.cut(graph.len());
         self.reasons.fit(graph.events.len());
         match change {
             Change::Pick(thread) => self.start(graph, thread),
-            Change::Sleep {
-                thread,
-                location,
-                reason,
-                free,
-            } => {
+            Change::Sleep { thread, location, reason, free } => {
                 self.fall_asleep(graph, thread, event, reason, location);
                 self.schedule.spent.preemptions += u32::from(!free);
                 self.entered = self.enter(graph, None);
                 return self.entered;
             }
-            Change::Source {
-                write,
-                spurious,
-                costs,
-            } => {
+            Change::Source { write, spurious, costs } => {
                 graph.redirect(event, write, spurious);
                 self.endless = is_endless(graph, event);
                 self.schedule.spent.preemptions += u32::from(costs);
@@ -505,10 +252,7 @@ impl Bounded {
             }
             Change::Choice(value) => {
                 if value + 1 < graph[event].operands[1] {
-                    self.items.push(Item {
-                        change: Change::Choice(value + 1),
-                        ..item
-                    });
+                    self.items.push(Item { change: Change::Choice(value + 1), ..item });
                 }
                 graph.choose(event, value);
                 if graph[event].kind == Kind::Glitch {
@@ -520,10 +264,6 @@ impl Bounded {
         }
         true
     }
-}
-
-fn is_failure(event: &Event) -> bool {
-    event.kind == Kind::Update && !event.is(Flags::WROTE) && event.operation.style != Style::Await
 }
 
 impl Strategy for Bounded {
@@ -545,11 +285,7 @@ impl Strategy for Bounded {
             return Extension::Endless;
         }
         let sleep = self.sleep_of(graph, thread);
-        if let Some(last) = graph
-            .events
-            .last()
-            .filter(|_| graph.len() > self.schedule.since)
-        {
+        if let Some(last) = graph.events.last().filter(|_| graph.len() > self.schedule.since) {
             self.schedule.committed |= last.kind.writes()
                 || is_failure(last)
                 || last.order() == SeqCst
@@ -560,11 +296,9 @@ impl Strategy for Bounded {
         if request.kind == Kind::Update
             && matches!(request.operation.style, Style::Guarded | Style::Await)
         {
-            self.reasons
-                .note_guard(graph, before, request, self.schedule.since);
+            self.reasons.note_guard(graph, before, request, self.schedule.since);
         } else if request.flags.has(Flags::LAST) {
-            self.reasons
-                .note_last_leave(graph, before, request.location);
+            self.reasons.note_last_leave(graph, before, request.location);
         }
         if request.period != 0 && !self.pay_for_retry(graph, threads, thread, request.period) {
             return Extension::Drain;
@@ -590,9 +324,8 @@ impl Strategy for Bounded {
         let mut of_use = true;
         match request.kind {
             Kind::Load | Kind::Update => {
-                let oldest = sleep
-                    .filter(|sleep| sleep.reason == NEW_WRITE)
-                    .map_or(0, |sleep| sleep.since);
+                let oldest =
+                    sleep.filter(|sleep| sleep.reason == NEW_WRITE).map_or(0, |sleep| sleep.since);
                 of_use = self.push_sources(graph, event, oldest);
                 if request.kind == Kind::Update && self.complete_update(graph, event).is_none() {
                     of_use &= !only_retries(graph, &graph[event]);
@@ -600,11 +333,7 @@ impl Strategy for Bounded {
             }
             Kind::Store => {
                 self.reasons.note_write(graph, event);
-                for gap in graph
-                    .choices(event)
-                    .skip(1)
-                    .filter(|gap| gap.taken_by == NONE)
-                {
+                for gap in graph.choices(event).skip(1).filter(|gap| gap.taken_by == NONE) {
                     self.deviate(event, Change::Gap { after: gap.write });
                 }
             }
@@ -627,14 +356,11 @@ impl Strategy for Bounded {
             }
             self.drop_idle_orders(graph, threads, thread);
         }
-        let Some(first) = threads
-            .slots()
-            .find(|&thread| self.can_move(graph, threads, thread))
+        let Some(first) = threads.slots().find(|&thread| self.can_move(graph, threads, thread))
         else {
             for thread in threads.slots() {
-                if let Some(request) = threads
-                    .pending(thread)
-                    .filter(|request| request.kind == Kind::Update)
+                if let Some(request) =
+                    threads.pending(thread).filter(|request| request.kind == Kind::Update)
                 {
                     self.reasons.note_waiter(graph, thread, request.location);
                 }
@@ -642,21 +368,14 @@ impl Strategy for Bounded {
             return None;
         };
         let last_join = || {
-            threads
-                .slots()
-                .all(|other| other == first || threads.is_done(other))
-                && threads
-                    .pending(first)
-                    .is_some_and(|request| request.kind == Kind::Join)
+            threads.slots().all(|other| other == first || threads.is_done(other))
+                && threads.pending(first).is_some_and(|request| request.kind == Kind::Join)
         };
         let worth_a_look = !last_join();
         if !std::mem::take(&mut self.entered) && worth_a_look && !self.enter(graph, None) {
             return None;
         }
-        let unexplored = graph
-            .events
-            .last()
-            .is_some_and(|event| event.is(Flags::UNEXPLORED));
+        let unexplored = graph.events.last().is_some_and(|event| event.is(Flags::UNEXPLORED));
         for other in (first + 1..threads.slots().end).rev() {
             if !unexplored && self.can_move(graph, threads, other) {
                 self.deviate(graph.len(), Change::Pick(other));
@@ -671,9 +390,8 @@ impl Strategy for Bounded {
     }
 
     fn blocked(&mut self, graph: &Graph, thread: usize, turn: Stamp) -> bool {
-        for (stamp, event) in graph
-            .history(graph.threads[thread].last)
-            .take_while(|&(stamp, _)| stamp >= turn)
+        for (stamp, event) in
+            graph.history(graph.threads[thread].last).take_while(|&(stamp, _)| stamp >= turn)
         {
             if event.kind.reads() {
                 self.reasons.add(stamp, NEW_WRITE | FREE);

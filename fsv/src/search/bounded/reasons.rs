@@ -41,9 +41,7 @@ impl Reasons {
 
     /// The first `len` events that were given a reason at `time` or later.
     pub fn since(&self, time: u64, len: Stamp) -> impl Iterator<Item = (Stamp, u8)> {
-        let recent = (0..len)
-            .zip(&self.found)
-            .filter(move |(_, found)| found.1 >= time);
+        let recent = (0..len).zip(&self.found).filter(move |(_, found)| found.1 >= time);
         recent.map(|(stamp, found)| (stamp, found.0))
     }
 
@@ -75,9 +73,7 @@ impl Reasons {
         let is_visible =
             |event: &Event| event.kind.writes() || matches!(event.kind, Kind::Spawn | Kind::Leave);
         let writes = graph.writes_after(request.location, NONE);
-        let mut unordered = writes
-            .take_while(|(_, write)| !graph.covers(before, write))
-            .peekable();
+        let mut unordered = writes.take_while(|(_, write)| !graph.covers(before, write)).peekable();
         if unordered.peek().is_none() || !graph.events[since as usize..].iter().any(is_visible) {
             return;
         }
@@ -95,13 +91,10 @@ impl Reasons {
 
     /// Finds the leaves of other threads that might have been the last.
     pub fn note_last_leave(&mut self, graph: &Graph, before: Clock, location: u32) {
-        for (stamp, leave) in graph
-            .accesses(location)
-            .filter(|(_, leave)| !graph.covers(before, leave))
+        for (stamp, leave) in
+            graph.accesses(location).filter(|(_, leave)| !graph.covers(before, leave))
         {
-            let mut later = graph
-                .accesses(location)
-                .take_while(|&(other, _)| other != stamp);
+            let mut later = graph.accesses(location).take_while(|&(other, _)| other != stamp);
             if !later.any(|(_, other)| graph.covers(other.prefix(), leave)) {
                 self.add(stamp, NEW_WRITE);
             }
@@ -121,11 +114,7 @@ impl Reasons {
 
 /// The event before which a thread can be preempted instead of making a write.
 fn origin(graph: &Graph, write: Stamp) -> Stamp {
-    if graph[write].kind == Kind::Commit {
-        graph[write].previous
-    } else {
-        write
-    }
+    if graph[write].kind == Kind::Commit { graph[write].previous } else { write }
 }
 
 /// Whether users could see a thread block for lack of this write.
@@ -141,14 +130,7 @@ pub fn conceivable(event: &Event) -> u8 {
         (event.kind.reads() || event.kind == Kind::Leave, NEW_WRITE),
         (writes && may_hold_back(event), HOLD_BACK),
         (writes || event.kind == Kind::Fence, LET_MISS),
-        (
-            event.period != 0 && event.is(Flags::WATCHED) && event.kind.reads(),
-            FREE,
-        ),
+        (event.period != 0 && event.is(Flags::WATCHED) && event.kind.reads(), FREE),
     ];
-    reasons
-        .into_iter()
-        .filter(|&(applies, _)| applies)
-        .map(|(_, reason)| reason)
-        .sum()
+    reasons.into_iter().filter(|&(applies, _)| applies).map(|(_, reason)| reason).sum()
 }

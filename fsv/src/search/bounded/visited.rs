@@ -55,9 +55,7 @@ impl Visited {
         preemptions: u32,
         items: usize,
     ) -> bool {
-        let known = self
-            .entries
-            .get(key as usize & self.entries.len().wrapping_sub(1));
+        let known = self.entries.get(key as usize & self.entries.len().wrapping_sub(1));
         let Some(entry) =
             known.filter(|entry| entry.key == key && entry.preemptions <= preemptions)
         else {
@@ -93,36 +91,21 @@ impl Visited {
 
     fn close_some(&mut self, graph: &Graph, reasons: &Reasons, items: usize) {
         self.names.refresh(graph);
-        while let Some(Open {
-            key,
-            preemptions,
-            len,
-            opened_at,
-            ..
-        }) = self.open.pop_if(|open| open.items >= items)
+        while let Some(Open { key, preemptions, len, opened_at, .. }) =
+            self.open.pop_if(|open| open.items >= items)
         {
             // A summary is not exact, and a free switch given in error would go beyond the bound.
-            if reasons
-                .since(opened_at, len)
-                .any(|(_, found)| found & reasons::FREE != 0)
-            {
+            if reasons.since(opened_at, len).any(|(_, found)| found & reasons::FREE != 0) {
                 continue;
             }
             let mut summary = [0; SUMMARY_WORDS];
             for (stamp, found) in reasons.since(opened_at, len) {
-                for reason in reasons::HARMLESS
-                    .into_iter()
-                    .filter(|reason| found & reason != 0)
-                {
+                for reason in reasons::HARMLESS.into_iter().filter(|reason| found & reason != 0) {
                     let (word, bit) = bit(self.names.of_event(graph, stamp), reason);
                     summary[word] |= bit;
                 }
             }
-            self.insert(Entry {
-                key,
-                preemptions,
-                summary,
-            });
+            self.insert(Entry { key, preemptions, summary });
         }
     }
 

@@ -12,9 +12,8 @@ pub struct Block<T: ?Sized> {
 
 /// The layout of a block, and the offset of its value.
 fn layout_for(value: Layout) -> (Layout, usize) {
-    let (layout, offset) = Layout::new::<Counts>()
-        .extend(value)
-        .expect("the value is too large for an Arc");
+    let (layout, offset) =
+        Layout::new::<Counts>().extend(value).expect("the value is too large for an Arc");
     (layout.pad_to_align(), offset)
 }
 
@@ -23,11 +22,7 @@ fn retarget<T: ?Sized>(mut template: *const T, address: *mut u8) -> *mut Block<T
     let slot = (&raw mut template).cast::<*mut u8>();
     // SAFETY: a pointer is at least one word, and the assertion confirms that this is its address.
     unsafe {
-        assert_eq!(
-            slot.read().addr(),
-            template.addr(),
-            "a wide pointer starts with its address"
-        );
+        assert_eq!(slot.read().addr(), template.addr(), "a wide pointer starts with its address");
         slot.write(address);
     }
     template as *mut Block<T>

@@ -18,9 +18,8 @@ const fn operation(name: &'static str) -> Operation {
 }
 
 const fn adding(name: &'static str) -> Operation {
-    operation(name).updating(Style::Plain, |counts, change, _| {
-        Effect::Write(counts.wrapping_add(change))
-    })
+    operation(name)
+        .updating(Style::Plain, |counts, change, _| Effect::Write(counts.wrapping_add(change)))
 }
 
 const CLONE: Op = &adding("clone");
@@ -30,19 +29,11 @@ const COUNT: Op = &Operation::new("Arc", "strong_count", Role::Primitive);
 const GET_MUT: Op = &Operation::new("Arc", "get_mut", Role::Primitive);
 const UPGRADE: Op =
     &Operation::new("Weak", "upgrade", Role::Primitive).updating(Style::Plain, |counts, _, _| {
-        if counts % WEAK == 0 {
-            Effect::Read
-        } else {
-            Effect::Write(counts + STRONG)
-        }
+        if counts % WEAK == 0 { Effect::Read } else { Effect::Write(counts + STRONG) }
     });
 const UNWRAP: Op =
     &Operation::new("Arc", "try_unwrap", Role::Primitive).updating(Style::Plain, |counts, _, _| {
-        if counts % WEAK == 1 {
-            Effect::Write(counts - STRONG)
-        } else {
-            Effect::Read
-        }
+        if counts % WEAK == 1 { Effect::Write(counts - STRONG) } else { Effect::Read }
     });
 
 enum Handles {
@@ -63,16 +54,9 @@ impl Counts {
         let handles = if runtime::is_precise(key) {
             Handles::Exact(Word::new(UNIQUE))
         } else {
-            Handles::Unobserved {
-                strong: Tally::new(1),
-                key,
-            }
+            Handles::Unobserved { strong: Tally::new(1), key }
         };
-        Self {
-            handles,
-            lease: Lease::new("Arc", site),
-            created: site,
-        }
+        Self { handles, lease: Lease::new("Arc", site), created: site }
     }
 
     /// One weak handle, until `revive`.
@@ -154,10 +138,7 @@ impl Counts {
         if let Some(count) = self.settled() {
             return count == 1 && self.drop_strong();
         }
-        let only = self
-            .exact()
-            .update(UNWRAP, [0; 2], [Acquire, Relaxed], site)
-            .is_ok();
+        let only = self.exact().update(UNWRAP, [0; 2], [Acquire, Relaxed], site).is_ok();
         if only {
             self.lease.release(DROP);
         }
@@ -174,10 +155,7 @@ impl Counts {
     }
 
     pub fn upgrade(&self, site: Site) -> bool {
-        self.exact()
-            .update(UPGRADE, [0; 2], [Acquire, Relaxed], site)
-            .map(check_overflow)
-            .is_ok()
+        self.exact().update(UPGRADE, [0; 2], [Acquire, Relaxed], site).map(check_overflow).is_ok()
     }
 
     /// The numbers of strong and weak handles, as std reports them.
@@ -187,14 +165,7 @@ impl Counts {
         }
         let counts = self.exact().load(COUNT, Relaxed, site);
         let strong = (counts % WEAK) as usize;
-        (
-            strong,
-            if strong == 0 {
-                0
-            } else {
-                (counts / WEAK - 1) as usize
-            },
-        )
+        (strong, if strong == 0 { 0 } else { (counts / WEAK - 1) as usize })
     }
 
     pub fn is_unique(&self, site: Site) -> bool {

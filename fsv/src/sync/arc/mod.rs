@@ -38,10 +38,7 @@ impl<T> Arc<T> {
     /// Moves `value` to the heap.
     #[track_caller]
     pub fn new(value: T) -> Self {
-        let block = Box::new(Block {
-            counts: counts_for::<T>(),
-            value,
-        });
+        let block = Box::new(Block { counts: counts_for::<T>(), value });
         Self::at(NonNull::from(Box::leak(block)))
     }
 
@@ -103,9 +100,7 @@ impl<T> Arc<T> {
     pub fn into_inner(this: Self) -> Option<T> {
         let this = ManuallyDrop::new(this);
         // SAFETY: it runs only for the last strong handle.
-        this.counts()
-            .drop_strong()
-            .then(|| unsafe { Self::move_out(this.block) })
+        this.counts().drop_strong().then(|| unsafe { Self::move_out(this.block) })
     }
 
     /// Returns the value if this is the only strong handle, or else a clone.
@@ -175,10 +170,7 @@ impl Arc<dyn Any + Send + Sync> {
 impl<T: ?Sized> Arc<T> {
     /// Takes over one strong count of `block`.
     fn at(block: NonNull<Block<T>>) -> Self {
-        Self {
-            block,
-            owns: PhantomData,
-        }
+        Self { block, owns: PhantomData }
     }
 
     fn counts(&self) -> &Counts {

@@ -21,9 +21,7 @@ unsafe impl<T: ?Sized + Send + Sync> Sync for Weak<T> {}
 impl<T> Weak<T> {
     /// Creates a handle that never upgrades.
     pub const fn new() -> Self {
-        Self {
-            block: NonNull::without_provenance(DANGLING),
-        }
+        Self { block: NonNull::without_provenance(DANGLING) }
     }
 }
 
@@ -36,9 +34,7 @@ impl<T: ?Sized> Weak<T> {
     /// A strong handle, if the value is still there.
     #[track_caller]
     pub fn upgrade(&self) -> Option<Arc<T>> {
-        self.counts()?
-            .upgrade(Location::caller())
-            .then(|| Arc::at(self.block))
+        self.counts()?.upgrade(Location::caller()).then(|| Arc::at(self.block))
     }
 
     /// The number of strong handles.

@@ -23,10 +23,7 @@ use std::panic::Location;
 /// If `order` is `Relaxed`.
 #[track_caller]
 pub fn fence(order: Ordering) {
-    assert!(
-        order != Ordering::Relaxed,
-        "there is no such thing as a relaxed fence"
-    );
+    assert!(order != Ordering::Relaxed, "there is no such thing as a relaxed fence");
     runtime::fence(
         &const { Operation::new("fence", "fence", Role::Atomic) },
         order,

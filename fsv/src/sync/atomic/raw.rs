@@ -24,11 +24,7 @@ pub const fn update<T: Bits>(name: &'static str, apply: Apply) -> Operation {
 
 pub const fn exchange<T: Bits>(name: &'static str, style: Style) -> Operation {
     access::<T>(name).updating(style, |old, expected, new| {
-        if old == expected {
-            Effect::Write(new)
-        } else {
-            Effect::Read
-        }
+        if old == expected { Effect::Write(new) } else { Effect::Read }
     })
 }
 
@@ -48,43 +44,27 @@ impl Raw {
     #[track_caller]
     pub fn load(&self, op: Op, order: Ordering) -> u64 {
         assert!(order != Release, "there is no such thing as a release load");
-        assert!(
-            order != AcqRel,
-            "there is no such thing as an acquire-release load"
-        );
+        assert!(order != AcqRel, "there is no such thing as an acquire-release load");
         self.0.load(op, order, Location::caller())
     }
 
     #[track_caller]
     pub fn store(&self, op: Op, value: u64, order: Ordering) {
-        assert!(
-            order != Acquire,
-            "there is no such thing as an acquire store"
-        );
-        assert!(
-            order != AcqRel,
-            "there is no such thing as an acquire-release store"
-        );
+        assert!(order != Acquire, "there is no such thing as an acquire store");
+        assert!(order != AcqRel, "there is no such thing as an acquire-release store");
         self.0.store(op, value, order, Location::caller());
     }
 
     #[track_caller]
     pub fn update(&self, op: Op, operand: u64, order: Ordering) -> u64 {
-        let (Ok(old) | Err(old)) = self.0.update(
-            op,
-            [operand, 0],
-            [order, load_order(order)],
-            Location::caller(),
-        );
+        let (Ok(old) | Err(old)) =
+            self.0.update(op, [operand, 0], [order, load_order(order)], Location::caller());
         old
     }
 
     #[track_caller]
     pub fn exchange(&self, op: Op, values: [u64; 2], orders: [Ordering; 2]) -> Result<u64, u64> {
-        assert!(
-            orders[1] != Release,
-            "there is no such thing as a release failure ordering"
-        );
+        assert!(orders[1] != Release, "there is no such thing as a release failure ordering");
         assert!(
             orders[1] != AcqRel,
             "there is no such thing as an acquire-release failure ordering"

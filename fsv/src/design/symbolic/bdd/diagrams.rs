@@ -76,15 +76,10 @@ impl<'a> Diagrams<'a> {
         if self.board.is_stopped() {
             return Err(Halt::Stopped);
         }
-        let due = self
-            .operations
-            .replace(self.operations.get().wrapping_add(1))
-            .is_multiple_of(64);
+        let due = self.operations.replace(self.operations.get().wrapping_add(1)).is_multiple_of(64);
         self.board.advance(Engine::Bdd, 1);
         if due
-            && self
-                .manager
-                .with_manager_shared(|manager| manager.approx_num_inner_nodes())
+            && self.manager.with_manager_shared(|manager| manager.approx_num_inner_nodes())
                 > self.collect_at.get()
         {
             self.collect();
@@ -96,10 +91,7 @@ impl<'a> Diagrams<'a> {
     }
 
     pub fn var(&self, level: Level) -> Outcome {
-        self.run(|| {
-            self.manager
-                .with_manager_shared(|manager| Bdd::var(manager, level))
-        })
+        self.run(|| self.manager.with_manager_shared(|manager| Bdd::var(manager, level)))
     }
 
     pub fn not(&self, a: &Bdd) -> Outcome {

@@ -46,22 +46,13 @@ impl<'a> Flow<'a> {
     pub fn product(system: &'a System<'a>, tableau: &Tableau) -> Outcome<Self> {
         let (d, levels) = (
             system.d,
-            tableau
-                .promises
-                .iter()
-                .map(|promise| system.level(promise.0))
-                .collect::<Vec<_>>(),
+            tableau.promises.iter().map(|promise| system.level(promise.0)).collect::<Vec<_>>(),
         );
         let mut pairs = d.all.clone();
         for &(promise, kept) in &tableau.promises {
             let after = |node: usize| {
                 system.levels[&node]
-                    + Level::from(
-                        tableau
-                            .promises
-                            .iter()
-                            .any(|promise| promise.0.node() == node),
-                    )
+                    + Level::from(tableau.promises.iter().any(|promise| promise.0.node() == node))
             };
             pairs = d.minus(
                 &pairs,
@@ -72,18 +63,11 @@ impl<'a> Flow<'a> {
             )?;
         }
         let promises = Relation::new(d, pairs, levels.clone())?;
-        let justice = tableau
-            .justice
-            .iter()
-            .map(|&wire| system.function(wire))
-            .collect::<Outcome<_>>()?;
+        let justice =
+            tableau.justice.iter().map(|&wire| system.function(wire)).collect::<Outcome<_>>()?;
         Ok(Flow {
             justice,
-            automaton: Some(Automaton {
-                steady: promises.fixed_points(d)?,
-                promises,
-                levels,
-            }),
+            automaton: Some(Automaton { steady: promises.fixed_points(d)?, promises, levels }),
             ..Flow::new(system, true)?
         })
     }
@@ -93,16 +77,11 @@ impl<'a> Flow<'a> {
         match (&self.automaton, direction) {
             (None, _) => relation::image(d, steps, set, direction),
             (Some(automaton), Forward) => {
-                automaton
-                    .promises
-                    .image(d, &relation::image(d, steps, set, Forward)?, Forward)
+                automaton.promises.image(d, &relation::image(d, steps, set, Forward)?, Forward)
             }
-            (Some(automaton), Backward) => relation::image(
-                d,
-                steps,
-                &automaton.promises.image(d, set, Backward)?,
-                Backward,
-            ),
+            (Some(automaton), Backward) => {
+                relation::image(d, steps, &automaton.promises.image(d, set, Backward)?, Backward)
+            }
         }
     }
 
@@ -203,10 +182,7 @@ impl<'a> Flow<'a> {
     fn label(&self, stops: Vec<Stop>) -> Path {
         let model = self.system.encoding.model;
         let (mut semantics, mut path) = (Semantics::new(model), Path::at(stops[0].values.clone()));
-        for Stop {
-            values, process, ..
-        } in stops.into_iter().skip(1)
-        {
+        for Stop { values, process, .. } in stops.into_iter().skip(1) {
             let mut actions = (0..model.actions.len()).filter(|&action| {
                 process.is_none_or(|process| process == model.actions[action].process)
             });
@@ -254,33 +230,21 @@ impl<'a> Flow<'a> {
         let mut stops = self.walk(from, within, &inside)?;
         let start = stops.len() - 1;
         let go_to = |stops: &mut Vec<Stop>, target: &Bdd| {
-            let leg = self.walk(
-                &stops[stops.len() - 1].set,
-                &inside,
-                &d.and(&inside, target)?,
-            )?;
+            let leg = self.walk(&stops[stops.len() - 1].set, &inside, &d.and(&inside, target)?)?;
             stops.extend(leg.into_iter().skip(1));
             Ok(())
         };
         let step_by = |stops: &mut Vec<Stop>, steps: &[Relation], process, preferred: &Bdd| {
-            let next = d.and(
-                &self.image_by(steps, &stops[stops.len() - 1].set, Forward)?,
-                &inside,
-            )?;
+            let next =
+                d.and(&self.image_by(steps, &stops[stops.len() - 1].set, Forward)?, &inside)?;
             stops.push(Stop {
                 process,
-                ..self.pick(if d.meet(&next, preferred)? {
-                    preferred
-                } else {
-                    &next
-                })?
+                ..self.pick(if d.meet(&next, preferred)? { preferred } else { &next })?
             });
             Ok(())
         };
         let visited = |stops: &[Stop]| {
-            stops[start..]
-                .iter()
-                .try_fold(d.none.clone(), |all, stop| d.or(&all, &stop.set))
+            stops[start..].iter().try_fold(d.none.clone(), |all, stop| d.or(&all, &stop.set))
         };
         let entry = stops[start].set.clone();
         for justice in &self.justice {
@@ -309,10 +273,7 @@ impl<'a> Flow<'a> {
             go_to(&mut stops, &self.image(&entry, Backward)?)?;
             step_by(&mut stops, self.steps, None, &entry)?;
         }
-        let mut path = Path {
-            loop_start: Some(start),
-            ..self.label(stops)
-        };
+        let mut path = Path { loop_start: Some(start), ..self.label(stops) };
         path.tighten();
         Ok(path)
     }

@@ -33,11 +33,7 @@ pub fn run(board: &Board) {
         };
         tableaux.insert(
             query,
-            Tableau::of(
-                &mut encoding,
-                &Formula::new(&board.model.exprs, formula),
-                true,
-            ),
+            Tableau::of(&mut encoding, &Formula::new(&board.model.exprs, formula), true),
         );
     }
     // Only one tableau is in use at a time, so they all share the levels at the top.
@@ -45,9 +41,8 @@ pub fn run(board: &Board) {
         .values()
         .flatten()
         .flat_map(|tableau| tableau.promises.iter().map(|promise| promise.0).zip(0..));
-    let mut levels: FxHashMap<usize, Level> = promises
-        .map(|(wire, rank)| (wire.node(), 2 * rank))
-        .collect();
+    let mut levels: FxHashMap<usize, Level> =
+        promises.map(|(wire, rank)| (wire.node(), 2 * rank)).collect();
     let past = |levels: &FxHashMap<usize, Level>| levels.values().max().map_or(0, |last| last + 2);
     let first = past(&levels);
     levels.extend(
@@ -73,16 +68,9 @@ fn answer(
     mut system: System,
     tableaux: &FxHashMap<usize, Vec<Tableau>>,
 ) -> Outcome<()> {
-    let states = system.d.count(
-        &system.reachable,
-        system.encoding.slots.iter().map(Vec::len).sum(),
-    );
-    board.measured(Size {
-        states,
-        edges: None,
-        depth: None,
-        exact: true,
-    });
+    let states =
+        system.d.count(&system.reachable, system.encoding.slots.iter().map(Vec::len).sum());
+    board.measured(Size { states, edges: None, depth: None, exact: true });
 
     // Verdicts that need no path come first, hints before all: the check ends with the last property.
     let mut goals: Vec<(usize, Expr)> = board.open_goals().collect();
@@ -91,14 +79,9 @@ fn answer(
     for (query, goal) in goals {
         match system.reaches(goal)? {
             false => board.post(query, Finding::ABSENT, SATURATION),
-            true if board.queries[query].is_hint() => board.post(
-                query,
-                Finding::Found {
-                    path: None,
-                    shortest: false,
-                },
-                SATURATION,
-            ),
+            true if board.queries[query].is_hint() => {
+                board.post(query, Finding::Found { path: None, shortest: false }, SATURATION)
+            }
             true => met.push((query, goal)),
         }
     }
@@ -159,15 +142,11 @@ impl Structure for System<'_> {
     }
 
     fn exists_next(&self, set: &Bdd) -> Outcome {
-        self.d.and(
-            &self.reachable,
-            &Flow::new(self, false)?.image(set, Backward)?,
-        )
+        self.d.and(&self.reachable, &Flow::new(self, false)?.image(set, Backward)?)
     }
 
     fn exists_until(&self, within: &Bdd, target: &Bdd) -> Outcome {
-        self.layers
-            .closure(self.d, target, &self.d.or(within, target)?, Backward)
+        self.layers.closure(self.d, target, &self.d.or(within, target)?, Backward)
     }
 
     fn exists_always(&self, within: &Bdd, fair: bool) -> Outcome {
@@ -181,10 +160,8 @@ impl Structure for System<'_> {
     fn initial_in(&self, set: &Bdd) -> Outcome<Option<Values>> {
         let found = self.d.and(set, &self.initial)?;
         let chosen = self.d.pick(&found);
-        Ok((found != self.d.none).then(|| {
-            self.encoding
-                .decode(|wire| chosen.contains(&self.level(wire)))
-        }))
+        Ok((found != self.d.none)
+            .then(|| self.encoding.decode(|wire| chosen.contains(&self.level(wire)))))
     }
 
     fn step(&self, from: &[i64], target: &Bdd) -> Outcome<Path> {
@@ -197,10 +174,6 @@ impl Structure for System<'_> {
 
     fn lasso(&self, from: &[i64], within: &Bdd, fair: bool) -> Outcome<Path> {
         let (flow, from) = (Flow::new(self, fair)?, self.singleton(from)?);
-        flow.lasso(
-            &from,
-            within,
-            flow.core(&flow.closure(&from, within, Forward)?)?,
-        )
+        flow.lasso(&from, within, flow.core(&flow.closure(&from, within, Forward)?)?)
     }
 }

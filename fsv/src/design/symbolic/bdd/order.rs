@@ -16,21 +16,11 @@ fn groups(model: &Model) -> Vec<Vec<usize>> {
     for action in &model.actions {
         if model.actions.len() > 1 {
             groups.push(
-                model
-                    .exprs
-                    .support(action.roots())
-                    .into_iter()
-                    .chain(action.writes())
-                    .collect(),
+                model.exprs.support(action.roots()).into_iter().chain(action.writes()).collect(),
             );
         } else {
             groups.extend(action.updates.iter().map(|&(slot, value)| {
-                model
-                    .exprs
-                    .support([value])
-                    .into_iter()
-                    .chain([slot])
-                    .collect::<Vec<_>>()
+                model.exprs.support([value]).into_iter().chain([slot]).collect::<Vec<_>>()
             }));
         }
     }
@@ -44,10 +34,7 @@ fn groups(model: &Model) -> Vec<Vec<usize>> {
 
 fn positions(order: &[usize]) -> Vec<usize> {
     let mut positions = vec![0; order.len()];
-    order
-        .iter()
-        .enumerate()
-        .for_each(|(position, &slot)| positions[slot] = position);
+    order.iter().enumerate().for_each(|(position, &slot)| positions[slot] = position);
     positions
 }
 
@@ -64,17 +51,11 @@ fn cost(order: &[usize], groups: &[Vec<usize>]) -> usize {
 /// One round of FORCE (Aloul, Markov and Sakallah, 2003): each slot moves to the centre of its groups.
 fn pull(order: &[usize], groups: &[Vec<usize>]) -> Vec<usize> {
     let positions = positions(order);
-    let mut pulls: Vec<(f64, f64)> = positions
-        .iter()
-        .map(|&position| (position as f64 * 1e-9, 1e-9))
-        .collect();
+    let mut pulls: Vec<(f64, f64)> =
+        positions.iter().map(|&position| (position as f64 * 1e-9, 1e-9)).collect();
     for group in groups {
         let weight = 1.0 / group.len() as f64;
-        let centre = group
-            .iter()
-            .map(|&slot| positions[slot] as f64)
-            .sum::<f64>()
-            * weight;
+        let centre = group.iter().map(|&slot| positions[slot] as f64).sum::<f64>() * weight;
         group.iter().for_each(|&slot| {
             pulls[slot] = (pulls[slot].0 + centre * weight, pulls[slot].1 + weight)
         });
@@ -86,11 +67,8 @@ fn pull(order: &[usize], groups: &[Vec<usize>]) -> Vec<usize> {
 
 fn slot_order(model: &Model, mut groups: Vec<Vec<usize>>) -> Vec<usize> {
     let declared: Vec<usize> = (0..model.slots.len()).collect();
-    let (mut degree, mut first_group, mut index) = (
-        vec![0; declared.len()],
-        vec![usize::MAX; declared.len()],
-        vec![0; declared.len()],
-    );
+    let (mut degree, mut first_group, mut index) =
+        (vec![0; declared.len()], vec![usize::MAX; declared.len()], vec![0; declared.len()]);
     for (number, group) in groups.iter().enumerate() {
         group.iter().for_each(|&slot| {
             (degree[slot], first_group[slot]) = (degree[slot] + 1, first_group[slot].min(number))
@@ -107,26 +85,20 @@ fn slot_order(model: &Model, mut groups: Vec<Vec<usize>>) -> Vec<usize> {
     let mut degrees = degree.clone();
     degrees.sort_unstable();
     let is_hub = |slot: usize| degree[slot] > 2 * degrees[degrees.len() / 2] + 4;
-    groups
-        .iter_mut()
-        .for_each(|group| group.retain(|&slot| !is_hub(slot)));
+    groups.iter_mut().for_each(|group| group.retain(|&slot| !is_hub(slot)));
     groups.retain(|group| group.len() > 1);
 
     let [mut by_index, mut by_action] = [declared.clone(), declared.clone()];
     by_index.sort_by_key(|&slot| index[slot]);
     by_action.sort_by_key(|&slot| first_group[slot]);
-    let pulled = [by_index, by_action, declared]
-        .into_iter()
-        .flat_map(|start| {
-            std::iter::successors(Some(start), |order| Some(pull(order, &groups))).take(12)
-        });
+    let pulled = [by_index, by_action, declared].into_iter().flat_map(|start| {
+        std::iter::successors(Some(start), |order| Some(pull(order, &groups))).take(12)
+    });
     let candidates = pulled.map(|mut order| {
         order.sort_by_key(|&slot| !is_hub(slot));
         order
     });
-    candidates
-        .min_by_key(|order| cost(order, &groups))
-        .unwrap_or_default()
+    candidates.min_by_key(|order| cost(order, &groups)).unwrap_or_default()
 }
 
 /// The inputs for the state and the choices, from the top of the order to the bottom.
@@ -154,10 +126,8 @@ pub fn inputs(encoding: &mut Encoding) -> Vec<Wire> {
             .filter(|&slot| encoding.slots[slot].len() > NARROW)
             .map(|slot| place[slot])
             .collect();
-        if let Some(&first) = joined
-            .iter()
-            .min()
-            .filter(|&first| joined.iter().any(|other| other != first))
+        if let Some(&first) =
+            joined.iter().min().filter(|&first| joined.iter().any(|other| other != first))
         {
             place
                 .iter_mut()
@@ -175,11 +145,7 @@ pub fn inputs(encoding: &mut Encoding) -> Vec<Wire> {
         )
     };
     let mut placed = rustc_hash::FxHashSet::default();
-    for action in model
-        .actions
-        .iter()
-        .filter(|action| !action.choices.is_empty())
-    {
+    for action in model.actions.iter().filter(|action| !action.choices.is_empty()) {
         // A choice goes beside the first slot that it decides.
         let uses = action
             .updates
@@ -196,9 +162,7 @@ pub fn inputs(encoding: &mut Encoding) -> Vec<Wire> {
             }
         }
     }
-    order
-        .iter()
-        .for_each(|&slot| add(&encoding.slots[slot], place[slot], 1 + positions[slot]));
+    order.iter().for_each(|&slot| add(&encoding.slots[slot], place[slot], 1 + positions[slot]));
     keyed.sort_unstable();
     keyed.into_iter().map(|(_, wire)| wire).collect()
 }

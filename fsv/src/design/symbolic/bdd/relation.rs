@@ -30,11 +30,7 @@ pub struct Relation {
 
 fn unchanged(d: &Diagrams, levels: impl DoubleEndedIterator<Item = Level>) -> Outcome {
     levels.rev().try_fold(d.all.clone(), |below, level| {
-        d.node(
-            level,
-            &d.node(level + 1, &below, &d.none)?,
-            &d.node(level + 1, &d.none, &below)?,
-        )
+        d.node(level, &d.node(level + 1, &below, &d.none)?, &d.node(level + 1, &d.none, &below)?)
     })
 }
 
@@ -46,9 +42,7 @@ impl Relation {
             now: d.cube(written.iter().map(|&level| (level, true)))?,
             next: d.cube(written.iter().map(|&level| (level + 1, true)))?,
             same: unchanged(d, written.iter().copied())?,
-            top: d
-                .top(&pairs)
-                .min(written.first().copied().unwrap_or(Level::MAX)),
+            top: d.top(&pairs).min(written.first().copied().unwrap_or(Level::MAX)),
             pairs,
             written,
         })
@@ -104,9 +98,7 @@ pub fn cluster(d: &Diagrams, parts: &[Relation]) -> Outcome<Vec<Relation>> {
 }
 
 pub fn image(d: &Diagrams, parts: &[Relation], set: &Bdd, direction: Direction) -> Outcome {
-    parts.iter().try_fold(d.none.clone(), |all, part| {
-        d.or(&all, &part.image(d, set, direction)?)
-    })
+    parts.iter().try_fold(d.none.clone(), |all, part| d.or(&all, &part.image(d, set, direction)?))
 }
 
 /// Parts grouped by their top level, the highest first.
@@ -116,22 +108,12 @@ impl Layers {
     pub fn new(mut parts: Vec<Relation>) -> Layers {
         parts.retain(|part| !part.written.is_empty());
         parts.sort_by_key(|part| part.top);
-        Layers(
-            parts
-                .chunk_by(|a, b| a.top == b.top)
-                .map(<[Relation]>::to_vec)
-                .collect(),
-        )
+        Layers(parts.chunk_by(|a, b| a.top == b.top).map(<[Relation]>::to_vec).collect())
     }
 
     /// All that `set`, a subset of `within`, leads to without leaving `within`.
     pub fn closure(&self, d: &Diagrams, set: &Bdd, within: &Bdd, direction: Direction) -> Outcome {
-        Saturation {
-            d,
-            direction,
-            memo: FxHashMap::default(),
-        }
-        .close(&self.0, set, within)
+        Saturation { d, direction, memo: FxHashMap::default() }.close(&self.0, set, within)
     }
 }
 
@@ -146,9 +128,7 @@ struct Saturation<'a> {
 impl Saturation<'_> {
     fn close(&mut self, layers: &[Vec<Relation>], set: &Bdd, within: &Bdd) -> Outcome {
         let d = self.d;
-        let Some((layer, lower)) = layers
-            .split_first()
-            .filter(|_| *set != d.none && set != within)
+        let Some((layer, lower)) = layers.split_first().filter(|_| *set != d.none && set != within)
         else {
             return Ok(set.clone());
         };
@@ -169,10 +149,8 @@ impl Saturation<'_> {
             loop {
                 let mut grown = closed.clone();
                 for part in layer {
-                    grown = d.or(
-                        &grown,
-                        &d.and(&part.image(d, &grown, self.direction)?, within)?,
-                    )?;
+                    grown =
+                        d.or(&grown, &d.and(&part.image(d, &grown, self.direction)?, within)?)?;
                 }
                 if grown == closed {
                     break closed;
@@ -183,10 +161,7 @@ impl Saturation<'_> {
         if self.memo.len() >= MEMO_ENTRIES {
             self.memo.clear();
         }
-        self.memo.insert(
-            (layers.len(), closed.clone(), within.clone()),
-            closed.clone(),
-        );
+        self.memo.insert((layers.len(), closed.clone(), within.clone()), closed.clone());
         self.memo.insert(key, closed.clone());
         Ok(closed)
     }

@@ -64,9 +64,7 @@ impl<'a> System<'a> {
             .map(|step| system.relation(step))
             .collect::<Outcome<_>>()?;
         system.layers = Layers::new(system.actions.clone());
-        system.reachable = system
-            .layers
-            .closure(d, &system.initial, &d.all, Direction::Forward)?;
+        system.reachable = system.layers.closure(d, &system.initial, &d.all, Direction::Forward)?;
         Ok(system)
     }
 
@@ -75,8 +73,7 @@ impl<'a> System<'a> {
     }
 
     pub fn function(&self, wire: Wire) -> Outcome {
-        self.d
-            .convert(&self.encoding.circuit, wire, |node| self.levels[&node])
+        self.d.convert(&self.encoding.circuit, wire, |node| self.levels[&node])
     }
 
     fn relation(&self, step: &Step) -> Outcome<Relation> {
@@ -84,16 +81,9 @@ impl<'a> System<'a> {
         updates.sort_by_key(|update| std::cmp::Reverse(self.level(update.0)));
         let mut pairs = self.function(step.guard)?;
         for &(bit, new) in &updates {
-            pairs = d.and(
-                &pairs,
-                &d.same(&d.var(self.level(bit) + 1)?, &self.function(new)?)?,
-            )?;
+            pairs = d.and(&pairs, &d.same(&d.var(self.level(bit) + 1)?, &self.function(new)?)?)?;
         }
-        let choices = d.cube(
-            step.choices
-                .iter()
-                .map(|&choice| (self.level(choice), true)),
-        )?;
+        let choices = d.cube(step.choices.iter().map(|&choice| (self.level(choice), true)))?;
         Relation::new(
             d,
             d.and_exists(&pairs, &d.all, &choices)?,
@@ -110,20 +100,13 @@ impl<'a> System<'a> {
             self.function(wire)
         };
         let parts = match &exprs[predicate] {
-            Node::And(items) => items
-                .iter()
-                .map(|&item| function(item))
-                .collect::<Outcome<Vec<_>>>()?,
-            _ => exprs
-                .disjuncts(predicate)
-                .into_iter()
-                .map(function)
-                .collect::<Outcome<_>>()?,
+            Node::And(items) => {
+                items.iter().map(|&item| function(item)).collect::<Outcome<Vec<_>>>()?
+            }
+            _ => exprs.disjuncts(predicate).into_iter().map(function).collect::<Outcome<_>>()?,
         };
         if let Node::And(_) = exprs[predicate] {
-            return parts
-                .iter()
-                .try_fold(self.reachable.clone(), |set, part| d.and(&set, part));
+            return parts.iter().try_fold(self.reachable.clone(), |set, part| d.and(&set, part));
         }
         for part in &parts {
             found = d.or(&found, &d.and(&self.reachable, part)?)?;
@@ -146,22 +129,13 @@ impl<'a> System<'a> {
             return Ok(moves);
         }
         let (d, model) = (self.d, self.encoding.model);
-        let enabled = self
-            .enabled
-            .iter()
-            .map(|&wire| self.function(wire))
-            .collect::<Outcome<Vec<_>>>()?;
+        let enabled =
+            self.enabled.iter().map(|&wire| self.function(wire)).collect::<Outcome<Vec<_>>>()?;
         let dead = enabled
             .iter()
-            .try_fold(self.reachable.clone(), |dead, enabled| {
-                d.minus(&dead, enabled)
-            })?;
+            .try_fold(self.reachable.clone(), |dead, enabled| d.minus(&dead, enabled))?;
         let mut steps = relation::cluster(d, &self.actions)?;
-        steps.extend(
-            (dead != d.none)
-                .then(|| Relation::new(d, dead, Vec::new()))
-                .transpose()?,
-        );
+        steps.extend((dead != d.none).then(|| Relation::new(d, dead, Vec::new())).transpose()?);
         let fair = model.fair_processes().map(|(index, fairness)| {
             let own = model
                 .actions
@@ -176,10 +150,7 @@ impl<'a> System<'a> {
                 steps: relation::cluster(d, &own.collect::<Vec<_>>())?,
             })
         });
-        let moves = Moves {
-            steps,
-            fair: fair.collect::<Outcome<_>>()?,
-        };
+        let moves = Moves { steps, fair: fair.collect::<Outcome<_>>()? };
         Ok(self.moves.get_or_init(|| moves))
     }
 

@@ -44,11 +44,8 @@ pub struct Ic3<'a> {
 impl<'a> Ic3<'a> {
     pub fn new(encoding: &'a Encoding, sweep: &'a Sweep, bad: Wire, budget: &Budget) -> Self {
         let model = encoding.model;
-        let start: Vec<i64> = model
-            .slots
-            .iter()
-            .map(|slot| slot.initial.unwrap_or(slot.domain.low))
-            .collect();
+        let start: Vec<i64> =
+            model.slots.iter().map(|slot| slot.initial.unwrap_or(slot.domain.low)).collect();
         let is_fixed = model.slots.iter().flat_map(|slot| {
             std::iter::repeat_n(slot.initial.is_some(), slot.domain.bits() as usize)
         });
@@ -59,10 +56,8 @@ impl<'a> Ic3<'a> {
             .filter(|pair| pair.1)
             .map(|pair| pair.0)
             .collect();
-        let (main, lifter) = (
-            Step::new(encoding, sweep, budget),
-            Step::new(encoding, sweep, budget),
-        );
+        let (main, lifter) =
+            (Step::new(encoding, sweep, budget), Step::new(encoding, sweep, budget));
         let constrained = model.initially != Expr::TRUE;
         let mut ic3 = Ic3 {
             encoding,
@@ -94,26 +89,15 @@ impl<'a> Ic3<'a> {
     }
 
     fn frame(&self, level: usize) -> Vec<Lit> {
-        if level == 0 {
-            vec![self.switches[0]]
-        } else {
-            self.switches[level..].to_vec()
-        }
+        if level == 0 { vec![self.switches[0]] } else { self.switches[level..].to_vec() }
     }
 
     fn meets_initial(&mut self, cube: &[Wire]) -> Result<bool, Spent> {
-        if cube
-            .iter()
-            .any(|&wire| self.fixed.binary_search(&!wire).is_ok())
-        {
+        if cube.iter().any(|&wire| self.fixed.binary_search(&!wire).is_ok()) {
             return Ok(false);
         }
         let assumptions = [self.frame(0), self.main.all_now(cube)].concat();
-        if self.constrained {
-            self.main.solver.solve(&assumptions)
-        } else {
-            Ok(true)
-        }
+        if self.constrained { self.main.solver.solve(&assumptions) } else { Ok(true) }
     }
 
     /// If no state of the frame outside `cube` steps into it, a part of `cube` for which that is so too.
@@ -122,10 +106,7 @@ impl<'a> Ic3<'a> {
             self.rebuild();
         }
         let (now, next) = (self.main.all_now(cube), self.main.all_next(cube));
-        if self
-            .main
-            .solve_without(&now, &[&self.frame(level)[..], &next].concat())?
-        {
+        if self.main.solve_without(&now, &[&self.frame(level)[..], &next].concat())? {
             return Ok(None);
         }
         let mut core: Cube = cube
@@ -135,10 +116,7 @@ impl<'a> Ic3<'a> {
             .map(|pair| *pair.0)
             .collect();
         if self.meets_initial(&core)? {
-            match cube
-                .iter()
-                .find(|&&wire| self.fixed.binary_search(&!wire).is_ok())
-            {
+            match cube.iter().find(|&&wire| self.fixed.binary_search(&!wire).is_ok()) {
                 Some(&wire) => core.insert(core.partition_point(|&other| other < wire), wire),
                 None => core = cube.to_vec(),
             }
@@ -216,11 +194,7 @@ impl<'a> Ic3<'a> {
                 selector.is(self.main.solver.value(&self.main.now, fires))
             }),
         );
-        (
-            self.main
-                .values(self.sweep.latches.iter().map(|latch| latch.0)),
-            inputs,
-        )
+        (self.main.values(self.sweep.latches.iter().map(|latch| latch.0)), inputs)
     }
 
     /// Learns a lemma from a cube that the frame before `level` cannot enter: as short, and for
@@ -229,11 +203,7 @@ impl<'a> Ic3<'a> {
         let mut candidates = cube.clone();
         candidates.sort_by_key(|wire| self.uses[wire.node()]);
         for wire in candidates {
-            let smaller: Cube = cube
-                .iter()
-                .copied()
-                .filter(|&other| other != wire)
-                .collect();
+            let smaller: Cube = cube.iter().copied().filter(|&other| other != wire).collect();
             if smaller.len() < cube.len()
                 && !self.meets_initial(&smaller)?
                 && let Some(core) = self.unreachable_with_help(level - 1, &smaller, tries)?
@@ -261,11 +231,7 @@ impl<'a> Ic3<'a> {
             let found = match chain.last() {
                 None => {
                     let bad = self.main.now(self.bad);
-                    if !self
-                        .main
-                        .solver
-                        .solve(&[self.frame(last), vec![bad]].concat())?
-                    {
+                    if !self.main.solver.solve(&[self.frame(last), vec![bad]].concat())? {
                         return Ok(None);
                     }
                     None
@@ -285,10 +251,7 @@ impl<'a> Ic3<'a> {
                     .take(last);
                 return Ok(Some(self.sweep.path(self.encoding, state, inputs)));
             }
-            chain.push((
-                self.lift(&state, &inputs, chain.last().map(|link| &link.0[..]))?,
-                inputs,
-            ));
+            chain.push((self.lift(&state, &inputs, chain.last().map(|link| &link.0[..]))?, inputs));
         }
     }
 
@@ -326,10 +289,8 @@ impl<'a> Ic3<'a> {
     /// Checks in a fresh solver that validity and the lemmas hold at first, are kept by each step,
     /// and exclude the bad states.
     fn is_inductive(&self, lemmas: &[Cube]) -> Result<bool, Spent> {
-        let budget = Budget {
-            left: std::rc::Rc::new(u64::MAX.into()),
-            ..self.main.solver.budget.clone()
-        };
+        let budget =
+            Budget { left: std::rc::Rc::new(u64::MAX.into()), ..self.main.solver.budget.clone() };
         let mut step = Step::new(self.encoding, self.sweep, &budget);
         let (initial, holds) = (step.now(self.encoding.initial), step.solver.fresh());
         for cube in lemmas {
@@ -340,10 +301,7 @@ impl<'a> Ic3<'a> {
             step.exclude(holds, &lits);
         }
         let mut escapes: Vec<Vec<Lit>> = lemmas.iter().map(|cube| step.all_next(cube)).collect();
-        escapes.extend([
-            vec![step.now(self.bad)],
-            vec![step.next(!self.encoding.valid)],
-        ]);
+        escapes.extend([vec![step.now(self.bad)], vec![step.next(!self.encoding.valid)]]);
         for escape in escapes {
             if step.solver.solve(&[&[holds], &escape[..]].concat())? {
                 return Ok(false);

@@ -32,11 +32,8 @@ impl Machine {
     /// selected and can be taken, the first is.
     pub fn new(encoding: &mut Encoding) -> Machine {
         let (model, circuit) = (encoding.model, &mut encoding.circuit);
-        let (mut fires, mut moves, mut writes) = (
-            Vec::new(),
-            Wire::FALSE,
-            rustc_hash::FxHashMap::<Wire, [Vec<Wire>; 2]>::default(),
-        );
+        let (mut fires, mut moves, mut writes) =
+            (Vec::new(), Wire::FALSE, rustc_hash::FxHashMap::<Wire, [Vec<Wire>; 2]>::default());
         for step in &encoding.steps {
             let selected = circuit.input();
 
@@ -51,29 +48,18 @@ impl Machine {
             }
         }
         let latch = |&bit: &Wire| {
-            let [set, clear] = writes
-                .remove(&bit)
-                .unwrap_or_default()
-                .map(|wires| circuit.any(&wires));
+            let [set, clear] =
+                writes.remove(&bit).unwrap_or_default().map(|wires| circuit.any(&wires));
             let kept = circuit.and(bit, !clear);
             (bit, circuit.or(set, kept))
         };
         let latches = encoding.slots.iter().flatten().map(latch).collect();
 
-        let ordered = if fires.len() <= MAX_ORDERED_ACTIONS {
-            &model.actions[..]
-        } else {
-            &[]
-        };
+        let ordered = if fires.len() <= MAX_ORDERED_ACTIONS { &model.actions[..] } else { &[] };
         let touches: Vec<Vec<usize>> = ordered
             .iter()
             .map(|action| {
-                model
-                    .exprs
-                    .support(action.roots())
-                    .into_iter()
-                    .chain(action.writes())
-                    .collect()
+                model.exprs.support(action.roots()).into_iter().chain(action.writes()).collect()
             })
             .collect();
         let affects =
@@ -82,10 +68,8 @@ impl Machine {
         for action in (0..ordered.len()).rev() {
             let rivals = (0..ordered.len())
                 .filter(|&other| affects(action, other) || affects(other, action));
-            overtaken.push((
-                later,
-                circuit.any(&rivals.map(|other| fires[other]).collect::<Vec<_>>()),
-            ));
+            overtaken
+                .push((later, circuit.any(&rivals.map(|other| fires[other]).collect::<Vec<_>>())));
             later = circuit.or(later, fires[action]);
         }
         overtaken.reverse();
@@ -102,10 +86,7 @@ impl Machine {
     }
 
     pub fn reaching(&self, goal: Wire) -> Machine {
-        Machine {
-            bad: goal,
-            ..self.clone()
-        }
+        Machine { bad: goal, ..self.clone() }
     }
 
     /// A latch that starts false and stays true once `event` has been, and its next value.
@@ -119,13 +100,8 @@ impl Machine {
     /// Bad when a fair loop has closed on a run that the tableau accepts (Biere, Artho and Schuppan, 2002).
     pub fn looping(&self, encoding: &mut Encoding, tableau: &Tableau) -> Machine {
         let (enabled, model) = (encoding.enabled(), encoding.model);
-        let (circuit, mut machine) = (
-            &mut encoding.circuit,
-            Machine {
-                overtaken: Vec::new(),
-                ..self.clone()
-            },
-        );
+        let (circuit, mut machine) =
+            (&mut encoding.circuit, Machine { overtaken: Vec::new(), ..self.clone() });
         let alive = circuit.any(&enabled);
         let mut legal = vec![circuit.or(self.moves, !alive)];
         for &(promise, kept) in &tableau.promises {
@@ -139,21 +115,15 @@ impl Machine {
         machine.latches.extend(anchor.iter().map(|&bit| (bit, bit)));
         let (at_anchor, starts) = (circuit.equal(&state, &anchor), circuit.input());
         let (begun, _) = machine.remember(circuit, Wire::TRUE);
-        legal.extend([
-            circuit.or(!starts, at_anchor),
-            circuit.or(begun, tableau.root),
-        ]);
+        legal.extend([circuit.or(!starts, at_anchor), circuit.or(begun, tableau.root)]);
         let (looped, looping) = machine.remember(circuit, starts);
 
         let mut in_loop = |circuit: &mut Circuit, event: Wire| {
             let event = circuit.and(looping, event);
             machine.remember(circuit, event).0
         };
-        let mut closed: Vec<Wire> = tableau
-            .justice
-            .iter()
-            .map(|&justice| in_loop(circuit, justice))
-            .collect();
+        let mut closed: Vec<Wire> =
+            tableau.justice.iter().map(|&justice| in_loop(circuit, justice)).collect();
         for (process, fairness) in model.fair_processes() {
             let own: Vec<Wire> = model
                 .actions
@@ -172,12 +142,7 @@ impl Machine {
             closed.push(circuit.or(moved, excused));
         }
         closed.extend([looped, at_anchor]);
-        Machine {
-            moves: circuit.all(&legal),
-            bad: circuit.all(&closed),
-            looping,
-            ..machine
-        }
+        Machine { moves: circuit.all(&legal), bad: circuit.all(&closed), looping, ..machine }
     }
 
     /// The run in which the wires have these values at each time from 0 to `steps`.

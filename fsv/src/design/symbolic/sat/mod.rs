@@ -54,11 +54,8 @@ pub fn run(board: &Board) {
                 machines.push((query, true, steps.reaching(encoding.test(goal))))
             }
             Question::Run(formula) => {
-                let tableaux = Tableau::of(
-                    &mut encoding,
-                    &Formula::new(&board.model.exprs, formula),
-                    false,
-                );
+                let tableaux =
+                    Tableau::of(&mut encoding, &Formula::new(&board.model.exprs, formula), false);
                 machines.push((query, false, steps.looping(&mut encoding, &tableaux[0])));
             }
             Question::Refute { .. } if board.settings.engine == Engine::Auto => {}
@@ -80,11 +77,8 @@ pub fn run(board: &Board) {
         &encoding.circuit,
     );
     let tasks = machines.iter().map(|&(query, is_goal, ref machine)| {
-        let proof = if is_goal {
-            board.settings.chosen.proof.unwrap_or(Proof::Auto)
-        } else {
-            Proof::None
-        };
+        let proof =
+            if is_goal { board.settings.chosen.proof.unwrap_or(Proof::Auto) } else { Proof::None };
         Task {
             query,
             is_goal,
@@ -95,24 +89,18 @@ pub fn run(board: &Board) {
                 .then(|| Induction::new(circuit, machine, &budget)),
             ic3: matches!(proof, Proof::Auto | Proof::Ic3)
                 .then(|| Ic3::new(&encoding, &sweep, machine.bad, &budget)),
-            depth: board
-                .settings
-                .chosen
-                .depth
-                .unwrap_or(if proof == Proof::None {
-                    DEFAULT_DEPTH
-                } else {
-                    usize::MAX
-                }),
+            depth: board.settings.chosen.depth.unwrap_or(if proof == Proof::None {
+                DEFAULT_DEPTH
+            } else {
+                usize::MAX
+            }),
         }
     });
     let (mut tasks, mut effort): (Vec<Task>, _) = (tasks.collect(), FIRST_BUDGET);
     tasks.sort_by_key(|task| !board.queries[task.query].is_hint());
     while !tasks.is_empty() && !board.is_stopped() {
         tasks.retain_mut(|task| {
-            let proved = machines
-                .iter()
-                .filter(|machine| machine.1 && board.is_absent(machine.0));
+            let proved = machines.iter().filter(|machine| machine.1 && board.is_absent(machine.0));
             if let Some(induction) = &mut task.induction {
                 proved.for_each(|machine| induction.assume(!machine.2.bad));
             }
@@ -149,9 +137,8 @@ impl Task<'_> {
                 && self.proof != Proof::Ic3
                 && self.bmc.cleared() <= self.depth)
         {
-            if let Some(path) = self
-                .to_beat
-                .take_if(|path| path.actions.len() == self.bmc.cleared())
+            if let Some(path) =
+                self.to_beat.take_if(|path| path.actions.len() == self.bmc.cleared())
             {
                 board.post(self.query, Finding::found(path, true), IC3);
             } else if self.bmc.cleared() > turn {
@@ -189,10 +176,8 @@ impl Task<'_> {
     }
 
     fn frames(&mut self, board: &Board, _: &Encoding) -> Result<(), Spent> {
-        while let Some(ic3) = self
-            .ic3
-            .as_mut()
-            .filter(|ic3| ic3.cleared() <= self.depth && board.is_open(self.query))
+        while let Some(ic3) =
+            self.ic3.as_mut().filter(|ic3| ic3.cleared() <= self.depth && board.is_open(self.query))
         {
             let finding = match ic3.deepen()? {
                 Some(Verdict::Proved) => Finding::ABSENT,

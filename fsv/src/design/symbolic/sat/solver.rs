@@ -58,9 +58,7 @@ impl Frame {
     }
 
     pub fn get(&self, wire: Wire) -> Option<Lit> {
-        self.0
-            .get(&wire.node())
-            .map(|&lit| if wire.is_negated() { !lit } else { lit })
+        self.0.get(&wire.node()).map(|&lit| if wire.is_negated() { !lit } else { lit })
     }
 }
 
@@ -83,11 +81,7 @@ impl Solver {
         let mut inner = batsat::Solver::new(batsat::SolverOpts::default(), budget.clone());
         let falsity = Lit::new(inner.new_var_default(), true);
         inner.add_clause_reuse(&mut vec![!falsity]);
-        Solver {
-            inner,
-            budget: budget.clone(),
-            falsity,
-        }
+        Solver { inner, budget: budget.clone(), falsity }
     }
 
     pub fn fresh(&mut self) -> Lit {
@@ -96,8 +90,7 @@ impl Solver {
     }
 
     pub fn add(&mut self, clause: impl IntoIterator<Item = Lit>) {
-        self.inner
-            .add_clause_reuse(&mut clause.into_iter().collect());
+        self.inner.add_clause_reuse(&mut clause.into_iter().collect());
     }
 
     /// The literal of `wire` in this copy, adding the gates that it needs.
@@ -126,23 +119,14 @@ impl Solver {
     }
 
     pub fn solve(&mut self, assumptions: &[Lit]) -> Result<bool, Spent> {
-        let result = if self.budget.stop() {
-            lbool::UNDEF
-        } else {
-            self.inner.solve_limited(assumptions)
-        };
-        if result == lbool::UNDEF {
-            Err(Spent)
-        } else {
-            Ok(result == lbool::TRUE)
-        }
+        let result =
+            if self.budget.stop() { lbool::UNDEF } else { self.inner.solve_limited(assumptions) };
+        if result == lbool::UNDEF { Err(Spent) } else { Ok(result == lbool::TRUE) }
     }
 
     /// The value of a wire in the last model. One that nothing needed is an input, and counts as false.
     pub fn value(&self, frame: &Frame, wire: Wire) -> bool {
-        frame.get(wire).map_or(wire.is_negated(), |lit| {
-            self.inner.value_lit(lit) == lbool::TRUE
-        })
+        frame.get(wire).map_or(wire.is_negated(), |lit| self.inner.value_lit(lit) == lbool::TRUE)
     }
 
     /// Whether the last refutation used this assumption.

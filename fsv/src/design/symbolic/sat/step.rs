@@ -50,8 +50,7 @@ impl<'a> Step<'a> {
 
     /// While `switch` is true, not all of `lits` are.
     pub fn exclude(&mut self, switch: Lit, lits: &[Lit]) {
-        self.solver
-            .add(lits.iter().chain([&switch]).map(|&lit| !lit));
+        self.solver.add(lits.iter().chain([&switch]).map(|&lit| !lit));
     }
 
     /// Solves with `lits` excluded for this call alone.
@@ -65,8 +64,6 @@ impl<'a> Step<'a> {
     }
 
     pub fn values(&self, wires: impl Iterator<Item = Wire>) -> Vec<Wire> {
-        wires
-            .map(|wire| wire.is(self.solver.value(&self.now, wire)))
-            .collect()
+        wires.map(|wire| wire.is(self.solver.value(&self.now, wire))).collect()
     }
 }

@@ -29,15 +29,10 @@ impl Sweep {
         let mut state: FxHashMap<usize, Wire> = FxHashMap::default();
         let (mut stages, mut choices) = (Vec::new(), Vec::new());
         for step in &encoding.steps {
-            let roots = step
-                .updates
-                .iter()
-                .flat_map(|&(bit, new)| [bit, new])
-                .chain([step.guard]);
+            let roots = step.updates.iter().flat_map(|&(bit, new)| [bit, new]).chain([step.guard]);
             let read = roots.flat_map(|root| circuit.cone(root, |_| false));
-            let mut replaced: FxHashMap<usize, Wire> = read
-                .filter_map(|node| Some((node, *state.get(&node)?)))
-                .collect();
+            let mut replaced: FxHashMap<usize, Wire> =
+                read.filter_map(|node| Some((node, *state.get(&node)?))).collect();
             for choice in &step.choices {
                 let own = circuit.input();
                 choices.push(own);
@@ -51,11 +46,7 @@ impl Sweep {
             };
             let written: Vec<_> = step.updates.iter().map(after).collect();
             state.extend(written.iter().map(|&(bit, new)| (bit.node(), new)));
-            stages.push(Stage {
-                selector,
-                fires,
-                written,
-            });
+            stages.push(Stage { selector, fires, written });
         }
         let latches = encoding
             .slots
@@ -63,18 +54,12 @@ impl Sweep {
             .flatten()
             .map(|&bit| (bit, state.get(&bit.node()).copied().unwrap_or(bit)))
             .collect();
-        Sweep {
-            latches,
-            choices,
-            stages,
-        }
+        Sweep { latches, choices, stages }
     }
 
     /// For each action, the input that selects it and the wire that says it is taken.
     pub fn selectors(&self) -> impl Iterator<Item = (Wire, Wire)> {
-        self.stages
-            .iter()
-            .map(|stage| (stage.selector, stage.fires))
+        self.stages.iter().map(|stage| (stage.selector, stage.fires))
     }
 
     /// The single steps of the sweeps that these inputs make from `state`, without detours.
@@ -88,22 +73,16 @@ impl Sweep {
         let mut path = Path::at(decode(&state));
         for inputs in sweeps {
             let value = encoding.circuit.simulate(&[state.clone(), inputs].concat());
-            for (action, stage) in self
-                .stages
-                .iter()
-                .enumerate()
-                .filter(|stage| value(stage.1.fires))
+            for (action, stage) in
+                self.stages.iter().enumerate().filter(|stage| value(stage.1.fires))
             {
                 for &(bit, new) in &stage.written {
                     let at = state.partition_point(|other| other.node() < bit.node());
                     state[at] = bit.is(value(new));
                 }
                 path.push(Some(action), decode(&state));
-                let first = path
-                    .states
-                    .iter()
-                    .position(|earlier| earlier == path.last())
-                    .unwrap_or(0);
+                let first =
+                    path.states.iter().position(|earlier| earlier == path.last()).unwrap_or(0);
                 path.truncate(first);
             }
         }

@@ -26,10 +26,7 @@ impl<'a> Unrolling<'a> {
             facts: Vec::new(),
         };
         this.solver.assert(circuit, &mut this.frames[0], start);
-        machine
-            .latches
-            .iter()
-            .for_each(|latch| _ = this.lit(0, latch.0));
+        machine.latches.iter().for_each(|latch| _ = this.lit(0, latch.0));
         this
     }
 
@@ -44,28 +41,17 @@ impl<'a> Unrolling<'a> {
     fn extend(&mut self) {
         let (machine, now, mut next) = (self.machine, self.steps(), Frame::default());
         for wire in [machine.moves, !machine.bad, machine.valid] {
-            self.solver
-                .assert(self.circuit, &mut self.frames[now], wire);
+            self.solver.assert(self.circuit, &mut self.frames[now], wire);
         }
-        machine
-            .fires
-            .iter()
-            .for_each(|&fire| _ = self.lit(now, fire));
-        machine
-            .latches
-            .iter()
-            .for_each(|&(bit, new)| next.set(bit, self.lit(now, new)));
-        self.facts
-            .iter()
-            .for_each(|&fact| self.solver.assert(self.circuit, &mut next, fact));
+        machine.fires.iter().for_each(|&fire| _ = self.lit(now, fire));
+        machine.latches.iter().for_each(|&(bit, new)| next.set(bit, self.lit(now, new)));
+        self.facts.iter().for_each(|&fact| self.solver.assert(self.circuit, &mut next, fact));
         self.frames.push(next);
     }
 
     fn assume(&mut self, fact: Wire) {
         self.facts.push(fact);
-        self.frames
-            .iter_mut()
-            .for_each(|frame| self.solver.assert(self.circuit, frame, fact));
+        self.frames.iter_mut().for_each(|frame| self.solver.assert(self.circuit, frame, fact));
     }
 
     fn ends_badly(&mut self) -> Result<bool, Spent> {
@@ -76,11 +62,8 @@ impl<'a> Unrolling<'a> {
     fn keep_apart(&mut self, (earlier, later): (usize, usize)) {
         let mut differences = Vec::new();
         for &(bit, _) in &self.machine.latches {
-            let (a, b, differs) = (
-                self.lit(earlier, bit),
-                self.lit(later, bit),
-                self.solver.fresh(),
-            );
+            let (a, b, differs) =
+                (self.lit(earlier, bit), self.lit(later, bit), self.solver.fresh());
             self.solver.add([!differs, a, b]);
             self.solver.add([!differs, !a, !b]);
             differences.push(differs);
@@ -129,24 +112,17 @@ impl<'a> Bmc<'a> {
     pub fn deepen(&mut self, encoding: &Encoding) -> Result<Option<Path>, Spent> {
         let paths = &mut self.paths;
         if paths.ends_badly()? {
-            return Ok(Some(paths.machine.path(
-                encoding,
-                paths.steps(),
-                |time, wire| paths.solver.value(&paths.frames[time], wire),
-            )));
+            return Ok(Some(paths.machine.path(encoding, paths.steps(), |time, wire| {
+                paths.solver.value(&paths.frames[time], wire)
+            })));
         }
         let (now, machine) = (paths.steps(), paths.machine);
         paths.extend();
-        for ((asleep, &(passed, woken)), &fire) in self
-            .asleep
-            .iter_mut()
-            .zip(&machine.overtaken)
-            .zip(&machine.fires)
+        for ((asleep, &(passed, woken)), &fire) in
+            self.asleep.iter_mut().zip(&machine.overtaken).zip(&machine.fires)
         {
-            let ([passed, woken, fire], sleeps) = (
-                [passed, woken, fire].map(|wire| paths.lit(now, wire)),
-                paths.solver.fresh(),
-            );
+            let ([passed, woken, fire], sleeps) =
+                ([passed, woken, fire].map(|wire| paths.lit(now, wire)), paths.solver.fresh());
             paths.solver.add([!passed, woken, sleeps]);
             if let Some(slept) = asleep.replace(sleeps) {
                 paths.solver.add([!slept, woken, sleeps]);
@@ -198,12 +174,8 @@ impl<'a> Induction<'a> {
 
     /// Proves the step case again in a solver that has learnt nothing.
     pub fn confirm(&self) -> Result<bool, Spent> {
-        let mut fresh = Induction::new(
-            self.paths.circuit,
-            self.paths.machine,
-            &self.paths.solver.budget,
-        )
-        .paths;
+        let mut fresh =
+            Induction::new(self.paths.circuit, self.paths.machine, &self.paths.solver.budget).paths;
         self.paths.facts.iter().for_each(|&fact| fresh.assume(fact));
         (0..self.depth()).for_each(|_| fresh.extend());
         self.apart.iter().for_each(|&times| fresh.keep_apart(times));

@@ -1,0 +1,42 @@
+//! Tokens of each released version still replay. Never regenerate these.
+
+use fsv::model::{Builder, Kind};
+use fsv::sync::Arc;
+use fsv::sync::atomic::{AtomicBool, AtomicU8, Ordering::*};
+
+fn stale_read() {
+    let (data, ready) = (AtomicU8::new(0), AtomicBool::new(false));
+    fsv::threads! {
+        || { data.store(1, Relaxed); ready.store(true, Relaxed) },
+        || assert!(!ready.load(Relaxed) || data.load(Relaxed) == 1),
+    };
+}
+
+fn every_cue() {
+    let flag = Arc::new(AtomicBool::new(false));
+    let theirs = flag.clone();
+    fsv::thread::spawn(move || theirs.store(true, Relaxed));
+    let shared = Arc::strong_count(&flag) == 2;
+    let gave_up = !(0..1000).any(|_| flag.load(Relaxed));
+    let spurious = flag.compare_exchange_weak(false, true, Relaxed, Relaxed) == Err(false);
+    assert!(!(shared && gave_up && spurious && fsv::choose(0..3) == 2));
+}
+
+#[test]
+fn version_1() {
+    let samples: [(&str, fn()); 2] = [
+        ("fsv1-pgh1008hpma81c29132gss", stale_read),
+        ("fsv1-rgh101tvy6atjn2q1my31e52n5bvn", every_cue),
+    ];
+    for (token, model) in samples {
+        let mut builder = Builder::new();
+        builder.advice = std::time::Duration::ZERO;
+        builder.replay = Some(token.into());
+        let report = builder.explore(model);
+        assert_eq!(
+            (report.kind, report.runs),
+            (Some(Kind::Panic), 1),
+            "{report}"
+        );
+    }
+}
