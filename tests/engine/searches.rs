@@ -325,3 +325,27 @@ fn the_enumerator_agrees_with_herd() {
         }
     }
 }
+
+#[test]
+fn a_failure_beyond_the_bound_is_only_a_note() {
+    let lost_update = || {
+        let count = fsv::sync::Mutex::new(0);
+        fsv::threads! { adder[2]: |_| {
+            let old = *count.lock().unwrap();
+            *count.lock().unwrap() = old + 1;
+        } };
+        assert_eq!(count.into_inner().unwrap(), 2);
+    };
+    let within = |bound: usize| {
+        builder(Memory::Weak)
+            .set("preemptions", bound)
+            .explore(lost_update)
+    };
+    let (none, one) = (within(0), within(1));
+    assert_eq!(
+        (none.verdict, none.notes.len()),
+        (Verdict::Bounded, 1),
+        "{none}"
+    );
+    assert_eq!((one.kind, one.notes.len()), (Some(Kind::Panic), 0), "{one}");
+}

@@ -108,7 +108,11 @@ impl Report {
             runs: self.runs,
             elapsed: self.elapsed,
         };
-        json::Line::new(&summary).number("seed", self.seed).text("coverage", Some(&self.coverage))
+        let notes = (!self.notes.is_empty()).then(|| self.notes.join(" "));
+        json::Line::new(&summary)
+            .number("seed", self.seed)
+            .text("coverage", Some(&self.coverage))
+            .text("notes", notes.as_deref())
     }
 
     pub(super) fn explanation(&self) -> Option<Explanation> {

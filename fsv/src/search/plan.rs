@@ -50,7 +50,7 @@ pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     // The exhaustive search often needs no more runs than the bounded one, and proves more.
     let (mut attempt, mut main) = (Walker::new(job, exhaustive()), Walker::new(job, bounded()));
     attempt.counts = false;
-    let mut work = 4 * SLICE;
+    let (mut work, mut beyond) = (4 * SLICE, None);
     while main.work() < 8 * LONG_SEARCH {
         match attempt.walk(work) {
             Ok(false) => {}
@@ -66,7 +66,7 @@ pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
                         "An execution beyond this bound fails. To see it, set FSV_REPLAY={token}"
                     )
                 };
-                job.totals().notes.extend(case.counterexample.token.map(note));
+                beyond = case.counterexample.token.map(note);
                 break;
             }
             Err(halt) => return Err(halt),
@@ -77,7 +77,11 @@ pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
         }
     }
     drop(attempt);
-    finish(job, main, Vec::new(), Some(Estimator::new(job, &bounded))).map(|()| coverage)
+    if !main.walk(LONG_SEARCH)? {
+        finish(job, main, Vec::new(), Some(Estimator::new(job, &bounded)))?;
+    }
+    job.totals().notes.extend(beyond);
+    Ok(coverage)
 }
 
 fn explore<'a, S: Search>(job: &'a Job<'a>, root: impl Fn() -> S) -> Result<(), Halt> {

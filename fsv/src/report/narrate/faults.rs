@@ -177,7 +177,11 @@ impl Story<'_> {
             let thread = steps[lock].thread;
             let ended = matches!(self.fault, Fault::Deadlock { .. })
                 && stuck.iter().all(|&other| steps[other].thread != thread);
+            let rereads = [&steps[lock], step].iter().all(|step| step.operation.name == "read");
             match () {
+                _ if thread == step.thread && rereads => {
+                    "itself, and a waiting writer keeps new readers out".to_owned()
+                }
                 _ if thread == step.thread => "itself".to_owned(),
                 _ if ended => format!("{}, which has ended", self.thread(thread)),
                 _ => self.thread(thread),
