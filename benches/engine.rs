@@ -257,7 +257,7 @@ fn print_scaling() {
         time(&Builder::new(), || counter(1)).1
     );
     let [one, two] =
-        [1, 2].map(|workers| time(&with(|builder| builder.workers = workers), || counter(10)).1);
+        [1, 2].map(|workers| time(&with(|builder| builder.workers = workers), retry_loop).1);
     println!(
         "| 1 worker, 2 workers | {one:.1?}, {two:.1?}: {:.2}x |",
         one.as_secs_f64() / two.as_secs_f64()

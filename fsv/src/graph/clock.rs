@@ -5,7 +5,6 @@ pub type Clock = u32;
 
 type Lane = [i32; 4];
 
-#[derive(Clone)]
 pub struct Clocks {
     lanes: Vec<Lane>,
     /// Lanes in each clock.
@@ -16,6 +15,12 @@ pub struct Clocks {
 impl Default for Clocks {
     fn default() -> Self {
         Self { lanes: vec![[0; 4]; 2], width: 1, count: 2 }
+    }
+}
+
+impl Clone for Clocks {
+    fn clone(&self) -> Self {
+        Self { lanes: self.lanes[..self.count as usize * self.width].to_vec(), ..*self }
     }
 }
 

@@ -105,6 +105,12 @@ impl<'m> Runner<'m> {
         &mut self.execution().graph
     }
 
+    /// Trades stacks and heaps, so that a runner that is seldom used needs none of its own.
+    pub fn exchange_memory(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.fibers, &mut other.fibers);
+        self.execution().exchange_memory(other.execution());
+    }
+
     /// Replays the graph, and then extends it until the execution ends.
     pub fn run(&mut self, strategy: &mut dyn Strategy) -> Ending {
         if !std::thread::panicking() {

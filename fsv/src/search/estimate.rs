@@ -3,11 +3,11 @@
 
 use super::job::Job;
 use super::walk::{Search, Task, Walker};
-use crate::runtime::Ending;
+use crate::runtime::{Ending, Runner};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-const WIDTH: usize = 48;
+const WIDTH: usize = 12;
 const MAX_LEVELS: usize = 2000;
 /// It gets one event for this many of the search. Copying graphs makes each of its events dearer.
 const SHARE: u64 = 200;
@@ -42,8 +42,8 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
         Self { parts: parts.into(), ..self }
     }
 
-    /// The search has made `work` more events.
-    pub fn refine(&mut self, work: u64) {
+    /// The search has made `work` more events with `runner`, whose memory this borrows.
+    pub fn refine(&mut self, work: u64, runner: &mut Runner<'a>) {
         self.allowance += work / SHARE;
         // The size of any other search depends on what its own runs find.
         if !S::OPTIMAL
@@ -52,14 +52,15 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
         {
             return;
         }
-        self.sum += self.descend();
+        self.sum += self.descend(runner);
         self.descents += 1.0;
         self.job.totals().estimate = Some(self.sum / self.descents / self.parts);
     }
 
-    fn descend(&mut self) -> f64 {
+    fn descend(&mut self, runner: &mut Runner<'a>) -> f64 {
         let walker = self.walker.get_or_insert_with(|| Walker::new(self.job, (self.root)()));
         walker.counts = false;
+        walker.runner.exchange_memory(runner);
         let graph = crate::graph::Graph::new(self.job.settings.sequentially_consistent);
         let mut level = vec![Task { search: (self.root)(), graph, height: 0 }];
         let (mut weight, mut total) = (1.0, 0.0);
@@ -90,6 +91,7 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
             weight *= children as f64 / next.len() as f64;
             level = next;
         }
+        walker.runner.exchange_memory(runner);
         total
     }
 }

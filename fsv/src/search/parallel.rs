@@ -3,6 +3,7 @@
 
 use super::job::{Halt, Job};
 use super::walk::{Search, Task, Walker};
+use crate::runtime::Runner;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
@@ -55,7 +56,7 @@ struct Pool<'a, S> {
     halted: AtomicBool,
 }
 
-type Chore<'c> = dyn FnMut(u64) -> Result<(), Halt> + 'c;
+type Chore<'a, 'c> = dyn FnMut(u64, &mut Runner<'a>) -> Result<(), Halt> + 'c;
 
 impl<'a, S: Search> Pool<'a, S> {
     /// Waits for a task, until all are done. A helper also waits for a free core.
@@ -84,7 +85,7 @@ impl<'a, S: Search> Pool<'a, S> {
         &self,
         walker: &mut Walker<'a, S>,
         rank: &Rank,
-        chore: &mut Chore<'_>,
+        chore: &mut Chore<'a, '_>,
     ) -> Result<(), (Rank, Halt)> {
         let ranked =
             |halt| (if matches!(halt, Halt::Failed(_)) { rank.clone() } else { Rank::new() }, halt);
@@ -105,13 +106,14 @@ impl<'a, S: Search> Pool<'a, S> {
             }
             slices += 1;
             if slices % SLICES_FOR_EACH_CHORE == 0 {
-                chore(SLICE * SLICES_FOR_EACH_CHORE).map_err(|halt| (Rank::new(), halt))?;
+                chore(SLICE * SLICES_FOR_EACH_CHORE, &mut walker.runner)
+                    .map_err(|halt| (Rank::new(), halt))?;
             }
         }
         Ok(())
     }
 
-    fn carry_out(&self, walker: &mut Walker<'a, S>, rank: &Rank, chore: &mut Chore<'_>) {
+    fn carry_out(&self, walker: &mut Walker<'a, S>, rank: &Rank, chore: &mut Chore<'a, '_>) {
         // If the engine itself panics, the other workers must not wait for this one.
         struct Shift<'p, 'a, S>(&'p Pool<'a, S>);
         impl<S> Drop for Shift<'_, '_, S> {
@@ -134,7 +136,7 @@ impl<'a, S: Search> Pool<'a, S> {
         &self,
         mut walker: Option<Walker<'a, S>>,
         cores: Option<usize>,
-        chore: &mut Chore<'_>,
+        chore: &mut Chore<'a, '_>,
     ) {
         while let Some((rank, task, _busy)) = self.next_task(cores) {
             let walker = match &mut walker {
@@ -159,7 +161,7 @@ pub fn explore<'a, S: Search>(
     job: &'a Job<'a>,
     mut walker: Walker<'a, S>,
     tasks: Vec<Task<S>>,
-    chore: &mut Chore<'_>,
+    chore: &mut Chore<'a, '_>,
 ) -> Result<(), Halt> {
     let count = tasks.len() as u64;
     let tasks = (0..count).map(|index| vec![count - index]).zip(tasks).collect();
@@ -175,7 +177,7 @@ pub fn explore<'a, S: Search>(
                     .map_or(workers, |cores| workers.max(cores.get())),
             );
             (1..workers).for_each(|_| {
-                drop(scope.spawn(move || pool.serve(None, Some(cores), &mut |_| Ok(()))))
+                drop(scope.spawn(move || pool.serve(None, Some(cores), &mut |_, _| Ok(()))))
             });
         }
         pool.carry_out(&mut walker, &vec![0], chore);

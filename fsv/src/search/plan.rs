@@ -101,13 +101,13 @@ fn finish<'a, S: Search>(
     mut estimator: Option<Estimator<'a, '_, S>>,
 ) -> Result<(), Halt> {
     let mut scout = estimator.is_some().then(|| Scout::new(job, job.options()));
-    parallel::explore(job, walker, tasks, &mut |work| {
+    parallel::explore(job, walker, tasks, &mut |work, runner| {
         if let Some(active) = &mut scout
             && active.scout(work / SCOUT_SHARE)?
         {
             scout = None;
         }
-        estimator.iter_mut().for_each(|estimator| estimator.refine(work));
+        estimator.iter_mut().for_each(|estimator| estimator.refine(work, runner));
         Ok(())
     })
 }

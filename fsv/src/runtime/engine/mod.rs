@@ -167,6 +167,11 @@ impl Execution {
         })
     }
 
+    pub fn exchange_memory(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.heap, &mut other.heap);
+        std::mem::swap(&mut self.threads, &mut other.threads);
+    }
+
     #[inline]
     fn admit_threads(&mut self) {
         if self.threads.len() < self.graph.threads.len() {
