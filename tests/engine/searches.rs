@@ -149,6 +149,7 @@ fn bounded_search_finds_every_outcome_within_its_bound() {
                 7,
                 Features {
                     weak_cas: seed % 3 == 0,
+                    spins: seed % 3 == 1,
                     ..PLAIN
                 },
             ),

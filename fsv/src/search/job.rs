@@ -116,8 +116,9 @@ impl<'a> Job<'a> {
             if elapsed >= totals.reported_at + PROGRESS_INTERVAL {
                 totals.reported_at = elapsed;
                 let executions = totals.executions;
+                // An estimate that the search has overtaken says nothing of what is left.
                 let estimated_total =
-                    totals.estimate.map(|estimate| estimate.max(executions as f64));
+                    totals.estimate.filter(|&estimate| estimate > executions as f64);
                 drop(totals);
                 (self.progress)(Progress { executions, elapsed, estimated_total });
             }
