@@ -551,7 +551,7 @@ impl Enumerator<'_> {
                         .rposition(|&(other, index)| other == thread && own[index].fence)
                         .unwrap_or(0)
                 };
-                let is_load = matches!(next, Next::Do(Op::Load(..)));
+                let is_load = matches!(next, Next::Do(Op::Load(..) | Op::AwaitChange(..)));
                 let reorders = is_load
                     && execution.writes(event.at.unwrap())[place + 1..]
                         .iter()
