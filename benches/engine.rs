@@ -231,8 +231,8 @@ fn with(adjust: impl FnOnce(&mut Builder)) -> Builder {
 }
 
 #[cfg(unix)]
-fn print_peak_memory(executions: usize) {
-    let builder = with(|builder| builder.max_permutations = Some(executions));
+fn print_peak_memory(runs: usize) {
+    let builder = with(|builder| builder.max_permutations = Some(runs));
     assert!(builder.explore(|| counter(11)).kind.is_none());
     let mut usage = std::mem::MaybeUninit::<libc::rusage>::zeroed();
     // SAFETY: `getrusage` fills the struct, which is valid when zeroed too.
@@ -241,7 +241,7 @@ fn print_peak_memory(executions: usize) {
         usage.assume_init()
     };
     println!(
-        "| peak memory after {executions} runs | {} (`ru_maxrss`) |",
+        "| peak memory after {runs} runs | {} (`ru_maxrss`) |",
         usage.ru_maxrss
     );
 }
@@ -249,9 +249,10 @@ fn print_peak_memory(executions: usize) {
 fn print_scaling() {
     println!("\n| measure | result |\n|---|---|");
     #[cfg(unix)]
-    [100_000, 10_000_000]
-        .into_iter()
-        .for_each(print_peak_memory);
+    for runs in ["100000", "10000000"] {
+        let mut own_process = std::process::Command::new(std::env::current_exe().unwrap());
+        assert!(own_process.args(["peak", runs]).status().unwrap().success());
+    }
     println!(
         "| a model of one execution | {:.1?} |",
         time(&Builder::new(), || counter(1)).1
@@ -284,7 +285,12 @@ fn main() {
         .filter(|word| !word.starts_with('-'))
         .collect();
     let wanted = |table: &str| tables.is_empty() || tables.iter().any(|name| name == table);
-    // First, so that the other models do not raise the peak of memory.
+    #[cfg(unix)]
+    if let [peak, runs] = &tables[..]
+        && peak == "peak"
+    {
+        return print_peak_memory(runs.parse().unwrap());
+    }
     if wanted("scaling") {
         print_scaling();
     }
