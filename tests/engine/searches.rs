@@ -180,7 +180,7 @@ fn bounded_search_finds_every_outcome_within_its_bound() {
 
 #[test]
 fn samples_are_real_executions() {
-    for seed in seeds(40) {
+    for seed in seeds(120) {
         let ((mut builder, rules), program) = (
             setting(seed),
             program(

@@ -123,8 +123,16 @@ impl Graph {
         self.walk(self.locations[location as usize].last_access, |event| event.previous_access)
     }
 
-    /// Removes the events from stamp `len` on.
+    /// Removes the events from stamp `len` on, between runs.
     pub fn cut(&mut self, len: Stamp) {
+        self.remove_events(len);
+        while self.locations.last().is_some_and(|location| location.last_access == NONE) {
+            self.locations.pop();
+        }
+    }
+
+    /// As `cut`, during a run: waiting threads may have locations that no event has touched.
+    pub fn remove_events(&mut self, len: Stamp) {
         if let Some(oldest) = self.events.get(len as usize) {
             self.clocks.truncate(oldest.clock);
         }
@@ -136,9 +144,6 @@ impl Graph {
             self.unlink(&event);
         }
         self.events.truncate(len as usize);
-        while self.locations.last().is_some_and(|location| location.last_access == NONE) {
-            self.locations.pop();
-        }
     }
 
     /// Takes an event out of its thread and its location, of which it is the newest.

@@ -92,7 +92,7 @@ impl Random {
             return;
         };
         if !graph.try_earlier(access, choice.write, false) {
-            graph.cut(access + 1);
+            graph.remove_events(access + 1);
             graph.try_earlier(
                 access,
                 if event.kind == Kind::Store { event.overwrites } else { event.source },
