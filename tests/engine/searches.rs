@@ -6,6 +6,7 @@ use fsv_oracle::generate::{Features, program, seeds};
 use fsv_oracle::naive::{Answer, Rules, enumerate};
 use fsv_oracle::program::{Outcome, Program};
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
 
 const PLAIN: Features = Features {
     locks: true,
@@ -132,11 +133,16 @@ fn spin_loops_lose_no_outcome_and_no_livelock() {
     }
 }
 
-/// Keeps the exhaustive search, which is tried first, from answering for the bounded one.
+/// Keeps the exhaustive search, which is tried first, from answering for the bounded one: its first
+/// run makes an event that its second does not, so it gives way to the search by schedule.
 fn by_schedule(builder: &Builder, program: &Program) -> (Report, Vec<Outcome>) {
-    let mut builder = builder.clone();
-    builder.shard = Some((1, 1));
-    explore(&builder, || program.run())
+    let first = std::sync::atomic::AtomicBool::new(true);
+    explore(builder, || {
+        if first.swap(false, Relaxed) {
+            fsv::sync::atomic::AtomicBool::new(false).load(Relaxed);
+        }
+        program.run()
+    })
 }
 
 #[test]
@@ -349,4 +355,33 @@ fn a_failure_beyond_the_bound_is_only_a_note() {
         "{none}"
     );
     assert_eq!((one.kind, one.notes.len()), (Some(Kind::Panic), 0), "{one}");
+}
+
+/// Models with hidden state are verified by this search.
+#[test]
+fn the_search_by_schedule_is_complete_with_no_bound() {
+    for seed in seeds(100) {
+        let features = Features {
+            weak_cas: seed % 3 == 0,
+            spins: seed % 3 == 1,
+            ..PLAIN
+        };
+        let ((builder, rules), program) = (setting(seed), program(seed, 7, features));
+        let (answer, (report, outcomes)) =
+            (enumerate(&program, rules), by_schedule(&builder, &program));
+        let context = || format!("seed {seed}: {program:?}");
+        if !fails(&report, &answer, &context) {
+            assert_eq!(set(outcomes), answer.distinct(), "{}", context());
+        }
+    }
+}
+
+#[test]
+fn nine_interchangeable_increments_take_one_execution() {
+    let report = Builder::new().explore(|| {
+        let count = fsv::sync::atomic::AtomicUsize::new(0);
+        fsv::threads! { adder[9]: || count.fetch_add(1, Relaxed) };
+        assert_eq!(count.into_inner(), 9);
+    });
+    assert_eq!((report.verdict, report.executions), (Verdict::Verified, 1));
 }
