@@ -145,10 +145,10 @@ impl Word {
 
     /// # Safety
     /// For `'a`, `target` is valid as an atomic of `size` bytes.
-    pub unsafe fn from_ptr<'a>(target: *mut u8, size: usize, site: Site) -> &'a Word {
+    pub unsafe fn from_ptr<'a>(target: *mut u8, size: usize) -> &'a Word {
         // SAFETY: by the caller's promise.
         let integer = unsafe { Integer::new(target, size) };
-        let address = context::checked(|execution| execution.word_for(integer, site))
+        let address = context::checked(|execution| execution.word_for(integer))
             .unwrap_or_else(|| std::ptr::from_ref(native::alias(integer)).expose_provenance());
         // SAFETY: either is laid out as a word, and lasts as long as the run or the process.
         unsafe { &*std::ptr::with_exposed_provenance(address) }

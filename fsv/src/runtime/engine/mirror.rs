@@ -60,7 +60,7 @@ impl Execution {
     }
 
     /// The address of the word that stands for `integer`.
-    pub fn word_for(&mut self, integer: Integer, _site: Site) -> Option<usize> {
+    pub fn word_for(&mut self, integer: Integer) -> Option<usize> {
         let alive = |mirror: &&Mirror| self.objects[mirror.object].address == mirror.word;
         if let Some(mirror) =
             self.mirrors.iter().filter(alive).find(|mirror| mirror.integer == integer)

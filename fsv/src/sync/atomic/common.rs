@@ -8,11 +8,10 @@ macro_rules! common_methods {
             ///
             /// # Safety
             /// As for std's `from_ptr`.
-            #[track_caller]
             pub unsafe fn from_ptr<'a>(ptr: *mut $value) -> &'a Self {
                 // SAFETY: the caller vouches for `ptr`, and `Self` is a transparent `Word`.
                 unsafe {
-                    let word = Word::from_ptr(ptr.cast(), size_of::<$value>(), Location::caller());
+                    let word = Word::from_ptr(ptr.cast(), size_of::<$value>());
                     &*std::ptr::from_ref(word).cast()
                 }
             }
