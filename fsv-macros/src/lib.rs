@@ -24,7 +24,7 @@ pub fn threads(input: TokenStream) -> TokenStream {
     threads::expand(input.into()).into()
 }
 
-/// The body of `fsv::design!`, which passes the path of the crate first.
+/// The body of `fsv_design::design!`, which passes the path of the crate first.
 #[cfg(feature = "design")]
 #[doc(hidden)]
 #[proc_macro]

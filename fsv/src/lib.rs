@@ -32,8 +32,6 @@ mod search;
 pub mod alloc;
 pub mod cell;
 pub mod crossbeam;
-#[cfg(feature = "design")]
-pub mod design;
 pub mod future;
 pub mod hint;
 pub mod lazy_static;
@@ -54,5 +52,9 @@ pub mod __threads {
     pub use fsv_macros::threads as expand;
 }
 
+// The crate is the module `fsv::design`, and its macro is `fsv::design!`.
+#[cfg(feature = "design")]
+#[doc(inline)]
+pub use fsv_design::{self as design, design};
 pub use fsv_macros::model;
 pub use model::{model, outcomes};

@@ -14,7 +14,7 @@ use quote::quote;
 
 use parse::{Check, Design, Input};
 
-/// The input starts with the path of the fsv crate, which the wrapping `macro_rules!` supplies.
+/// The input starts with the path of `fsv-design`, which the wrapping `macro_rules!` supplies.
 pub fn expand(input: TokenStream) -> TokenStream {
     let Input {
         fsv,
@@ -48,9 +48,9 @@ fn function(fsv: &TokenStream, design: &Design) -> TokenStream {
     quote! {
         #(#attributes)*
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
-        #visibility fn #name(#(#names: #types),*) -> #fsv::design::Design {
+        #visibility fn #name(#(#names: #types),*) -> #fsv::Design {
             #[allow(unused_imports)]
-            use #fsv::design::__private as __fsv;
+            use #fsv::__private as __fsv;
             #body
         }
     }
@@ -74,7 +74,7 @@ fn test(fsv: &TokenStream, check: &Check) -> syn::Result<TokenStream> {
         #[test]
         #(#attributes)*
         fn #name() {
-            #fsv::design::Design::check(&#design #(#options)*);
+            #fsv::Design::check(&#design #(#options)*);
         }
     })
 }

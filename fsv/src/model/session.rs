@@ -9,15 +9,13 @@ use crate::report::progress::{self, Meter};
 use crate::report::text::{fail, refuse};
 use crate::report::{artifacts, narrate, terminal::announce, words::count};
 use crate::search::{Coverage, Progress, Reorder, Settings};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 const REMEDY: &str = "this search will not end soon. Make the model smaller, or start identical \
     threads as `name[n]: || ..`; `retries = pure` and `spurious = 0` cut retry loops; \
     `preemptions = 2` or `random = 100000` check a part; `FSV_SHARD=i/n` splits the work.";
-const UNOPTIMISED: &str = "fsv: note: this build of fsv is unoptimised, and many times slower. \
-    Add to the workspace's Cargo.toml:\n     [profile.dev.package.fsv]\n     opt-level = 3\n";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -161,11 +159,10 @@ impl<'a> Session<'a> {
     }
 
     fn search(&self, settings: &Settings, case: Option<&str>) -> Result<Found, String> {
-        static SLOW_BUILD: Once = Once::new();
         let meter = Meter::new(&self.name, "execution", REMEDY);
         let show = |progress: Progress| {
             if cfg!(unoptimised) {
-                SLOW_BUILD.call_once(|| announce(UNOPTIMISED));
+                progress::note_unoptimised("fsv", progress.elapsed);
             }
             meter.update(progress.executions, progress.estimated_total, progress.elapsed);
         };

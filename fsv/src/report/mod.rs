@@ -1,23 +1,5 @@
-//! What users read: verdicts, progress, and failures as text, HTML, DOT and JSON.
-//!
-//! An [`Explanation`] holds a failure in words, whichever engine found it.
+//! What users read: the reports that designs share, and the words for a code model's failure.
 
-pub mod artifacts;
-pub mod command;
-pub mod dot;
-pub mod exit;
-mod explanation;
-pub mod json;
 pub mod narrate;
-mod page;
-pub mod progress;
-pub mod sorted;
-pub mod source;
-mod table;
-pub mod terminal;
-pub mod text;
-pub mod words;
 
-pub use explanation::{Edit, Explanation, Help, Label, Link, Row, Timeline, Tone};
-pub use fsv_options::{Kind, Verdict};
-pub use source::Place;
+pub use fsv_report::*;

@@ -1,11 +1,11 @@
 // Only signatures are generated for a design with a mistake, so this stands in for the crate.
-mod design {
+mod fsv_design {
     pub struct Design;
     pub mod __private {}
 }
 
 fsv_macros::expand_design! {
-    crate
+    fsv_design
 
     design unknown_name { var x: bool; action a when y { x = true; } }
     design wrong_type { var x: 0..4; action a { x = true; } }

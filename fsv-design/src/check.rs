@@ -1,0 +1,254 @@
+//! A design with its options, and the ways to check it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::board::{Board, Finding, Size};
+use super::lang::builder::Builder;
+use super::lang::model::{Fairness, Model};
+use super::options::{Engine, Proof, Search, Settings};
+use super::report::Report;
+use super::trace::State;
+use super::{drive, generate, query, replay};
+use fsv_report::{Kind, Verdict, command, terminal, text};
+
+/// Why a design cannot be checked: a bad parameter, a bad option, or a limit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(pub(super) String);
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+pub(super) fn or_refuse<T>(result: Result<T, Error>) -> T {
+    result.unwrap_or_else(|error| text::refuse(&error.0))
+}
+
+/// What a function made by [`design!`](crate::design!) returns. Options set here win over the environment.
+#[derive(Clone)]
+#[must_use = "a design does nothing until it is checked"]
+pub struct Design {
+    model: Result<Arc<Model>, Error>,
+    options: Vec<(String, String)>,
+}
+
+pub fn finish(builder: Builder) -> Design {
+    Design { model: builder.into_model().map(Arc::new).map_err(Error), options: Vec::new() }
+}
+
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $ty:ty,)*) => {$(
+        $(#[$doc])*
+        pub fn $name(self, $name: $ty) -> Self {
+            self.option(stringify!($name), &$name.to_string())
+        }
+    )*};
+}
+
+impl Design {
+    /// Sets any option by its name. A bad name or value is an error when the design is checked.
+    pub fn option(mut self, name: &str, value: &str) -> Self {
+        self.options.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    setters! {
+        /// Which engine checks it.
+        engine: Engine,
+        /// The order of the explicit engine's search.
+        search: Search,
+        /// How the SAT engine tries to prove a state unreachable.
+        proof: Proof,
+        /// Gives every process this fairness, whatever it was declared with.
+        fairness: Fairness,
+        /// Checks only this property, and that no value leaves its range.
+        property: &str,
+        /// Whether the explicit engine may use partial-order reduction. On by default.
+        reduction: bool,
+        /// Whether to finish long searches for other properties after one has failed.
+        keep_going: bool,
+        /// The memory budget of each engine. The default is 4,096.
+        megabytes: usize,
+        /// The budget of live BDD nodes.
+        nodes: usize,
+        /// The longest run that the SAT engine tries.
+        depth: usize,
+        /// Makes [`check`](Self::check) pass only if a failure of this kind is found.
+        expect: Kind,
+        /// Checks only the run that a report's token stands for.
+        replay: &str,
+        /// The threads of breadth-first search. The default is one for each core.
+        workers: usize,
+    }
+
+    /// Stops the check after about this long.
+    pub fn max_duration(self, limit: Duration) -> Self {
+        self.option("max_duration", &limit.as_secs_f64().to_string())
+    }
+
+    pub(super) fn model(&self) -> Result<&Arc<Model>, Error> {
+        self.model.as_ref().map_err(Error::clone)
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings, Error> {
+        Settings::new(&self.options).map_err(Error)
+    }
+
+    /// Checks every property, and prints a report of each failure.
+    ///
+    /// # Panics
+    ///
+    /// If a property fails, if the expected failure is not found, or if the check ends short of a
+    /// proof although no option asked for less.
+    pub fn check(&self) {
+        let (settings, report) = (or_refuse(self.settings()), self.explore());
+        let expected = settings.chosen.expect;
+        let met = expected.is_some() && report.failures().any(|failure| failure.kind == expected);
+        let passes = met
+            || (expected.is_none()
+                && (report.verdict == Verdict::Verified
+                    || (report.verdict != Verdict::Failed && settings.accepts_less())));
+        for failure in report.failures().filter(|_| !met) {
+            let Some(mut explanation) = failure.explanation.clone() else {
+                continue;
+            };
+            explanation.replay = failure
+                .replay
+                .as_ref()
+                .map(|token| command::replay(token, command::test_name().as_deref()));
+            explanation.print();
+        }
+        // A pass that is no clean proof must be seen, although the harness hides a passing test's output.
+        if passes && (!report.warnings.is_empty() || !(met || report.verdict == Verdict::Verified))
+        {
+            terminal::announce(&format!("{report}\n"));
+        } else {
+            eprintln!("{report}");
+        }
+        let failure = report.failures().find_map(|failure| failure.explanation.as_ref());
+        match (expected, failure) {
+            _ if passes => {}
+            (Some(kind), _) => text::refuse(&format!(
+                "{} was expected to fail with `{kind}`, but no such failure was found",
+                report.name
+            )),
+            (None, Some(explanation)) => {
+                text::fail(format!("{}: {}", explanation.kind, explanation.headline))
+            }
+            (None, None) => text::refuse(&format!(
+                "{} is not verified; to accept that, set `megabytes`, `max_duration` or `depth`",
+                report.name
+            )),
+        }
+    }
+
+    /// Checks every property, and returns the result.
+    ///
+    /// # Panics
+    ///
+    /// If [`try_explore`](Self::try_explore) would return an error.
+    pub fn explore(&self) -> Report {
+        or_refuse(self.try_explore())
+    }
+
+    /// Checks every property, and returns the result, or why the design cannot be checked.
+    pub fn try_explore(&self) -> Result<Report, Error> {
+        let report = self.run(true)?;
+        self.settings()?
+            .chosen
+            .json
+            .map(|path| report.json().append_to(&path))
+            .transpose()
+            .map_err(Error)?;
+        Ok(report)
+    }
+
+    pub(super) fn run(&self, may_replay: bool) -> Result<Report, Error> {
+        let (started, settings, mut model) =
+            (Instant::now(), self.settings()?, Model::clone(self.model()?));
+        if let Some(fairness) = settings.chosen.fairness {
+            model
+                .processes
+                .iter_mut()
+                .filter(|process| !process.environment)
+                .for_each(|process| process.fairness = fairness);
+        }
+        let token = settings.chosen.replay.as_deref().filter(|_| may_replay);
+        let replayed = token.and_then(|token| replay::split(&model, token));
+        if let (Some(token), None) = (token, replayed) {
+            // One test may check several designs, and the environment's token is for one of them.
+            let note = format!("the replay token `{token}` is not for {}", model.title());
+            if self.options.iter().any(|option| option.1.contains(token)) {
+                return Err(Error(note));
+            }
+            eprintln!("fsv: {note}, so it is checked in full");
+        }
+        let only = replayed.map(|(property, _)| property).or(settings.chosen.property.as_deref());
+        let queries = query::queries(&mut model, only).map_err(Error)?;
+        let model = Arc::new(model);
+        let board = Board::new(&model, &settings, queries);
+        if let Some((property, Some(run))) = replayed {
+            let path = replay::path(&model, run).ok_or_else(|| {
+                Error(format!(
+                    "{} no longer has the run that the replay token stands for",
+                    model.title()
+                ))
+            })?;
+            let method = (Engine::Explicit, "replay");
+            board.give_up("only one run was replayed", method);
+            if let Some(query) = (0..board.queries.len())
+                .find(|&query| board.queries[query].name == property)
+                .filter(|&query| board.confirms(query, &path))
+            {
+                board.post(query, Finding::found(path, false), method);
+            }
+        } else {
+            drive::drive(&board);
+        }
+        Ok(Report::new(&model, board, started.elapsed()))
+    }
+
+    /// Counts the reachable states, with no reduction, and checks nothing.
+    /// If a budget runs out, the size is not [`exact`](Size::exact).
+    pub fn count(&self) -> Result<Size, Error> {
+        let settings = self.settings()?;
+        if settings.engine == Engine::Sat {
+            return Err(Error(
+                "the SAT engine cannot count states; use `explicit` or `bdd`".to_owned(),
+            ));
+        }
+        let board = Board::new(self.model()?, &settings, Vec::new());
+        drive::drive(&board);
+        Ok(board.into_results().2.unwrap_or(Size {
+            states: "0".to_owned(),
+            edges: None,
+            depth: None,
+            exact: false,
+        }))
+    }
+
+    /// The state graph in Graphviz's DOT language, if it has at most 2,000 states.
+    pub fn dot(&self) -> Result<String, Error> {
+        let model = self.model()?;
+        let drawn = generate::with_graph(
+            model,
+            |states, _| states > generate::MAX_DRAWN,
+            |system| {
+                generate::dot(system, |node| State {
+                    model: model.clone(),
+                    values: system.values(node),
+                })
+            },
+        );
+        drawn.ok_or_else(|| {
+            Error(format!(
+                "{} has more than 2,000 states, which is too many to draw",
+                model.title()
+            ))
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! Puts a failed property into words.
+
+use super::lang::model::{Claim, Model};
+use super::lang::semantics::Semantics;
+use super::query::{Purpose, Query};
+use super::trace::{Trace, action_row};
+use fsv_report::words::{count, list};
+use fsv_report::{Explanation, Help, Kind, Label, Row, Tone};
+
+/// The most processes that one note names.
+const MAX_NAMES: usize = 6;
+
+pub fn kind(purpose: Purpose) -> Kind {
+    match purpose {
+        Purpose::InRange => Kind::Panic,
+        Purpose::Deadlock => Kind::Deadlock,
+        Purpose::Property(Claim::Invariant) => Kind::Invariant,
+        Purpose::Property(Claim::Ltl | Claim::Ctl | Claim::FairCtl) => Kind::Temporal,
+        _ => Kind::Unreached,
+    }
+}
+
+/// A report with the steps of a trace, the last of them marked as the fault.
+pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
+    let mut timeline = trace.timeline();
+    let marked = trace.loop_start.unwrap_or(trace.steps.len().saturating_sub(1));
+    timeline.rows[marked..].iter_mut().for_each(|row| {
+        row.tone = if trace.loop_start.is_some() { Tone::Notable } else { Tone::Fault }
+    });
+    let mut details = vec![format!("initially: {}", trace.initial)];
+    if let Some(start) = trace.loop_start.unwrap_or(trace.steps.len()).checked_sub(1) {
+        details.push(format!("after step {}: {}", start + 1, trace.steps[start].state));
+    }
+    Explanation {
+        model: trace.initial.model.title(),
+        kind: kind.to_string(),
+        headline,
+        details,
+        timeline,
+        ..Explanation::default()
+    }
+}
+
+pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bool) -> Explanation {
+    let (title, name, kind) = (model.title(), &query.name, kind(query.purpose));
+    let Some(trace) = trace else {
+        let (headline, label) = match query.purpose {
+            Purpose::RunsExist if query.site == model.site => {
+                (format!("{title} has no initial state"), "every property would hold vacuously")
+            }
+            Purpose::RunsExist => (
+                format!("no fair run of {title} satisfies its assumptions"),
+                "every LTL property would hold vacuously",
+            ),
+            _ => {
+                (format!("`{name}` is never reached in {title}"), "false in every reachable state")
+            }
+        };
+        return Explanation {
+            model: format!("{title} {name}"),
+            kind: kind.to_string(),
+            headline,
+            labels: vec![Label::primary(query.site, label)],
+            ..Explanation::default()
+        };
+    };
+    let steps = count(trace.steps.len() as u64, "step");
+    let mut out = along(trace, kind, format!("`{name}` does not hold in {title}"));
+    out.model = format!("{title} {name}");
+    match query.purpose {
+        Purpose::InRange => fault(model, trace, &mut out),
+        Purpose::Deadlock => {
+            out.headline = format!("{title} deadlocks after {steps}");
+            out.labels
+                .push(Label::primary(query.site, "no action is enabled, and this is no valid end"));
+            out.help.push(Help {
+                text: "if stopping there is intended, say so with `end <condition>;`".to_owned(),
+                edits: Vec::new(),
+            });
+        }
+        Purpose::Property(Claim::Invariant) => {
+            out.labels.push(Label::primary(
+                query.site,
+                if trace.steps.is_empty() {
+                    "false in an initial state".to_owned()
+                } else {
+                    format!("false after {steps}")
+                },
+            ));
+        }
+        _ if trace.loop_start.is_some() => {
+            out.labels.push(Label::primary(query.site, "false on this run, which loops for ever"));
+            starved(model, trace, query.purpose, &mut out);
+        }
+        _ => out.labels.push(Label::primary(
+            query.site,
+            if trace.steps.is_empty() {
+                "false in this initial state"
+            } else {
+                "false, because of the state that this run reaches"
+            },
+        )),
+    }
+    if matches!(kind, Kind::Panic | Kind::Deadlock | Kind::Invariant) && !trace.steps.is_empty() {
+        out.notes.push(
+            if shortest { "no shorter run fails" } else { "a shorter run may fail too" }.to_owned(),
+        );
+    }
+    out
+}
+
+fn fault(model: &Model, trace: &Trace, out: &mut Explanation) {
+    let Some((fault, message)) = Semantics::new(model).fault(&trace.last().values) else {
+        return;
+    };
+    out.headline = format!("{message}, in {}", model.title());
+    out.labels.push(Label::primary(fault.site, message));
+    if let Some(action) = fault.action {
+        out.timeline.rows.iter_mut().for_each(|row| row.tone = Tone::Plain);
+        let row = action_row(model, &mut out.timeline, action, "fails");
+        out.timeline.rows.push(Row { tone: Tone::Fault, place: Some(fault.site.into()), ..row });
+    }
+}
+
+/// Names the processes that could move in the loop and never do, since fairness may be what is missing.
+fn starved(model: &Model, trace: &Trace, purpose: Purpose, out: &mut Explanation) {
+    let (cycle, mut semantics) =
+        (&trace.steps[trace.loop_start.unwrap_or(0)..], Semantics::new(model));
+    let enabled: Vec<Vec<bool>> =
+        cycle.iter().map(|step| semantics.enabled_processes(&step.state.values)).collect();
+    for (always, when, remedy) in
+        [(true, "stays enabled", "`fair`"), (false, "is enabled now and then", "`strongly fair`")]
+    {
+        let passed_over = model.processes.iter().enumerate().filter(|&(index, process)| {
+            let times = enabled.iter().filter(|enabled| enabled[index]).count();
+            !process.environment
+                && times > 0
+                && (times == cycle.len()) == always
+                && cycle.iter().all(|step| step.process() != process.name)
+        });
+        let mut names: Vec<String> =
+            passed_over.map(|(_, process)| format!("`{}`", process.name)).collect();
+        if names.len() > MAX_NAMES {
+            let more = names.split_off(MAX_NAMES - 1).len();
+            names.push(format!("{more} more"));
+        }
+        if !names.is_empty() {
+            let each = if names.len() > 1 { "each of " } else { "" };
+            let hint = if purpose == Purpose::Property(Claim::Ctl) {
+                format!("a {remedy} process under `fair ctl`")
+            } else {
+                format!("declaring it {remedy}")
+            };
+            out.notes.push(format!(
+                "{each}{} {when} in the loop but never moves; {hint} rules out this run",
+                list(&names)
+            ));
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! LTL in negation normal form, and its direct meaning on a run that loops.
+
+use rustc_hash::FxHashMap;
+
+use crate::lang::expr::{Expr, Exprs, Node, Temporal};
+use crate::lang::semantics::{Path, Semantics};
+
+/// A subformula. Operands are indexes of earlier subformulas.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Ltl {
+    /// A predicate of one state, and the value that it must have.
+    Atom(Expr, bool),
+    And(Vec<usize>),
+    Or(Vec<usize>),
+    Next(usize),
+    Until(usize, usize),
+    Release(usize, usize),
+}
+
+pub struct Formula {
+    pub nodes: Vec<Ltl>,
+    pub root: usize,
+}
+
+impl Formula {
+    pub fn new(exprs: &Exprs, expr: Expr) -> Formula {
+        let mut formula = Formula { nodes: Vec::new(), root: 0 };
+        formula.root = formula.add(exprs, expr, true, &mut FxHashMap::default());
+        formula
+    }
+
+    fn add(
+        &mut self,
+        exprs: &Exprs,
+        expr: Expr,
+        positive: bool,
+        known: &mut FxHashMap<(Expr, bool), usize>,
+    ) -> usize {
+        if let Some(&index) = known.get(&(expr, positive)) {
+            return index;
+        }
+        let mut add = |operand: Expr| self.add(exprs, operand, positive, known);
+        let node = match exprs[expr] {
+            Node::Not(inner) => return self.add(exprs, inner, !positive, known),
+            _ if !exprs.is_temporal(expr) => Ltl::Atom(expr, positive),
+            ref junction @ (Node::And(ref items) | Node::Or(ref items)) => {
+                let items = items.iter().map(|&item| add(item)).collect();
+                if matches!(junction, Node::And(_)) == positive {
+                    Ltl::And(items)
+                } else {
+                    Ltl::Or(items)
+                }
+            }
+            Node::Temporal(Temporal::Next, _, b) => Ltl::Next(add(b)),
+            Node::Temporal(Temporal::Until, a, b) if positive => Ltl::Until(add(a), add(b)),
+            Node::Temporal(Temporal::Until, a, b) => Ltl::Release(add(a), add(b)),
+            _ => unreachable!("the macro lets only LTL operators and connectives through here"),
+        };
+        self.nodes.push(node);
+        known.insert((expr, positive), self.nodes.len() - 1);
+        self.nodes.len() - 1
+    }
+}
+
+/// Whether the infinite run that `path` stands for satisfies `formula`.
+///
+/// It reads the expression itself, so it is a check on the normal form and the automata alike.
+pub fn satisfies(semantics: &mut Semantics, formula: Expr, path: &Path) -> bool {
+    let (exprs, len) = (&semantics.model.exprs, path.actions.len());
+    let Some(start) = path.loop_start else {
+        return false;
+    };
+    let after = |position: usize| {
+        if position + 1 == len { start } else { position + 1 }
+    };
+    let mut truth: FxHashMap<Expr, Vec<bool>> = FxHashMap::default();
+    for expr in exprs.cone([formula]).into_iter().filter(|&expr| exprs.is_temporal(expr)) {
+        let mut row = |operand: Expr| match truth.get(&operand) {
+            Some(row) => row.clone(),
+            None => {
+                path.states[..len].iter().map(|state| semantics.holds(operand, state)).collect()
+            }
+        };
+        let rows: Vec<Vec<bool>> = exprs[expr].children().map(&mut row).collect();
+        let mut values = vec![false; len];
+        // Two backward sweeps carry an `until` once round the loop.
+        for at in (0..len).rev().chain((0..len).rev()) {
+            values[at] = match exprs[expr] {
+                Node::Not(_) => !rows[0][at],
+                Node::And(_) => rows.iter().all(|row| row[at]),
+                Node::Or(_) => rows.iter().any(|row| row[at]),
+                Node::Temporal(Temporal::Next, ..) => rows[1][after(at)],
+                _ => rows[1][at] || (rows[0][at] && values[after(at)]),
+            };
+        }
+        truth.insert(expr, values);
+    }
+    truth.get(&formula).map_or_else(|| semantics.holds(formula, &path.states[0]), |row| row[0])
+}

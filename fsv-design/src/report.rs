@@ -1,0 +1,242 @@
+//! The result of a check.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::board::{Answer, Board, Finding, Size};
+use super::lang::model::Model;
+use super::options::Engine;
+use super::query::{Purpose, Query, Question};
+use super::trace::Trace;
+use super::{explain, replay};
+use fsv_report::words::{self, grouped};
+use fsv_report::{Explanation, Kind, Verdict, json};
+
+/// What became of one property. The built-in ones are `deadlock`, `in_range` and `runs_exist`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    pub name: String,
+    pub verdict: Verdict,
+    /// Set if it failed.
+    pub kind: Option<Kind>,
+    /// The engine that answered.
+    pub engine: Engine,
+    /// How it did, such as "breadth-first search" or "IC3".
+    pub method: &'static str,
+    /// The counterexample of a failure, or the witness of a `reachable` or existential CTL property.
+    pub trace: Option<Trace>,
+    /// Whether no shorter trace exists.
+    pub shortest: bool,
+    /// For a verdict short of a proof, how far the check went.
+    pub limit: Option<String>,
+    /// For a failure, the token that replays it.
+    pub replay: Option<String>,
+    pub(super) explanation: Option<Explanation>,
+}
+
+/// The result of [`Design::explore`](super::Design::explore).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The design's name with its parameters.
+    pub name: String,
+    /// The weakest verdict of any property.
+    pub verdict: Verdict,
+    pub properties: Vec<Outcome>,
+    /// Actions that never fire, and implications that hold only vacuously.
+    pub warnings: Vec<String>,
+    /// `None` if no engine counted, as the SAT engine never does.
+    pub size: Option<Size>,
+    pub elapsed: Duration,
+}
+
+fn outcome(
+    model: &Arc<Model>,
+    query: &Query,
+    Answer { finding, method: (engine, method) }: Answer,
+) -> Outcome {
+    let certain = |found: bool| {
+        if found == query.is_wanted() { Verdict::Verified } else { Verdict::Failed }
+    };
+    let (verdict, path, shortest, limit) = match finding {
+        Finding::Found { path, shortest } => (certain(true), path, shortest, None),
+        Finding::Absent { witness } => (certain(false), witness, false, None),
+        Finding::Bounded(depth) => (
+            Verdict::Bounded,
+            None,
+            false,
+            Some(format!("nothing found within {}", words::count(depth as u64, "step"))),
+        ),
+        Finding::Sampled(share) => (
+            Verdict::Sampled,
+            None,
+            false,
+            Some(format!(
+                "estimated coverage {:.2}% at best",
+                (share * 1e4).floor().min(9999.0) / 100.0
+            )),
+        ),
+        Finding::Open(reason) => (Verdict::Incomplete, None, false, Some(reason)),
+    };
+    let (failed, trace) =
+        (verdict == Verdict::Failed, path.as_ref().map(|path| Trace::new(model, path)));
+    // One run does not refute a CTL formula, so its token asks for the whole check.
+    let run = path.as_ref().filter(|_| !matches!(query.question, Question::Refute { .. }));
+    Outcome {
+        name: query.name.clone(),
+        kind: failed.then(|| explain::kind(query.purpose)),
+        replay: failed.then(|| replay::token(model, &query.name, run)),
+        explanation: failed.then(|| explain::failure(model, query, trace.as_ref(), shortest)),
+        verdict,
+        engine,
+        method,
+        trace,
+        shortest,
+        limit,
+    }
+}
+
+impl Report {
+    pub(super) fn new(model: &Arc<Model>, board: Board, elapsed: Duration) -> Report {
+        let engine = board.settings.engine;
+        let (queries, answers, size) = board.into_results();
+        let answered = || queries.iter().zip(&answers);
+        let faulty = answered().any(|(query, answer)| {
+            query.purpose == Purpose::InRange
+                && matches!(answer, Some(Answer { finding: Finding::Found { .. }, .. }))
+        });
+        let unfinished = Answer {
+            finding: Finding::Open("the check stopped at a failure".to_owned()),
+            method: (engine, ""),
+        };
+        let properties: Vec<Outcome> = (answered().filter(|(query, _)| !query.is_hint()))
+            .map(|(query, answer)| {
+                // Past a fault the design has no meaning, so nothing else is settled.
+                let answer =
+                    answer.clone().filter(|_| !faulty || query.purpose == Purpose::InRange);
+                outcome(model, query, answer.unwrap_or_else(|| unfinished.clone()))
+            })
+            .collect();
+        let holds = |name: &str| {
+            properties
+                .iter()
+                .any(|outcome| outcome.name == name && outcome.verdict == Verdict::Verified)
+        };
+        let never = answered().filter(|(_, answer)| {
+            !faulty && matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
+        });
+        let warnings = never.filter_map(|(Query { name, site, purpose, .. }, _)| match purpose {
+            Purpose::Fires => Some(format!("the action `{name}` never fires, at {site}")),
+            Purpose::Antecedent if holds(name) => Some(format!(
+                "`{name}` holds vacuously: the left side of `implies` is never true, at {site}"
+            )),
+            _ => None,
+        });
+        let verdict =
+            properties.iter().map(|outcome| outcome.verdict).max().unwrap_or(Verdict::Verified);
+        Report {
+            name: model.title(),
+            verdict,
+            warnings: warnings.collect(),
+            properties,
+            size,
+            elapsed,
+        }
+    }
+
+    /// The outcome of the property with this name.
+    ///
+    /// # Panics
+    ///
+    /// If no such property was checked.
+    #[track_caller]
+    pub fn property(&self, name: &str) -> &Outcome {
+        match self.properties.iter().find(|outcome| outcome.name == name) {
+            Some(outcome) => outcome,
+            None => panic!("no property `{name}` of {} was checked", self.name),
+        }
+    }
+
+    /// The properties that failed.
+    pub fn failures(&self) -> impl Iterator<Item = &Outcome> {
+        self.properties.iter().filter(|outcome| outcome.verdict == Verdict::Failed)
+    }
+
+    pub(super) fn json(&self) -> json::Line {
+        let failure = self.failures().next();
+        let summary = json::Summary {
+            model: &self.name,
+            verdict: self.verdict,
+            kind: failure.and_then(|failure| failure.kind).map(Kind::as_str),
+            replay: failure.and_then(|failure| failure.replay.as_deref()),
+            executions: 0,
+            runs: 0,
+            elapsed: self.elapsed,
+        };
+        let property = |outcome: &Outcome| {
+            let line = json::Line::default()
+                .text("name", Some(&outcome.name))
+                .text("verdict", Some(outcome.verdict.as_str()));
+            line.text("engine", Some(outcome.engine.as_str()))
+                .number("steps", outcome.trace.as_ref().map(|trace| trace.steps.len()))
+                .finish()
+        };
+        let properties: Vec<String> = self.properties.iter().map(property).collect();
+        let line =
+            json::Line::new(&summary).number("states", self.size.as_ref().map(|size| &size.states));
+        line.number("exact", self.size.as_ref().map(|size| size.exact))
+            .number("properties", Some(format!("[{}]", properties.join(","))))
+    }
+}
+
+impl Outcome {
+    /// The full report of a failure, as [`Design::check`](super::Design::check) prints it.
+    pub fn explanation(&self) -> Option<String> {
+        self.explanation.as_ref().map(|explanation| explanation.text(false, None))
+    }
+}
+
+/// The verdict and the size, then a line for each property and each warning.
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let size = self.size.as_ref().map(|size| {
+            format!(
+                "{} state{}{} in ",
+                grouped(&size.states),
+                if size.states == "1" { "" } else { "s" },
+                if size.exact { "" } else { " visited" }
+            )
+        });
+        write!(
+            f,
+            "fsv: {}: {}, {}{}",
+            self.name,
+            self.verdict,
+            size.unwrap_or_default(),
+            words::time(self.elapsed)
+        )?;
+        let width =
+            self.properties.iter().map(|outcome| words::width(&outcome.name)).max().unwrap_or(0);
+        for Outcome { name, verdict, engine, method, trace, shortest, limit, .. } in
+            &self.properties
+        {
+            let by = (!method.is_empty()).then(|| format!("{engine}: {method}"));
+            let run = trace.as_ref().map(|Trace { steps, loop_start, .. }| {
+                let role = if *verdict == Verdict::Failed { "counterexample" } else { "witness" };
+                let looping = loop_start.map_or(String::new(), |start| {
+                    format!(", the last {} in a loop", steps.len() - start)
+                });
+                format!(
+                    "{}{role} of {}{looping}",
+                    if *shortest { "shortest " } else { "" },
+                    words::count(steps.len() as u64, "step")
+                )
+            });
+            let details: Vec<String> = [by, run, limit.clone()].into_iter().flatten().collect();
+            write!(f, "\n  {name:width$}  {verdict:10}  {}", details.join("; "))?;
+        }
+        self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
+    }
+}
