@@ -60,6 +60,8 @@ pub mod __private {
     pub use super::lang::shape::Shape;
     pub use super::lang::{Initial, Op, Place};
     pub use fsv_macros::expand_design;
+    // The caller may have no `std`.
+    pub use std::vec;
 }
 
 /// Declares designs, and tests that check them. The [front page](crate) has an example.

@@ -33,6 +33,7 @@ pub mod alloc;
 pub mod cell;
 pub mod crossbeam;
 pub mod future;
+mod global_allocator;
 pub mod hint;
 pub mod lazy_static;
 pub mod parking_lot;
@@ -45,6 +46,13 @@ pub mod time;
 pub use steering::{
     __sometimes, MAX_THREADS, assume, choose, explore, skip_branch, stop_exploring,
 };
+
+/// What macros expand to. The crate that calls them may have no `std`.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::global_allocator::Plug;
+    pub use std::{thread_local, vec::Vec};
+}
 
 #[doc(hidden)]
 pub mod __threads {

@@ -16,7 +16,7 @@ pub fn list(items: &[Typed], ty: Ty) -> Typed {
         .max()
         .unwrap_or(Level::Constant);
     Typed::new(
-        quote!(__fsv::Term::List(0, ::std::vec![#(#items),*])),
+        quote!(__fsv::Term::List(0, __fsv::vec![#(#items),*])),
         ty,
         level,
     )

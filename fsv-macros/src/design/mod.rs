@@ -71,7 +71,7 @@ fn test(fsv: &TokenStream, check: &Check) -> syn::Result<TokenStream> {
     });
     let options = options.collect::<syn::Result<Vec<_>>>()?;
     Ok(quote! {
-        #[test]
+        #[::core::prelude::v1::test]
         #(#attributes)*
         fn #name() {
             #fsv::Design::check(&#design #(#options)*);

@@ -39,7 +39,7 @@ impl Scope {
                     .map(|field| self.plain_shape(field))
                     .collect::<Result<_>>()?;
                 Ok((
-                    quote!(__fsv::Shape::Tuple(::std::vec![#(#fields),*])),
+                    quote!(__fsv::Shape::Tuple(__fsv::vec![#(#fields),*])),
                     Ty::Tuple(types),
                 ))
             }

@@ -26,7 +26,7 @@ fn generate(krate: &TokenStream, entries: &[Entry]) -> TokenStream {
     quote!({
         use #krate::__threads as __fsv_threads;
         #(let mut #locals = #values;)*
-        let mut #jobs = ::std::vec::Vec::new();
+        let mut #jobs = #krate::__private::Vec::new();
         #(#locals.add_to(&mut #jobs);)*
         __fsv_threads::run(#jobs);
         (#(#locals.result(),)*)

@@ -19,10 +19,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 #[derive(Debug, Default)]
 pub struct Tracking<A>(pub A);
 
-#[cfg(feature = "allocator")]
-#[global_allocator]
-static ALLOCATOR: Tracking<std::alloc::System> = Tracking(std::alloc::System);
-
 static INSTALLED: AtomicBool = AtomicBool::new(false);
 
 /// Whether a model can run here.

@@ -175,8 +175,8 @@ macro_rules! thread_local {
     ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $init:expr);* $(;)?) => {$(
         $(#[$attribute])*
         $visibility static $name: $crate::thread::LocalKey<$type> = $crate::thread::LocalKey::new(|| $init, {
-            ::std::thread_local! {
-                static NATIVE: ::std::cell::OnceCell<$type> = const { ::std::cell::OnceCell::new() };
+            $crate::__private::thread_local! {
+                static NATIVE: ::core::cell::OnceCell<$type> = const { ::core::cell::OnceCell::new() };
             }
             &NATIVE
         });
