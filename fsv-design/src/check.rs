@@ -111,7 +111,8 @@ impl Design {
         let passes = met
             || (expected.is_none()
                 && (report.verdict == Verdict::Verified
-                    || (report.verdict != Verdict::Failed && settings.accepts_less())));
+                    || (report.verdict != Verdict::Failed
+                        && (report.replayed || settings.accepts_less()))));
         for failure in report.failures().filter(|_| !met) {
             let Some(mut explanation) = failure.explanation.clone() else {
                 continue;
@@ -122,9 +123,8 @@ impl Design {
                 .map(|token| command::replay(token, command::test_name().as_deref()));
             explanation.print();
         }
-        // A pass that is no clean proof must be seen, although the harness hides a passing test's output.
-        if passes && (!report.warnings.is_empty() || !(met || report.verdict == Verdict::Verified))
-        {
+        // The harness will say "ok", and hide what was captured.
+        if passes && !met && (report.falls_short || !report.warnings.is_empty()) {
             terminal::announce(&format!("{report}\n"));
         } else {
             eprintln!("{report}");
@@ -177,22 +177,15 @@ impl Design {
                 .filter(|process| !process.environment)
                 .for_each(|process| process.fairness = fairness);
         }
-        let token = settings.chosen.replay.as_deref().filter(|_| may_replay);
-        let replayed = token.and_then(|token| replay::split(&model, token));
-        if let (Some(token), None) = (token, replayed) {
-            // One test may check several designs, and the environment's token is for one of them.
-            let note = format!("the replay token `{token}` is not for {}", model.title());
-            if self.options.iter().any(|option| option.1.contains(token)) {
-                return Err(Error(note));
-            }
-            eprintln!("fsv: {note}, so it is checked in full");
-        }
-        let only = replayed.map(|(property, _)| property).or(settings.chosen.property.as_deref());
+        let token = may_replay.then(|| replay::chosen(&model, settings.chosen.replay.as_deref()));
+        let token = token.transpose().map_err(Error)?.flatten();
+        let only = token.as_ref().map(|token| &*token.property);
+        let only = only.or(settings.chosen.property.as_deref());
         let queries = query::queries(&mut model, only).map_err(Error)?;
         let model = Arc::new(model);
         let board = Board::new(&model, &settings, queries);
-        if let Some((property, Some(run))) = replayed {
-            let path = replay::path(&model, run).ok_or_else(|| {
+        if let Some(token) = token.as_ref().filter(|token| !token.run.is_empty()) {
+            let path = replay::path(&model, &token.run).ok_or_else(|| {
                 Error(format!(
                     "{} no longer has the run that the replay token stands for",
                     model.title()
@@ -201,7 +194,7 @@ impl Design {
             let method = (Engine::Explicit, "replay");
             board.give_up("only one run was replayed", method);
             if let Some(query) = (0..board.queries.len())
-                .find(|&query| board.queries[query].name == property)
+                .find(|&query| board.queries[query].name == token.property)
                 .filter(|&query| board.confirms(query, &path))
             {
                 board.post(query, Finding::found(path, false), method);
@@ -209,7 +202,7 @@ impl Design {
         } else {
             drive::drive(&board);
         }
-        Ok(Report::new(&model, board, started.elapsed()))
+        Ok(Report::new(&model, board, token.is_some(), started.elapsed()))
     }
 
     /// Counts the reachable states, with no reduction, and checks nothing.

@@ -3,6 +3,8 @@
 pub use fsv_options::design::{Engine, Options, Proof, Search};
 
 const DEFAULT_MEGABYTES: usize = 4096;
+/// How far the SAT engine looks where it has no way to a proof.
+pub const DEFAULT_DEPTH: usize = 20;
 /// What a BDD node takes, with its share of the tables.
 #[cfg(feature = "symbolic")]
 const NODE_BYTES: usize = 32;
@@ -20,9 +22,9 @@ impl Settings {
     /// `calls` are the options that the code sets, in order.
     pub fn new(calls: &[(String, String)]) -> Result<Settings, String> {
         let mut chosen = Options::from_environment()?;
-        let replay = chosen.replay.clone();
+        // `FSV_REPLAY` names one design of the process, so each check asks whether it is meant.
+        chosen.replay = None;
         calls.iter().try_for_each(|(name, text)| chosen.set(name, text))?;
-        chosen.replay = replay.or(chosen.replay);
         let search = chosen.search.unwrap_or(Search::Auto);
         let engine = match chosen.engine.unwrap_or(Engine::Auto) {
             engine @ (Engine::Bdd | Engine::Sat) if !cfg!(feature = "symbolic") => {
@@ -61,11 +63,15 @@ impl Settings {
             .min(MAX_SHARDS)
     }
 
+    /// The length of run beyond which the user has asked the SAT engine not to look.
+    pub fn requested_depth(&self) -> Option<usize> {
+        self.chosen.depth.or((self.chosen.proof == Some(Proof::None)).then_some(DEFAULT_DEPTH))
+    }
+
     /// Whether the user has asked for something that can end short of a proof.
     pub fn accepts_less(&self) -> bool {
-        let Options { megabytes, nodes, depth, max_duration, replay, .. } = &self.chosen;
-        let budgeted =
-            megabytes.or(*nodes).or(*depth).is_some() || max_duration.is_some() || replay.is_some();
+        let Options { megabytes, nodes, depth, max_duration, .. } = &self.chosen;
+        let budgeted = megabytes.or(*nodes).or(*depth).is_some() || max_duration.is_some();
         budgeted || self.engine == Engine::Sat || self.search == Search::Bitstate
     }
 }

@@ -1,21 +1,17 @@
 //! Replay tokens: a design, a property and a run, as one word.
 //!
-//! A token is `d<hash of the title>-<property>`, then `-<numbers>` if it holds a run. The numbers
-//! are the loop's start plus one, the initial values that are free, and for each step its action
-//! plus one, followed by the values that it wrote if it had a choice.
+//! The numbers of a [`DesignToken`]'s run are the loop's start plus one, the initial values that are
+//! free, and for each step its action plus one, followed by the values that it wrote if it had a choice.
 
 use std::ops::ControlFlow;
 
 use super::lang::model::Model;
 use super::lang::semantics::{Path, Semantics};
-use fsv_report::artifacts::stable_hash;
+use fsv_report::replay::{self, DesignToken, Offer};
+use fsv_report::{artifacts::stable_hash, command};
 
 /// A longer run is left out of the token, and is found again by searching.
 const MAX_NUMBERS: usize = 400;
-
-fn prefix(model: &Model) -> String {
-    format!("d{:08x}-", stable_hash(&model.title()))
-}
 
 pub fn token(model: &Model, property: &str, path: Option<&Path>) -> String {
     let mut numbers = Vec::new();
@@ -39,25 +35,39 @@ pub fn token(model: &Model, property: &str, path: Option<&Path>) -> String {
             );
         }
     }
-    let run = (1..=MAX_NUMBERS)
-        .contains(&numbers.len())
-        .then(|| numbers.iter().map(u64::to_string).collect::<Vec<_>>().join("."));
-    format!("{}{property}{}", prefix(model), run.map_or(String::new(), |run| format!("-{run}")))
+    if numbers.len() > MAX_NUMBERS {
+        numbers.clear();
+    }
+    let token = DesignToken {
+        design: stable_hash(&model.title()),
+        test: command::test_name().map(|test| replay::test_number(&test)),
+        property: property.to_owned(),
+        run: numbers,
+    };
+    token.to_string()
 }
 
-/// The property that a token names and the text of its run, if the token is for this design.
-pub fn split<'a>(model: &Model, token: &'a str) -> Option<(&'a str, Option<&'a str>)> {
-    let rest = token.strip_prefix(&prefix(model))?;
-    Some(rest.split_once('-').map_or((rest, None), |(property, run)| (property, Some(run))))
+/// The token to replay: the one in `FSV_REPLAY` if it is for this design, or else the code's.
+pub fn chosen(model: &Model, written: Option<&str>) -> Result<Option<DesignToken>, String> {
+    let fits = |token: &DesignToken| token.design == stable_hash(&model.title());
+    if let Some(Offer::Design(token)) = replay::offer()? {
+        if fits(&token) {
+            replay::claim();
+            return Ok(Some(token));
+        }
+        token.test.into_iter().for_each(replay::note_origin);
+    }
+    let read = |text| {
+        let token = DesignToken::parse(text).filter(fits);
+        token.ok_or_else(|| format!("the replay token `{text}` is not for {}", model.title()))
+    };
+    written.map(read).transpose()
 }
 
 /// The run, if the model still has it.
-pub fn path(model: &Model, run: &str) -> Option<Path> {
-    let mut numbers = run
-        .split('.')
-        .map(|number| number.parse::<u32>().ok())
-        .collect::<Option<Vec<_>>>()?
-        .into_iter();
+pub fn path(model: &Model, run: &[u64]) -> Option<Path> {
+    let numbers = run.iter().map(|&number| u32::try_from(number).ok());
+    let mut numbers = numbers.collect::<Option<Vec<_>>>()?.into_iter();
     let loop_start = (numbers.next()? as usize).checked_sub(1);
     let value = |slot: usize, offset: u32| {
         Some(model.slots[slot].domain.low + i64::from(offset))

@@ -50,6 +50,9 @@ pub struct Report {
     /// `None` if no engine counted, as the SAT engine never does.
     pub size: Option<Size>,
     pub elapsed: Duration,
+    pub(super) replayed: bool,
+    /// Whether some property was checked less far than the options asked.
+    pub(super) falls_short: bool,
 }
 
 fn outcome(
@@ -99,8 +102,13 @@ fn outcome(
 }
 
 impl Report {
-    pub(super) fn new(model: &Arc<Model>, board: Board, elapsed: Duration) -> Report {
-        let engine = board.settings.engine;
+    pub(super) fn new(
+        model: &Arc<Model>,
+        board: Board,
+        replayed: bool,
+        elapsed: Duration,
+    ) -> Report {
+        let (engine, depth) = (board.settings.engine, board.settings.requested_depth());
         let (queries, answers, size) = board.into_results();
         let answered = || queries.iter().zip(&answers);
         let faulty = answered().any(|(query, answer)| {
@@ -136,7 +144,16 @@ impl Report {
         });
         let verdict =
             properties.iter().map(|outcome| outcome.verdict).max().unwrap_or(Verdict::Verified);
+        // A spent budget leaves `bounded` too, at less than the depth that was asked for.
+        let shallow = answered().any(|(query, answer)| match answer {
+            Some(Answer { finding: Finding::Bounded(reached), .. }) if !query.is_hint() => {
+                depth.is_none_or(|depth| *reached < depth)
+            }
+            _ => false,
+        });
         Report {
+            replayed,
+            falls_short: shallow || verdict == Verdict::Incomplete,
             name: model.title(),
             verdict,
             warnings: warnings.collect(),

@@ -23,12 +23,12 @@ pub fn profile_directory() -> &'static Path {
     directory.parent().filter(|_| nested).unwrap_or(directory)
 }
 
-/// `target/fsv/<binary>`, which debug and release builds share.
-static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
+/// `target/fsv`, which debug and release builds share.
+pub static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
     let profile = profile_directory();
     let built_by_cargo = profile.join("deps").is_dir();
     let target = profile.parent().filter(|_| built_by_cargo);
-    target.unwrap_or(profile).join("fsv").join(binary_name())
+    target.unwrap_or(profile).join("fsv")
 });
 
 /// A hash that is the same in every build (FNV-1a).
@@ -45,7 +45,7 @@ pub fn path(model: &str, extension: &str) -> PathBuf {
     if file != name {
         file += &format!("-{:08x}", stable_hash(model));
     }
-    DIRECTORY.join(format!("{file}.{extension}"))
+    ROOT.join(binary_name()).join(format!("{file}.{extension}"))
 }
 
 pub fn write(path: &Path, contents: &str) -> io::Result<()> {

@@ -1,6 +1,7 @@
 //! How far a long check has come: a bar on a terminal, sparse lines in a log.
 
-use super::terminal::{announce, is_live};
+use super::nextest;
+use super::terminal::{self, is_live};
 use super::text::WIDTH;
 use super::words::{self, clip, count, roughly};
 use std::sync::{Mutex, PoisonError};
@@ -40,7 +41,7 @@ impl<'a> Meter<'a> {
     /// Call this a few times a second.
     pub fn update(&self, done: u64, estimated_total: Option<f64>, elapsed: Duration) {
         if elapsed >= QUIET {
-            announce(&self.advance(done, estimated_total, elapsed, is_live()));
+            terminal::write(&self.advance(done, estimated_total, elapsed, is_live()));
         }
     }
 
@@ -83,7 +84,7 @@ impl<'a> Meter<'a> {
 impl Drop for Meter<'_> {
     fn drop(&mut self) {
         if self.state.get_mut().is_ok_and(|state| state.bar_drawn) && is_live() {
-            announce(ERASE_LINE);
+            terminal::write(ERASE_LINE);
         }
     }
 }
@@ -98,7 +99,9 @@ pub fn note_unoptimised(package: &'static str, elapsed: Duration) {
             "this build of {package} is unoptimised, and many times slower. \
              Add to the workspace's Cargo.toml:\n[profile.dev.package.{package}]\nopt-level = 3"
         );
-        announce(&line("note", &advice));
+        if nextest::run().is_none_or(|run| run.is_first(package)) {
+            terminal::announce(&line("note", &advice));
+        }
     }
 }
 

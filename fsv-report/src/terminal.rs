@@ -14,10 +14,18 @@ pub fn wants_colour() -> bool {
     is_live() && io::stdout().is_terminal() && !refused
 }
 
-/// Shows `text` even if the test passes.
-pub fn announce(text: &str) {
+/// Writes past the capture of cargo's harness. nextest shows it only if the test fails.
+pub fn write(text: &str) {
     // A closed standard error is no reason to fail a check.
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Shows `text` even if the test passes, under nextest too.
+pub fn announce(text: &str) {
+    write(text);
+    if let Some(run) = super::nextest::run() {
+        let _ = run.show(text);
+    }
 }
 
 pub fn paint(text: &str, style: Style, colour: bool) -> String {

@@ -6,6 +6,7 @@ mod language;
 #[path = "../../examples/designs/models.rs"]
 mod models;
 mod naive;
+mod process;
 mod random;
 mod reference;
 mod reports;

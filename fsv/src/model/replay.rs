@@ -1,15 +1,20 @@
 //! Which model a token is for, and the failures remembered between runs.
 
-use crate::report::{artifacts, command, exit, terminal, text::Writer};
+use crate::report::replay::{self, Offer};
+use crate::report::{artifacts, command};
 use crate::search::{Settings, Token};
 use fsv_options::value;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::{cell::Cell, fmt, fs, path::PathBuf, str::FromStr, sync::Once};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::{cell::Cell, fmt, fs, num::NonZeroU16, path::PathBuf, str::FromStr};
 
-/// A token as users see it: the engine's, and after a `+` the member of a family that it is for.
+/// A token as users see it: the engine's, then `.ordinal` and `+case` where it has them.
 #[derive(Clone, Debug)]
 pub struct Ticket {
     pub token: Token,
+    /// How many models its test ran before. The engine's token has only the sum of this and the
+    /// test's number, which does not tell whose it is once the test has lost that model.
+    pub ordinal: Option<NonZeroU16>,
+    /// The member of a family that it is for.
     pub case: Option<String>,
 }
 
@@ -17,19 +22,23 @@ impl FromStr for Ticket {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let text = value::trim(text);
-        let (token, case) = match text.split_once('+') {
-            Some((token, case)) => (token, Some(case.to_lowercase())),
+        let split = |text, mark| match str::split_once(text, mark) {
+            Some((head, tail)) => (head, Some(tail)),
             None => (text, None),
         };
+        let (text, case) = split(value::trim(text), '+');
+        let (token, ordinal) = split(text, '.');
         let token = token.parse()?;
-        Ok(Self { token, case })
+        let ordinal = ordinal.map(|digits| digits.trim_end_matches(['”', '’']).parse()).transpose();
+        let ordinal = ordinal.map_err(|_| "the replay token is damaged after its `.`")?;
+        Ok(Self { token, ordinal, case: case.map(str::to_lowercase) })
     }
 }
 
 impl fmt::Display for Ticket {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.token)?;
+        self.ordinal.iter().try_for_each(|ordinal| write!(f, ".{ordinal}"))?;
         self.case.iter().try_for_each(|case| write!(f, "+{case}"))
     }
 }
@@ -41,35 +50,15 @@ impl Ticket {
         })
     }
 
-    /// The ticket in `FSV_REPLAY`. From now on the process fails unless some model [`claim`]s it.
+    /// The ticket in `FSV_REPLAY`, unless that holds a design's token.
     pub fn from_environment() -> Result<Option<Self>, String> {
-        static WATCH: Once = Once::new();
-        let Some(text) = value::variable("FSV_REPLAY", |text| Ok(text.to_owned()))? else {
+        let Some(Offer::Model(text)) = replay::offer()? else {
             return Ok(None);
         };
         let ticket = Self::parse("FSV_REPLAY", &text)?;
-        WATCH.call_once(|| exit::at_exit(fail_unless_claimed));
+        let ordinal = ticket.ordinal.map_or(0, NonZeroU16::get);
+        replay::note_origin(ticket.token.identity().wrapping_sub(ordinal));
         Ok(Some(ticket))
-    }
-}
-
-static CLAIMED: AtomicBool = AtomicBool::new(false);
-
-/// Notes that `FSV_REPLAY` has met its model.
-pub fn claim() {
-    CLAIMED.store(true, Relaxed);
-}
-
-extern "C" fn fail_unless_claimed() {
-    if !CLAIMED.load(Relaxed) {
-        let mut out = Writer::new(terminal::wants_colour());
-        out.error("", "the token in `FSV_REPLAY` is for none of the models that ran");
-        out.note(
-            "nothing was replayed. The token is from another test, or it is stale. Use the whole \
-             command from its report, or unset `FSV_REPLAY`.",
-        );
-        terminal::announce(&out.text);
-        exit::fail();
     }
 }
 
@@ -102,8 +91,14 @@ impl Identity {
 
     /// The models of one test get consecutive numbers, so they never collide.
     pub fn number(&self) -> u16 {
-        let hash = artifacts::stable_hash(self.test.as_deref().unwrap_or_default());
-        (hash ^ (hash >> 16)).wrapping_add(self.ordinal) as u16
+        let test = replay::test_number(self.test.as_deref().unwrap_or_default());
+        test.wrapping_add(self.ordinal as u16)
+    }
+
+    /// The ticket for a failure of this model.
+    pub fn ticket(&self, token: Token, case: Option<String>) -> Ticket {
+        let ordinal = NonZeroU16::new(self.ordinal as u16).filter(|_| self.test.is_some());
+        Ticket { token, ordinal, case }
     }
 }
 

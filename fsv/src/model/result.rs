@@ -34,6 +34,8 @@ pub struct Report {
     pub notes: Vec<String>,
     /// What was covered, in words.
     pub(super) coverage: String,
+    /// Whether the search left out executions although no option asked it to.
+    pub(super) restricted: bool,
     pub(super) failure: Option<Arc<Failure>>,
 }
 

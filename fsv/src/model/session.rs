@@ -1,13 +1,13 @@
 //! One check of one model, from its options to its report.
 
-use super::replay::{self, Identity, Memo, Ticket};
+use super::replay::{Identity, Memo, Ticket};
 use super::result::Failure;
 use super::subject::{Found, Subject};
 use super::{Audit, Builder, Report, Verdict};
 use crate::orderings::{self, Trial, Trials};
 use crate::report::progress::{self, Meter};
 use crate::report::text::{fail, refuse};
-use crate::report::{artifacts, narrate, terminal::announce, words::count};
+use crate::report::{artifacts, narrate, replay, terminal::announce, words::count};
 use crate::search::{Coverage, Progress, Reorder, Settings};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -29,7 +29,7 @@ pub struct Session<'a> {
     subject: &'a dyn Subject,
     purpose: Purpose,
     name: String,
-    test: Option<String>,
+    identity: Identity,
     settings: Settings,
     /// Runs of all the searches so far.
     runs: AtomicU64,
@@ -45,7 +45,7 @@ impl<'a> Session<'a> {
             subject,
             purpose,
             name: builder.name.clone().unwrap_or_else(|| identity.name()),
-            test: identity.test,
+            identity,
             settings,
             runs: AtomicU64::new(0),
         }
@@ -80,14 +80,15 @@ impl<'a> Session<'a> {
     }
 
     fn pass(&self, report: &Report) {
+        let incomplete = report.verdict == Verdict::Incomplete;
         // The harness will say "ok", and hide what was captured.
-        if report.verdict == Verdict::Incomplete {
+        if incomplete || report.restricted || !report.notes.is_empty() {
             announce(&format!("{report}\n"));
         } else {
             report.print();
-            if self.builder.audit {
-                self.audit().publish();
-            }
+        }
+        if self.builder.audit && !incomplete {
+            self.audit().publish();
         }
     }
 
@@ -109,7 +110,7 @@ impl<'a> Session<'a> {
     fn investigate(&self) -> Result<Report, String> {
         let start = Instant::now();
         let (replay, stray) = self.tickets()?;
-        if let Some(Ticket { token, case }) = replay {
+        if let Some(Ticket { token, case, .. }) = replay {
             let settings = Settings { replay: Some(token), ..self.settings.clone() };
             let found = self.search(&settings, case.as_deref())?;
             return Ok(self.report(found, start, false));
@@ -177,14 +178,14 @@ impl<'a> Session<'a> {
         let (mut kind, mut replay) = (None, None);
         let failure = finding.failure.map(|failure| {
             kind = Some(narrate::kind(&failure.fault));
-            replay = failure.token.map(|token| Ticket { token, case }.to_string());
+            replay = failure.token.map(|token| self.identity.ticket(token, case).to_string());
             let budget = if advise { self.builder.advice } else { Duration::ZERO };
             Arc::new(Failure {
                 advice: orderings::advise(&failure.fault, &failure.trace, budget, self),
                 fault: failure.fault,
                 trace: failure.trace,
                 detail,
-                test: self.test.clone(),
+                test: self.identity.test.clone(),
                 unfolded: self.builder.log,
             })
         });
@@ -200,6 +201,7 @@ impl<'a> Session<'a> {
             seed: sampled.map(|(_, seed)| seed),
             notes: finding.notes,
             coverage,
+            restricted: finding.coverage == Coverage::Restricted,
             failure,
         }
     }

@@ -14,7 +14,7 @@ use super::tableau::Tableau;
 use crate::board::{Board, Finding, Method};
 use crate::lang::semantics::Path;
 use crate::logic::ltl::Formula;
-use crate::options::{Engine, Proof};
+use crate::options::{DEFAULT_DEPTH, Engine, Proof};
 use crate::query::Question;
 use ic3::{Ic3, Verdict};
 use machine::Machine;
@@ -29,7 +29,6 @@ const FIRST_BUDGET: u64 = 256;
 const HINT_BUDGET: u64 = 1 << 12;
 /// Nor is the proof that a path is shortest worth more than this.
 const SHORTEST_BUDGET: u64 = 1 << 16;
-const DEFAULT_DEPTH: usize = 20;
 
 /// One question, and how far each method has come with it.
 struct Task<'a> {
