@@ -2,10 +2,9 @@
 
 use super::plan::{Plan, Reached, Slot, Strength};
 use super::{Change, Trial, Trials, change};
-use crate::report::narrate::Brief;
 use crate::report::text::Writer;
-use crate::report::{Help, Label, exit, sorted, terminal, words::count};
-use std::{fmt, sync::Mutex};
+use crate::report::{Help, Label, sorted, words::count};
+use std::fmt;
 
 /// The orderings that some models need, and those that they do not. It displays as a report.
 ///
@@ -15,17 +14,17 @@ use std::{fmt, sync::Mutex};
 #[derive(Clone, Debug)]
 #[must_use = "an audit is not printed until it is displayed"]
 pub struct Audit {
-    models: Vec<String>,
-    needs: Vec<(Slot, Need)>,
+    pub(super) models: Vec<String>,
+    pub(super) needs: Vec<(Slot, Need)>,
     /// Whether every trial covered every execution.
-    proved: bool,
+    pub(super) proved: bool,
 }
 
 #[derive(Clone, Debug)]
-struct Need {
-    strength: Strength,
+pub(super) struct Need {
+    pub(super) strength: Strength,
     /// A model that fails with less, and how. It is `None` if the model's budget ran out first.
-    guard: Option<(String, Brief)>,
+    pub(super) guard: Option<(String, String)>,
 }
 
 pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
@@ -50,7 +49,7 @@ pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
                     need.strength = weaker;
                     break;
                 }
-                Trial::Fails(failure) => need.guard = Some((name.to_owned(), failure)),
+                Trial::Fails(failure) => need.guard = Some((name.to_owned(), failure.to_string())),
                 Trial::OutOfTime => audit.proved = false,
             }
         }
@@ -60,16 +59,6 @@ pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
         }
     }
     Ok(audit)
-}
-
-/// The audits that this process has printed, as one.
-static PUBLISHED: Mutex<Option<Audit>> = Mutex::new(None);
-
-extern "C" fn print_together() {
-    let audit = PUBLISHED.lock().ok().and_then(|mut audit| audit.take());
-    if let Some(audit) = audit {
-        terminal::announce(&format!("{}\n\n", audit.text(terminal::wants_colour())));
-    }
 }
 
 impl Audit {
@@ -109,19 +98,6 @@ impl Audit {
         (self.needs.iter()).map(|(slot, need)| Change::new(slot, need.strength))
     }
 
-    /// Adds this to the one audit that is printed when the process ends, since a later test may
-    /// need what this one does not.
-    pub(crate) fn publish(self) {
-        let mut published = PUBLISHED.lock().unwrap();
-        *published = Some(match published.take() {
-            Some(earlier) => earlier.and(self),
-            None => {
-                exit::at_exit(print_together);
-                self
-            }
-        });
-    }
-
     fn label(&self, slot: &Slot, need: &Need) -> Label {
         let change = Change::new(slot, need.strength);
         let ordering = change.naming(change.to);
@@ -135,7 +111,7 @@ impl Audit {
         Label::context(slot.place, text)
     }
 
-    fn text(&self, colour: bool) -> String {
+    pub(super) fn text(&self, colour: bool) -> String {
         let mut out = Writer::new(colour);
         let models = match self.models.first() {
             Some(model) if self.models.len() == 1 => format!("`{model}`"),

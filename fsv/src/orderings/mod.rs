@@ -6,7 +6,9 @@
 mod advice;
 mod audit;
 mod change;
+mod joint;
 mod plan;
+mod record;
 
 pub use advice::{Advice, advise};
 pub use audit::{Audit, audit};

@@ -31,6 +31,11 @@ impl Strength {
         found.map_or(Self::SEQ_CST, |&(strength, _)| strength)
     }
 
+    /// The strength that displays as `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().map(|(strength, _)| strength).find(|it| it.to_string() == name)
+    }
+
     pub fn ordering(self) -> Ordering {
         let found = Self::ALL.iter().find(|(it, _)| *it == self);
         found.map_or(Ordering::SeqCst, |&(_, ordering)| ordering)
@@ -47,6 +52,12 @@ impl Strength {
     /// As much of this as an access with only `half` can have.
     fn limited_to(self, half: Self) -> Self {
         if self == Self::SEQ_CST { self } else { Self(self.0 & half.0) }
+    }
+}
+
+impl std::fmt::Display for Strength {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}", self.ordering())
     }
 }
 
