@@ -10,3 +10,4 @@ mod programs;
 mod replay;
 mod structures;
 mod text;
+mod workspace;
