@@ -27,7 +27,7 @@ impl Writer {
         Self { text: String::new(), colour, sources: Sources::default() }
     }
 
-    /// "error[kind]: text", or "error: text" for an empty kind.
+    /// `error[kind]: text`, or `error: text` for an empty kind.
     pub fn error(&mut self, kind: &str, text: &str) {
         let label = match kind {
             "" => "error".into(),
