@@ -80,6 +80,8 @@ words! {
         Invariant = "invariant",
         /// A design breaks an LTL or CTL property.
         Temporal = "temporal",
+        /// The model did something that fsv cannot follow.
+        Unmodelled = "unmodelled",
     }
 }
 

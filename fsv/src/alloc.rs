@@ -1,9 +1,8 @@
 //! [`std::alloc`], and values that a model checks for leaks and use after free.
 
 use crate::parts::Op;
-use crate::runtime::{self, Lease, Operation, Role, Site};
+use crate::runtime::{Lease, Operation, Role, Site};
 use std::fmt;
-use std::panic::Location;
 
 pub use crate::runtime::Tracking;
 pub use std::alloc::{GlobalAlloc, Layout, LayoutError, System, handle_alloc_error};
@@ -14,22 +13,14 @@ const GET: Op = &Operation::new("Track", "get_ref", Role::Primitive);
 
 #[track_caller]
 fn track(block: *mut u8) -> *mut u8 {
-    if runtime::in_model() && !block.is_null() {
-        let lease = std::rc::Rc::new(Lease::new("allocation", Location::caller()));
-        runtime::set_execution_value(block.addr(), std::rc::Rc::as_ptr(&lease).cast_mut().cast());
-        runtime::at_execution_end(Box::new(move || drop(lease)));
+    if !block.is_null() {
+        Lease::take_for(block, Site::caller());
     }
     block
 }
 
 fn untrack(block: *mut u8) {
-    if runtime::in_model() {
-        // SAFETY: only `track` uses a block's address as a key, for a lease.
-        let lease = unsafe { runtime::execution_value(block.addr()).cast::<Lease>().as_ref() };
-        if let Some(lease) = lease {
-            lease.release(DEALLOC);
-        }
-    }
+    Lease::of(block).release(DEALLOC);
 }
 
 /// [`std::alloc::alloc`]. A model fails unless [`dealloc`] frees the block exactly once.
@@ -101,20 +92,20 @@ impl<T> Track<T> {
     /// Starts tracking `value`.
     #[track_caller]
     pub fn new(value: T) -> Self {
-        Self { owned: Owned::new("Track", Location::caller()), value }
+        Self { owned: Owned::new("Track", Site::caller()), value }
     }
 
     /// Borrows the value.
     #[track_caller]
     pub fn get_ref(&self) -> &T {
-        self.owned.0.check(GET, Location::caller());
+        self.owned.0.check(std::ptr::from_ref(self).addr(), GET, Site::caller());
         &self.value
     }
 
     /// Borrows the value mutably.
     #[track_caller]
     pub fn get_mut(&mut self) -> &mut T {
-        self.owned.0.check(GET, Location::caller());
+        self.owned.0.check(std::ptr::from_ref(self).addr(), GET, Site::caller());
         &mut self.value
     }
 

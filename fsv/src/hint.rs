@@ -1,14 +1,13 @@
 //! [`std::hint`].
 
-use crate::runtime;
-use std::panic::Location;
+use crate::runtime::{self, Site};
 
 pub use std::hint::*;
 
 /// Says that the thread is spinning. A model finds spin loops with or without it.
 #[track_caller]
 pub fn spin_loop() {
-    runtime::spin_loop(Location::caller());
+    runtime::spin_loop(Site::caller());
 }
 
 /// [`std::hint::unreachable_unchecked`], which panics instead of being undefined.

@@ -1,7 +1,6 @@
 //! What a model's code can tell the search.
 
-use crate::runtime::{self, Exploring, Format, Operation, Role};
-use std::panic::Location;
+use crate::runtime::{self, Exploring, Format, Operation, Role, Site};
 
 /// The most threads that one execution may spawn, counting its main thread.
 pub const MAX_THREADS: usize = runtime::MAX_THREADS;
@@ -30,7 +29,7 @@ fn choose_below(count: usize) -> usize {
     const CHOOSE: Operation =
         Operation::new("fsv", "choose", Role::Primitive).formatted(Format::Unsigned);
     assert!(count > 0, "`choose` needs at least one value");
-    runtime::choose(&CHOOSE, count as u64, Location::caller()) as usize
+    runtime::choose(&CHOOSE, count as u64, Site::caller()) as usize
 }
 
 /// Drops this execution unless `condition` holds. A model fails if none survives.
@@ -64,7 +63,7 @@ macro_rules! sometimes {
 #[track_caller]
 pub fn __sometimes(holds: bool, text: &'static str) {
     if runtime::in_model() {
-        runtime::sometimes(holds, text, Location::caller());
+        runtime::sometimes(holds, text, Site::caller());
     }
 }
 

@@ -1,10 +1,11 @@
 //! Runs the oracle's programs on fsv's types.
 
 use fsv::cell::UnsafeCell;
-use fsv::model::{Builder, Memory};
+use fsv::model::{Builder, Memory, Report};
 use fsv::sync::Mutex;
 use fsv::sync::atomic::{AtomicI64, fence};
 use fsv_oracle::program::{Op, Outcome, Program, SKIPPED, Step};
+use std::sync::atomic::Ordering::Relaxed;
 
 struct State {
     atomics: Vec<AtomicI64>,
@@ -164,10 +165,7 @@ pub fn builder(memory: Memory) -> Builder {
 }
 
 /// The report, and the outcome of each run that got to its end.
-pub fn explore(
-    builder: &Builder,
-    model: impl Fn() -> Outcome + Sync,
-) -> (fsv::model::Report, Vec<Outcome>) {
+pub fn explore<T: Ord + Send>(builder: &Builder, model: impl Fn() -> T + Sync) -> (Report, Vec<T>) {
     let outcomes = std::sync::Mutex::new(Vec::new());
     let report = builder.explore(|| {
         let outcome = model();
@@ -176,4 +174,22 @@ pub fn explore(
     let mut outcomes = outcomes.into_inner().unwrap();
     outcomes.sort();
     (report, outcomes)
+}
+
+/// Keeps the exhaustive search, which is tried first, from answering for the bounded one: its first
+/// run makes an event that its second does not, so it gives way to the search by schedule.
+pub fn by_schedule<T: Ord + Send>(
+    builder: &Builder,
+    model: impl Fn() -> T + Sync,
+) -> (Report, Vec<T>) {
+    let first = std::sync::atomic::AtomicBool::new(true);
+    explore(builder, || {
+        if first.load(Relaxed) {
+            fsv::sync::atomic::AtomicBool::new(false).load(Relaxed);
+        }
+        let outcome = model();
+        // Not before, since a first run that fails must fail again.
+        first.store(false, Relaxed);
+        outcome
+    })
 }

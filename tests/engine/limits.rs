@@ -81,7 +81,7 @@ fn too_many_threads() {
 }
 
 #[test]
-fn a_loop_that_counts_while_it_waits() {
+fn a_loop_that_counts_while_it_waits_is_no_limit() {
     let report = explore(|| {
         let (stop, turns) = (AtomicBool::new(false), AtomicUsize::new(0));
         fsv::threads! {
@@ -91,5 +91,6 @@ fn a_loop_that_counts_while_it_waits() {
             },
         };
     });
-    assert_limit(report, "give it a bound");
+    assert_eq!(report.verdict, Verdict::Bounded, "{report}");
+    assert!(report.notes[0].contains("limits.rs"), "{report}");
 }

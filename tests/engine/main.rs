@@ -3,6 +3,8 @@
 mod interpret;
 mod limits;
 mod litmus;
+mod loops;
 mod realistic;
 mod searches;
 mod tokens;
+mod unmodelled;

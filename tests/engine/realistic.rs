@@ -8,19 +8,19 @@ use fsv::{hint, thread};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic as real;
 
-fn explore(model: impl Fn() + Sync) -> Report {
+pub fn explore(model: impl Fn() + Sync) -> Report {
     Builder::new().explore(model)
 }
 
 #[track_caller]
-fn passes(model: impl Fn() + Sync) -> (Verdict, u64) {
+pub fn passes(model: impl Fn() + Sync) -> (Verdict, u64) {
     let report = explore(model);
     assert_eq!(report.kind, None, "{report}");
     (report.verdict, report.executions)
 }
 
 #[track_caller]
-fn fails(kind: Kind, model: impl Fn() + Sync) -> (String, u64) {
+pub fn fails(kind: Kind, model: impl Fn() + Sync) -> (String, u64) {
     let report = explore(&model);
     assert_eq!(report.kind, Some(kind), "{report}");
     if report.replay.is_some() {
@@ -103,8 +103,8 @@ fn a_std_atomic_may_decide_who_does_what() {
 }
 
 #[test]
-fn a_std_atomic_may_publish_data_but_that_is_no_proof() {
-    let (verdict, _) = passes(|| {
+fn data_that_a_std_atomic_publishes_is_unmodelled() {
+    fails(Kind::Unmodelled, || {
         let (ready, cell, word) = (
             real::AtomicBool::new(false),
             Plain::default(),
@@ -121,21 +121,24 @@ fn a_std_atomic_may_publish_data_but_that_is_no_proof() {
             },
         };
     });
-    assert_ne!(verdict, Verdict::Verified);
 }
 
 #[test]
-fn a_loop_may_wait_for_a_std_atomic() {
+fn a_loop_may_wait_for_a_std_atomic_but_that_is_no_proof() {
     for also_loads in [false, true] {
-        passes(|| {
+        let (verdict, _) = passes(|| {
             let (ready, other) = (real::AtomicBool::new(false), AtomicBool::new(false));
             fsv::threads! {
-                || while !(ready.load(Acquire) || also_loads && other.load(Relaxed)) {
-                    thread::yield_now();
+                || {
+                    other.load(Relaxed);
+                    while !(ready.load(Acquire) || also_loads && other.load(Relaxed)) {
+                        thread::yield_now();
+                    }
                 },
-                || ready.store(true, Release),
+                || (other.load(Relaxed), ready.store(true, Release)),
             };
         });
+        assert_eq!(verdict, Verdict::Bounded);
     }
 }
 

@@ -1,10 +1,10 @@
 //! Each search and reduction against the naive enumerator, on seeded random programs.
 
-use crate::interpret::{Run, builder, explore};
+use crate::interpret::{Run, builder, by_schedule, explore};
 use fsv::model::{Builder, Kind, Memory, Report, Retries, Verdict};
 use fsv_oracle::generate::{Features, program, seeds};
 use fsv_oracle::naive::{Answer, Rules, enumerate};
-use fsv_oracle::program::{Outcome, Program};
+use fsv_oracle::program::Outcome;
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -133,18 +133,6 @@ fn spin_loops_lose_no_outcome_and_no_livelock() {
     }
 }
 
-/// Keeps the exhaustive search, which is tried first, from answering for the bounded one: its first
-/// run makes an event that its second does not, so it gives way to the search by schedule.
-fn by_schedule(builder: &Builder, program: &Program) -> (Report, Vec<Outcome>) {
-    let first = std::sync::atomic::AtomicBool::new(true);
-    explore(builder, || {
-        if first.swap(false, Relaxed) {
-            fsv::sync::atomic::AtomicBool::new(false).load(Relaxed);
-        }
-        program.run()
-    })
-}
-
 #[test]
 fn bounded_search_finds_every_outcome_within_its_bound() {
     for seed in seeds(60) {
@@ -170,7 +158,7 @@ fn bounded_search_finds_every_outcome_within_its_bound() {
                     ..rules
                 },
             );
-            let (report, outcomes) = by_schedule(&builder, &program);
+            let (report, outcomes) = by_schedule(&builder, || program.run());
             let context = format!("seed {seed}, bound {bound}: {program:?}\n{report}");
             assert!(report.kind.is_some() || !within.hangs, "{context}");
             assert!(report.kind.is_none() || all.hangs, "{context}");
@@ -334,7 +322,7 @@ fn the_enumerator_agrees_with_herd() {
 }
 
 #[test]
-fn a_failure_beyond_the_bound_is_only_a_note() {
+fn a_failure_that_is_seen_beyond_the_bound_is_reported() {
     let lost_update = || {
         let count = fsv::sync::Mutex::new(0);
         fsv::threads! { adder[2]: |_| {
@@ -350,11 +338,11 @@ fn a_failure_beyond_the_bound_is_only_a_note() {
     };
     let (none, one) = (within(0), within(1));
     assert_eq!(
-        (none.verdict, none.notes.len()),
-        (Verdict::Bounded, 1),
+        (none.kind, none.notes.len()),
+        (Some(Kind::Panic), 1),
         "{none}"
     );
-    assert_eq!((one.kind, one.notes.len()), (Some(Kind::Panic), 0), "{one}");
+    assert_eq!(one.kind, Some(Kind::Panic), "{one}");
 }
 
 /// Models with hidden state are verified by this search.
@@ -367,8 +355,10 @@ fn the_search_by_schedule_is_complete_with_no_bound() {
             ..PLAIN
         };
         let ((builder, rules), program) = (setting(seed), program(seed, 7, features));
-        let (answer, (report, outcomes)) =
-            (enumerate(&program, rules), by_schedule(&builder, &program));
+        let (answer, (report, outcomes)) = (
+            enumerate(&program, rules),
+            by_schedule(&builder, || program.run()),
+        );
         let context = || format!("seed {seed}: {program:?}");
         if !fails(&report, &answer, &context) {
             assert_eq!(set(outcomes), answer.distinct(), "{}", context());

@@ -40,3 +40,26 @@ fn version_1() {
         );
     }
 }
+
+#[test]
+fn a_token_of_version_1_is_migrated_if_the_events_have_changed() {
+    let model = || {
+        fsv::sync::atomic::fence(SeqCst);
+        stale_read();
+    };
+    let replay = |token: &str| {
+        Builder::new()
+            .set("advice", "off")
+            .set("replay", token)
+            .explore(model)
+    };
+    let migrated = replay("fsv1-pgh1008hpma81c29132gss");
+    assert!(migrated.notes[0].contains("earlier release"), "{migrated}");
+    let token = migrated.replay.unwrap();
+    let again = replay(&token);
+    assert!(
+        token.starts_with("fsv2-") && again.notes.is_empty(),
+        "{again}"
+    );
+    assert_eq!((again.kind, again.runs), (Some(Kind::Panic), 1));
+}

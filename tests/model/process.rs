@@ -16,6 +16,15 @@ mod child {
         }
     }
 
+    fn descend(depth: u64) -> u64 {
+        let frame = std::hint::black_box([depth; 100]);
+        if frame[0] == u64::MAX {
+            0
+        } else {
+            descend(depth + 1) + frame[1]
+        }
+    }
+
     macro_rules! children {
         ($($name:ident: $test:expr,)*) => {$(
             #[test]
@@ -43,6 +52,10 @@ mod child {
             fsv::model(|| crate::orderings::Lock::default().exclude());
             fsv::model(|| crate::orderings::Lock::default().publish());
         },
+        overflow: || fsv::model(|| {
+            let deep = fsv::thread::Builder::new().name("deep".into());
+            deep.spawn(|| descend(0)).unwrap().join().unwrap();
+        }),
         not_linearizable: || crate::linearizability::counter(true).check(),
     }
 }
@@ -212,14 +225,22 @@ fn a_token_that_replays_nothing_fails_the_run() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_stack_overflow_names_its_thread() {
+    Sandbox::new()
+        .run("overflow", &[])
+        .fails_with("model thread `deep` has overflowed");
+}
+
+#[test]
 fn the_last_failure_is_tried_first() {
     let sandbox = Sandbox::new();
     let (first, second) = (sandbox.run("deadlock", &[]), sandbox.run("deadlock", &[]));
     let runs = |run: &Run| run.last("runs").parse::<u64>().unwrap();
     assert!(runs(&second) < runs(&first));
     assert_eq!(second.last("replay"), first.last("replay"));
-    // It needs a preemption, so it is outside what this run asks for.
-    assert!(sandbox.run("deadlock", &[("FSV_PREEMPTIONS", "0")]).passed);
+    // It was found under other options, so this run starts afresh.
+    assert!(runs(&sandbox.run("deadlock", &[("FSV_SPURIOUS", "0")])) > runs(&second));
 }
 
 #[test]

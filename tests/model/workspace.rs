@@ -122,6 +122,24 @@ fn every_macro_works_without_std_and_designs_without_the_engine() {
 }
 
 #[test]
+fn the_loom_package_keeps_the_lax_forms() {
+    shows(
+        &run(&mut cargo("test --workspace --lib lax_forms"), true),
+        "model ... ok",
+        1,
+    );
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn statics_are_known_in_a_static_binary() {
+    let target = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
+    let mut command = cargo(&format!("test -p loom-user --target {target}"));
+    command.env("RUSTFLAGS", "-C target-feature=+crt-static");
+    shows(&run(&mut command, true), "a_static_is_fresh ... ok", 1);
+}
+
+#[test]
 fn a_long_unoptimised_check_of_a_design_says_so_once() {
     let output = run(&mut cargo("test --workspace --lib -- --ignored slow"), true);
     shows(

@@ -110,7 +110,7 @@ fn timers_that_are_due_together_are_each_tried() {
 
 #[test]
 fn timers_fire_once_or_periodically() {
-    everywhere(|| {
+    crate::everywhere_bounded(|| {
         let (once, ticks) = (after(MOMENT), tick(MOMENT));
         assert!(once.recv().is_ok() && once.recv_timeout(MOMENT).is_err());
         let first = ticks.recv().unwrap();
@@ -121,7 +121,7 @@ fn timers_fire_once_or_periodically() {
 
 #[test]
 fn a_loop_over_ticks_ends_with_its_message() {
-    everywhere(|| {
+    crate::everywhere_bounded(|| {
         let ((sender, done), ticks) = (bounded(0), tick(MOMENT));
         threads!(
             || sender.send(()).unwrap(),

@@ -49,6 +49,15 @@ fn everywhere(test: impl Fn() + Sync) {
     verified(test);
 }
 
+/// As `everywhere`, for a test with a loop that other threads or the clock can see go round.
+#[track_caller]
+fn everywhere_bounded(test: impl Fn() + Sync) {
+    test();
+    let report = builder().explore(test);
+    assert_eq!(report.verdict, Verdict::Bounded, "{report}");
+    assert!(report.notes[0].starts_with("The loop at"), "{report}");
+}
+
 #[track_caller]
 fn assert_outcomes<T: Ord + Send + std::fmt::Debug + 'static>(
     expected: impl IntoIterator<Item = T>,

@@ -68,14 +68,20 @@ fn an_arc_is_dead_after_its_last_handle() {
 }
 
 #[test]
-fn a_borrowed_pointer_is_an_access_until_it_is_dropped() {
-    let model = |drops_first: bool| {
-        let shared = std::rc::Rc::new((UnsafeCell::new(0), AtomicBool::new(false)));
+fn a_borrowed_pointer_is_an_access_wherever_it_is_used() {
+    struct Shared(UnsafeCell<u32>, AtomicBool);
+    // SAFETY: the model checks each access.
+    unsafe impl Sync for Shared {}
+    let model = |only_drops: bool| {
+        let shared = Arc::new(Shared(UnsafeCell::new(0), AtomicBool::new(false)));
         let reader = thread::spawn({
             let shared = shared.clone();
             move || {
-                let _kept = Some(shared.0.get()).filter(|_| !drops_first);
+                let kept = shared.0.get();
                 shared.1.store(true, Release);
+                if !only_drops {
+                    kept.with(|_| ());
+                }
             }
         });
         if shared.1.load(Acquire) {

@@ -1,6 +1,6 @@
 //! Timeouts, polling loops, and waits with many threads.
 
-use crate::{MOMENT, assert_outcomes, builder, everywhere, fails, verified};
+use crate::{MOMENT, assert_outcomes, builder, everywhere, everywhere_bounded, fails, verified};
 use fsv::crossbeam::{Backoff, channel};
 use fsv::model::{Kind, Verdict};
 use fsv::sync::atomic::{AtomicBool, Ordering::*};
@@ -31,8 +31,8 @@ fn timeouts_take_their_time() {
                     .timed_out()
             )
         });
-        lasts(|| assert!(channel::after(MOMENT).recv().is_ok()));
     });
+    everywhere_bounded(|| lasts(|| assert!(channel::after(MOMENT).recv().is_ok())));
 }
 
 #[test]
@@ -62,6 +62,15 @@ fn sleeping_orders_nothing() {
 #[track_caller]
 fn polls<S: Sync>(new: fn() -> S, set: fn(&S), is_set: fn(&S) -> bool) {
     everywhere(|| {
+        let shared = new();
+        threads!(|| while !is_set(&shared) {}, || set(&shared));
+    });
+}
+
+/// As `polls`, where each turn joins a queue that other threads can see.
+#[track_caller]
+fn queues<S: Sync>(new: fn() -> S, set: fn(&S), is_set: fn(&S) -> bool) {
+    everywhere_bounded(|| {
         let shared = new();
         threads!(|| while !is_set(&shared) {}, || set(&shared));
     });
@@ -126,7 +135,7 @@ fn polling_an_rwlock() {
 
 #[test]
 fn polling_a_condvar() {
-    polls(
+    queues(
         || (Mutex::new(false), Condvar::new()),
         |(mutex, _)| *mutex.lock().unwrap() = true,
         |(mutex, condvar)| {
@@ -158,7 +167,7 @@ fn polling_a_channel() {
         |c| c.0.send(()).unwrap(),
         |c| c.1.try_recv().is_ok(),
     );
-    polls(
+    queues(
         || channel::bounded(0),
         |c| c.0.send(()).unwrap(),
         |c| c.1.recv_timeout(MOMENT).is_ok(),
@@ -251,14 +260,14 @@ fn a_hundred_threads_wait_at_once() {
 
 #[test]
 fn two_polling_threads_meet_at_a_rendezvous() {
-    everywhere(|| {
+    everywhere_bounded(|| {
         let (sender, receiver) = channel::bounded(0);
         threads! {
             || while sender.try_send(()).is_err() {},
             || while receiver.recv_timeout(MOMENT).is_err() {},
         };
     });
-    everywhere(|| {
+    everywhere_bounded(|| {
         let (sender, receiver) = channel::bounded(0);
         threads! {
             || while sender.send_timeout((), MOMENT).is_err() {},
@@ -286,7 +295,7 @@ fn several_threads_poll_one_lock() {
 
 #[test]
 fn a_loop_of_timed_waits_may_keep_its_guard() {
-    everywhere(|| {
+    everywhere_bounded(|| {
         let (ready, condvar) = (Mutex::new(false), Condvar::new());
         let wait = || {
             let mut guard = ready.lock().unwrap();

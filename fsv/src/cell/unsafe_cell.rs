@@ -1,7 +1,7 @@
 use crate::parts::Op;
-use crate::runtime::{Data, Operation, Role, Site, Snapshot, Span};
+use crate::runtime::{Data, Loan, Operation, Role, Site};
 use std::fmt;
-use std::panic::Location;
+use std::mem::ManuallyDrop;
 
 const READ: Op = &Operation::new("UnsafeCell", "with", Role::Primitive);
 const WRITE: Op = &Operation::new("UnsafeCell", "with_mut", Role::Primitive);
@@ -27,22 +27,22 @@ impl<T: ?Sized> UnsafeCell<T> {
     /// Reads the cell for as long as `f` runs.
     #[track_caller]
     pub fn with<F: FnOnce(*const T) -> R, R>(&self, f: F) -> R {
-        self.read(READ).with(f)
+        self.read(READ).during(f)
     }
 
     /// Writes the cell for as long as `f` runs.
     #[track_caller]
     pub fn with_mut<F: FnOnce(*mut T) -> R, R>(&self, f: F) -> R {
-        self.write(WRITE).with(f)
+        ManuallyDrop::new(self.write(WRITE)).during(f)
     }
 
-    /// Reads the cell for as long as the result lives.
+    /// Reads the cell, now and at each use of the result.
     #[track_caller]
     pub fn get(&self) -> ConstPtr<T> {
         self.read(GET)
     }
 
-    /// Writes the cell for as long as the result lives.
+    /// Writes the cell, now and at each use of the result.
     #[track_caller]
     pub fn get_mut(&self) -> MutPtr<T> {
         self.write(GET_MUT)
@@ -50,28 +50,25 @@ impl<T: ?Sized> UnsafeCell<T> {
 
     #[track_caller]
     pub(super) fn unchecked(&self) -> *mut T {
-        self.0.get(Location::caller())
+        self.0.get(Site::caller())
+    }
+
+    /// An access that ends before the thread does anything else.
+    #[track_caller]
+    pub(super) fn touch(&self, op: Op, writes: bool) -> *mut T {
+        self.0.borrow(op, writes, Site::caller()).0
     }
 
     #[track_caller]
-    pub(super) fn read(&self, op: Op) -> ConstPtr<T> {
-        let site = Location::caller();
-        let (value, span) = self.0.begin(op, false, site);
-        ConstPtr { value, span, op, site }
+    fn read(&self, op: Op) -> ConstPtr<T> {
+        let (value, loan) = self.0.borrow(op, false, Site::caller());
+        ConstPtr { value, loan }
     }
 
     #[track_caller]
-    pub(super) fn write(&self, op: Op) -> MutPtr<T> {
-        let site = Location::caller();
-        let (value, span) = self.0.begin(op, true, site);
-        MutPtr {
-            value,
-            span,
-            // SAFETY: it points to the cell's value.
-            before: unsafe { Snapshot::take(value) },
-            op,
-            site,
-        }
+    fn write(&self, op: Op) -> MutPtr<T> {
+        let (value, loan) = self.0.borrow(op, true, Site::caller());
+        MutPtr { value, loan }
     }
 }
 
@@ -93,12 +90,10 @@ impl<T: ?Sized> fmt::Debug for UnsafeCell<T> {
     }
 }
 
-/// A read of an [`UnsafeCell`] that lasts until this is dropped, which must be before the cell is.
+/// A pointer into an [`UnsafeCell`]. Each use of it is a read, and holding it is none.
 pub struct ConstPtr<T: ?Sized> {
     value: *const T,
-    span: Span,
-    op: Op,
-    site: Site,
+    loan: Loan,
 }
 
 impl<T: ?Sized> ConstPtr<T> {
@@ -107,29 +102,30 @@ impl<T: ?Sized> ConstPtr<T> {
     /// # Safety
     /// The cell must be alive, and not be written meanwhile.
     pub unsafe fn deref(&self) -> &T {
+        self.loan.check(false);
         // SAFETY: the caller vouches for the pointer.
         unsafe { &*self.value }
     }
 
     /// Calls `f` with the pointer.
     pub fn with<F: FnOnce(*const T) -> R, R>(&self, f: F) -> R {
-        f(self.value)
+        self.loan.check(false);
+        self.during(f)
+    }
+
+    /// As `with`, right after an access has been checked.
+    fn during<R>(&self, f: impl FnOnce(*const T) -> R) -> R {
+        let result = f(self.value);
+        self.loan.check_end(false);
+        result
     }
 }
 
-impl<T: ?Sized> Drop for ConstPtr<T> {
-    fn drop(&mut self) {
-        self.span.end(self.op, false, self.site);
-    }
-}
-
-/// A write of an [`UnsafeCell`] that lasts until this is dropped, which must be before the cell is.
+/// A pointer into an [`UnsafeCell`]. Each use of it is a write, and so is each change that is made
+/// through the result of `deref`. Holding it is none.
 pub struct MutPtr<T: ?Sized> {
     value: *mut T,
-    span: Span,
-    before: Snapshot,
-    op: Op,
-    site: Site,
+    loan: Loan,
 }
 
 impl<T: ?Sized> MutPtr<T> {
@@ -140,20 +136,29 @@ impl<T: ?Sized> MutPtr<T> {
     #[expect(clippy::mut_from_ref, reason = "it stands for a raw pointer")]
     pub unsafe fn deref(&self) -> &mut T {
         // SAFETY: the caller vouches for the pointer.
-        unsafe { &mut *self.value }
+        unsafe {
+            self.loan.lend(self.value.cast(), size_of_val(&*self.value));
+            &mut *self.value
+        }
     }
 
     /// Calls `f` with the pointer.
     pub fn with<F: FnOnce(*mut T) -> R, R>(&self, f: F) -> R {
-        f(self.value)
+        self.loan.check(true);
+        self.during(f)
+    }
+
+    /// As `with`, right after an access has been checked.
+    fn during<R>(&self, f: impl FnOnce(*mut T) -> R) -> R {
+        let result = f(self.value);
+        self.loan.check_end(true);
+        result
     }
 }
 
 impl<T: ?Sized> Drop for MutPtr<T> {
     fn drop(&mut self) {
-        self.span.end(self.op, true, self.site);
-        // SAFETY: this reads only in a model, whose heap and stacks outlast the execution.
-        unsafe { self.before.changed(self.value) };
+        self.loan.end();
     }
 }
 

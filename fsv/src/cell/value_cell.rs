@@ -25,7 +25,7 @@ impl<T> Cell<T> {
         T: Copy,
     {
         // SAFETY: a cell is not `Sync`, and lends out no reference.
-        self.0.read(GET).with(|value| unsafe { *value })
+        unsafe { *self.0.touch(GET, false) }
     }
 
     /// Stores a value, and drops the old one.
@@ -38,7 +38,7 @@ impl<T> Cell<T> {
     #[track_caller]
     pub fn replace(&self, value: T) -> T {
         // SAFETY: a cell is not `Sync`, and lends out no reference.
-        self.0.write(SET).with(|slot| unsafe { slot.replace(value) })
+        unsafe { self.0.touch(SET, true).replace(value) }
     }
 
     /// Stores the default value, and returns the old one.
@@ -62,9 +62,9 @@ impl<T> Cell<T> {
     /// Exchanges the values of two cells.
     #[track_caller]
     pub fn swap(&self, other: &Self) {
-        let (this, other) = (self.0.write(SET), other.0.write(SET));
+        let (this, other) = (self.0.touch(SET, true), other.0.touch(SET, true));
         // SAFETY: neither cell lends out a reference, and `swap` allows both to be the same.
-        this.with(|this| other.with(|other| unsafe { ptr::swap(this, other) }));
+        unsafe { ptr::swap(this, other) };
     }
 
     /// Returns the value.
@@ -84,7 +84,7 @@ impl<T: ?Sized> Cell<T> {
     #[track_caller]
     pub fn get_mut(&mut self) -> &mut T {
         // SAFETY: `self` is borrowed exclusively.
-        self.0.write(GET_MUT).with(|value| unsafe { &mut *value })
+        unsafe { &mut *self.0.touch(GET_MUT, true) }
     }
 }
 

@@ -80,7 +80,7 @@ impl<T> AtomicCell<T> {
     pub fn as_ptr(&self) -> *mut T {
         match &self.0 {
             Storage::Atomic(atomic) => atomic.as_ptr().wrapping_byte_add(offset::<T>()).cast(),
-            Storage::Locked(mutex) => mutex.data_ptr(),
+            Storage::Locked(mutex) => mutex.data_at(crate::runtime::Site::caller()),
         }
     }
 

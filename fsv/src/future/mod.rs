@@ -11,7 +11,6 @@ use crate::alloc::Owned;
 use crate::parts::flag::Flag;
 use crate::parts::share;
 use crate::runtime::{Site, Word};
-use std::panic::Location;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
@@ -38,7 +37,7 @@ impl Wake for Signal {
 /// Polls `future` on this thread until it is ready.
 #[track_caller]
 pub fn block_on<F: Future>(future: F) -> F::Output {
-    block_on_at(future, Location::caller())
+    block_on_at(future, Site::caller())
 }
 
 fn block_on_at<F: Future>(future: F, site: Site) -> F::Output {

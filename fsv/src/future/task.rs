@@ -1,11 +1,11 @@
 //! Spawned tasks. Each has a thread of its own, which covers every schedule of any executor.
 
 use super::block_on_at;
-use crate::runtime;
+use crate::runtime::{self, Site};
 use crate::sync::{Arc, Mutex, PoisonError};
 use crate::thread;
 use std::fmt;
-use std::panic::{AssertUnwindSafe, Location, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
@@ -17,7 +17,7 @@ struct Completion<T> {
 /// A future for a task's output. Dropping it detaches the task.
 pub struct JoinHandle<T> {
     completion: Arc<Mutex<Completion<T>>>,
-    spawned: runtime::Site,
+    spawned: Site,
 }
 
 /// Runs `future` as a task. A model fails with a deadlock if the task can never finish.
@@ -27,7 +27,7 @@ where
     F: Future + Send + 'static,
     F::Output: Send + 'static,
 {
-    let site = Location::caller();
+    let site = Site::caller();
     let completion = Arc::new(Mutex::new(Completion { output: None, waiter: None }));
     let handle = JoinHandle { completion: completion.clone(), spawned: site };
     thread::spawn(move || {

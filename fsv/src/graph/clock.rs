@@ -1,7 +1,6 @@
 //! Vector clocks, all in one pool, in lanes of four threads so that joins vectorise.
 
-/// A clock in the pool. It counts, for each thread, the events that it has seen.
-pub type Clock = u32;
+use super::{Clock, ThreadId};
 
 type Lane = [i32; 4];
 
@@ -9,7 +8,7 @@ pub struct Clocks {
     lanes: Vec<Lane>,
     /// Lanes in each clock.
     width: usize,
-    count: Clock,
+    count: usize,
 }
 
 impl Default for Clocks {
@@ -20,58 +19,57 @@ impl Default for Clocks {
 
 impl Clone for Clocks {
     fn clone(&self) -> Self {
-        Self { lanes: self.lanes[..self.count as usize * self.width].to_vec(), ..*self }
+        Self { lanes: self.lanes[..self.count * self.width].to_vec(), ..*self }
     }
 }
 
 impl Clocks {
-    /// The first of a pair of clocks that have seen nothing.
-    pub const ZERO: Clock = 0;
-
+    /// The clock that will be allocated next.
     #[inline]
     pub fn count(&self) -> Clock {
-        self.count
+        Clock::new(self.count)
     }
 
     pub fn bytes(&self) -> usize {
-        self.count as usize * self.width * size_of::<Lane>()
+        self.count * self.width * size_of::<Lane>()
     }
 
     #[inline]
     pub fn truncate(&mut self, count: Clock) {
-        self.count = count;
+        self.count = count.index();
     }
 
     #[inline]
     pub fn row(&self, clock: Clock) -> &[i32] {
-        self.lanes[clock as usize * self.width..][..self.width].as_flattened()
+        self.lanes[clock.index() * self.width..][..self.width].as_flattened()
     }
 
     #[inline]
-    pub fn get(&self, clock: Clock, thread: usize) -> u32 {
-        self.lanes.as_flattened()[clock as usize * self.width * 4 + thread] as u32
+    pub fn get(&self, clock: Clock, thread: ThreadId) -> u32 {
+        self.lanes.as_flattened()[clock.index() * self.width * 4 + thread.index()] as u32
     }
 
     #[inline]
-    pub fn set(&mut self, clock: Clock, thread: usize, time: u32) {
-        self.lanes.as_flattened_mut()[clock as usize * self.width * 4 + thread] = time as i32;
+    pub fn set(&mut self, clock: Clock, thread: ThreadId, time: u32) {
+        self.lanes.as_flattened_mut()[clock.index() * self.width * 4 + thread.index()] =
+            time as i32;
     }
 
     /// Makes room for two clocks in a row, with any contents.
     #[inline]
     pub fn allocate_pair(&mut self) -> Clock {
         self.count += 2;
-        let needed = self.count as usize * self.width;
+        let needed = self.count * self.width;
         if needed > self.lanes.len() {
             self.lanes.resize(needed + 64, [0; 4]);
         }
-        self.count - 2
+        Clock::new(self.count - 2)
     }
 
     #[inline]
     pub fn copy_pair(&mut self, to: Clock, from: Clock) {
         // Constant lengths for the common widths spare a call to memmove.
-        let (to, from) = (to as usize, from as usize);
+        let (to, from) = (to.index(), from.index());
         match self.width {
             1 => self.lanes.copy_within(from..from + 2, to),
             2 => self.lanes.copy_within(from * 2..from * 2 + 4, to * 2),
@@ -81,7 +79,7 @@ impl Clocks {
 
     #[inline]
     pub fn join(&mut self, into: Clock, other: Clock) {
-        let (into, other) = (into as usize * self.width, other as usize * self.width);
+        let (into, other) = (into.index() * self.width, other.index() * self.width);
         for lane in 0..self.width {
             let theirs = self.lanes[other + lane];
             let ours = &mut self.lanes[into + lane];
@@ -90,12 +88,13 @@ impl Clocks {
     }
 
     /// Makes every clock wide enough for `thread`.
-    pub fn admit(&mut self, thread: usize) {
+    pub fn admit(&mut self, thread: ThreadId) {
+        let thread = thread.index();
         if thread < self.width * 4 {
             return;
         }
         let width = (thread / 4 + 1).next_power_of_two();
-        let mut lanes = vec![[0; 4]; self.count as usize * width];
+        let mut lanes = vec![[0; 4]; self.count * width];
         for (wide, narrow) in lanes.chunks_mut(width).zip(self.lanes.chunks(self.width)) {
             wide[..narrow.len()].copy_from_slice(narrow);
         }

@@ -1,7 +1,10 @@
 //! The order of the writes to each location, and which of them an access may use.
 
 use super::operation::Effect;
-use super::{Clock, Event, Flags, Graph, Kind, NONE, Stamp};
+use super::{Clock, Event, Flags, Graph, Kind, LocationId, Stamp};
+
+/// The turns after which a shortcut for loops pays for itself.
+const LONG_LOOP: u32 = 8;
 
 /// A write that an access may read or follow.
 #[derive(Clone, Copy)]
@@ -13,26 +16,26 @@ pub struct Candidate {
 
 impl Graph {
     #[inline]
-    pub fn value(&self, location: u32, write: Stamp) -> u64 {
-        match self.events.get(write as usize) {
+    pub fn value(&self, location: LocationId, write: Stamp) -> u64 {
+        match self.get(write) {
             Some(write) => write.operands[0],
-            None => self.locations[location as usize].initial,
+            None => self[location].initial,
         }
     }
 
     #[inline]
-    pub fn last_write(&self, location: u32) -> Stamp {
-        self.locations[location as usize].last_write
+    pub fn last_write(&self, location: LocationId) -> Stamp {
+        self[location].last_write
     }
 
     #[inline]
-    pub fn latest_value(&self, location: u32) -> u64 {
+    pub fn latest_value(&self, location: LocationId) -> u64 {
         self.value(location, self.last_write(location))
     }
 
     #[inline]
     pub fn position(&self, write: Stamp) -> u32 {
-        self.events.get(write as usize).map_or(0, |write| write.position)
+        self.get(write).map_or(0, |write| write.position)
     }
 
     /// The position of the write that an access made or read.
@@ -45,7 +48,7 @@ impl Graph {
     #[inline]
     pub fn writes_after(
         &self,
-        location: u32,
+        location: LocationId,
         write: Stamp,
     ) -> impl Iterator<Item = (Stamp, &Event)> {
         self.walk(self.last_write(location), |event| event.overwrites)
@@ -54,9 +57,9 @@ impl Graph {
 
     /// The greatest position on a location that `clock` has observed, leaving out `except`.
     #[inline]
-    pub fn observed_by(&self, clock: Clock, location: u32, except: Stamp) -> u32 {
+    pub fn observed_by(&self, clock: Clock, location: LocationId, except: Stamp) -> u32 {
         let top = match self.last_write(location) {
-            last if last == except && last != NONE => self[last].position - 1,
+            last if last == except && last.is_some() => self[last].position - 1,
             last => self.position(last),
         };
         let mut floor = 0;
@@ -66,18 +69,30 @@ impl Graph {
             }
             if stamp != except && self.covers(clock, access) {
                 floor = floor.max(self.observed(access));
+                // Each turn of a long loop would otherwise look at all those before it.
+                if access.lap > LONG_LOOP && self.knows_as_much(access, clock) {
+                    break;
+                }
             }
         }
         floor
+    }
+
+    /// Whether `clock` has seen no more of the other threads than `event` had.
+    fn knows_as_much(&self, event: &Event, clock: Clock) -> bool {
+        let seen = |clock, thread| self.clocks.get(clock, thread);
+        self.thread_ids().all(|thread| {
+            thread == event.thread || seen(clock, thread) <= seen(event.clock, thread)
+        })
     }
 
     /// The least position that an access may read or follow.
     #[inline]
     pub fn floor(&self, access: Stamp) -> u32 {
         let event = &self[access];
-        let before = self.clock_after(event.thread(), event.previous);
+        let before = self.clock_after(event.thread, event.previous);
         let floor = self.observed_by(before, event.location, access);
-        self.events.get(event.twin as usize).map_or(floor, |twin| floor.max(self.observed(twin)))
+        self.get(event.twin).map_or(floor, |twin| floor.max(self.observed(twin)))
     }
 
     /// The writes from `start` down to position `floor`. `follower` is the write after `start`.
@@ -91,10 +106,9 @@ impl Graph {
         let mut next = Some((start, follower));
         std::iter::from_fn(move || {
             let (write, follower) = next.filter(|&(write, _)| self.position(write) >= floor)?;
-            next = self.events.get(write as usize).map(|event| (event.overwrites, write));
-            let taken =
-                self.events.get(follower as usize).is_some_and(|next| next.kind == Kind::Commit);
-            Some(Candidate { write, taken_by: if taken { follower } else { NONE } })
+            next = self.get(write).map(|event| (event.overwrites, write));
+            let taken = self.get(follower).is_some_and(|next| next.kind == Kind::Commit);
+            Some(Candidate { write, taken_by: if taken { follower } else { Stamp::NONE } })
         })
     }
 
@@ -102,12 +116,12 @@ impl Graph {
     pub(super) fn end_of_wait(&self, stamp: Stamp) -> Stamp {
         let event = &self[stamp];
         let last = self.last_write(event.location);
-        let floor = if last == NONE || event.is(Flags::FIXED) {
+        let floor = if last.is_none() || event.is(Flags::FIXED) {
             self.position(last)
         } else {
             self.floor(stamp)
         };
-        let writes = self.candidates(last, NONE, floor).map(|candidate| candidate.write);
+        let writes = self.candidates(last, Stamp::NONE, floor).map(|candidate| candidate.write);
         writes
             .take_while(|&write| event.effect(self.value(event.location, write)) != Effect::Wait)
             .last()
@@ -126,12 +140,12 @@ impl Graph {
         } else {
             self.last_write(event.location)
         };
-        let floor = if event.is(Flags::FIXED) || event.is_await() || start == NONE {
+        let floor = if event.is(Flags::FIXED) || event.is_await() || start.is_none() {
             self.position(start)
         } else {
             self.floor(access)
         };
-        self.candidates(start, NONE, floor)
+        self.candidates(start, Stamp::NONE, floor)
     }
 
     /// Puts `write` right after `after` in coherence order.
@@ -150,15 +164,15 @@ impl Graph {
 
     /// Points whatever follows `old` at `new`, and shifts the positions from there on.
     #[inline]
-    fn relink(&mut self, location: u32, old: Stamp, new: Stamp, shift: i32) {
-        let last = &mut self.locations[location as usize].last_write;
+    fn relink(&mut self, location: LocationId, old: Stamp, new: Stamp, shift: i32) {
+        let last = &mut self[location].last_write;
         if *last == old {
             *last = new;
             return;
         }
         let mut later = *last;
         loop {
-            let event = &mut self.events[later as usize];
+            let event = &mut self[later];
             event.position = event.position.wrapping_add_signed(shift);
             if event.overwrites == old {
                 event.overwrites = new;
@@ -181,7 +195,7 @@ impl Graph {
     pub fn rival(&self, commit: Stamp) -> Stamp {
         match self.writes_after(self[commit].location, commit).last() {
             Some((stamp, next)) if next.kind == Kind::Commit => stamp,
-            _ => NONE,
+            _ => Stamp::NONE,
         }
     }
 }

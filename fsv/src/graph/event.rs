@@ -1,14 +1,8 @@
 //! One step of one thread.
 
-use super::clock::Clock;
-use super::operation::{Effect, Operation, Site, Style};
+use super::operation::{Effect, Operation, Style};
+use super::{Clock, LocationId, Site, Stamp, ThreadId};
 use std::sync::atomic::Ordering;
-
-/// An event's place in the order in which events were added.
-pub type Stamp = u32;
-
-/// No stamp, location or thread. As the source of a read, the initial write.
-pub const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -17,20 +11,20 @@ pub enum Kind {
     Update,
     Store,
     Commit,
-    /// Gives up a share of a tally.
-    Leave,
+    /// Lowers a reference count.
+    Decrement,
     Fence,
-    /// `source` is the new thread.
+    /// `peer` is the new thread.
     Spawn,
-    /// `source` is the thread that ended.
+    /// `peer` is the thread that ended.
     Join,
     /// `source` is an event of another thread, which now happens before this one.
     Sync,
     /// `operands` are the value chosen and the number of values.
     Choose,
-    /// A choice whose second value is a spurious event.
-    Glitch,
-    /// `operands` are how many operations were fast-forwarded, and how many events make a turn.
+    /// A choice whose second value is a spurious step.
+    Spurious,
+    /// The thread gives way, because more turns of its loop are of no use until another writes.
     Spin,
     /// A thread begins. Only searches that fix the interleaving record this.
     Start,
@@ -64,18 +58,18 @@ impl Flags {
     pub const REVISITS: Self = Self(1 << 3);
     /// A write that has every earlier read of its location in its prefix.
     pub const AFTER_ALL_READS: Self = Self(1 << 4);
-    /// The leave that gave up the last share.
+    /// The decrement that took a reference count to zero.
     pub const LAST: Self = Self(1 << 5);
-    /// A spin that the thread does not get past.
-    pub const BLOCKED: Self = Self(1 << 6);
-    /// The thread seems to be polling, so its writes to plain data are looked at.
-    pub const WATCHED: Self = Self(1 << 7);
-    /// Plain data may have changed since the thread's previous event.
-    pub const CHANGED: Self = Self(1 << 8);
+    /// A spin whose last turn is proved to have had no effect.
+    pub const IDLE: Self = Self(1 << 6);
+    /// A read in the middle of a long loop. It does as in the turn before, with no alternatives.
+    pub const HURRIED: Self = Self(1 << 7);
     /// Only the latest write may be read or followed.
-    pub const FIXED: Self = Self(1 << 9);
+    pub const FIXED: Self = Self(1 << 8);
     /// The model has asked for no alternatives to be explored here.
-    pub const UNEXPLORED: Self = Self(1 << 10);
+    pub const UNEXPLORED: Self = Self(1 << 9);
+    /// A choice of how many turns of a poll its thread jumps over.
+    pub const JUMP: Self = Self(1 << 10);
 
     #[inline]
     pub fn has(self, any: Self) -> bool {
@@ -108,15 +102,18 @@ pub struct Request {
     pub operation: &'static Operation,
     pub site: Site,
     pub operands: [u64; 2],
-    pub location: u32,
-    /// The `source` of a join or sync; for a spawn, the new thread's twin.
-    pub target: u32,
+    pub location: LocationId,
+    /// The event that a sync follows.
+    pub source: Stamp,
+    /// The thread to join; for a spawn, the new thread's twin.
+    pub peer: ThreadId,
     pub kind: Kind,
     /// For when it writes, and for when it only reads.
     pub orders: [Ordering; 2],
     pub flags: Flags,
-    /// How many events ago the thread last did this here, or 0.
+    /// See [`Event::period`] and [`Event::lap`].
     pub period: u16,
+    pub lap: u32,
 }
 
 impl Request {
@@ -126,12 +123,14 @@ impl Request {
             operation,
             site,
             operands: [0; 2],
-            location: NONE,
-            target: NONE,
+            location: LocationId::NONE,
+            source: Stamp::NONE,
+            peer: ThreadId::NONE,
             kind,
             orders: [Ordering::Relaxed; 2],
             flags: Flags::EMPTY,
             period: 0,
+            lap: 0,
         }
     }
 
@@ -147,14 +146,20 @@ pub struct Event {
     pub site: Site,
     /// A write's value is the first. Each replay refreshes them, since addresses may change.
     pub operands: [u64; 2],
-    pub location: u32,
-    /// The write that a read takes; see also [`Kind`].
-    pub source: u32,
+    pub location: LocationId,
+    /// The write that a read takes, or the event that a sync follows.
+    pub source: Stamp,
+    /// The new thread of a spawn, or the ended thread of a join.
+    pub peer: ThreadId,
     pub kind: Kind,
     pub orders: [Ordering; 2],
     pub flags: Flags,
+    /// For a read or a choice, how many operations ago its thread last made it, or 0. For a spin,
+    /// the operations in a turn.
     pub period: u16,
-    pub thread: u16,
+    /// How many turns of one loop have come before it.
+    pub lap: u32,
+    pub thread: ThreadId,
     /// Its place in its thread.
     pub index: u32,
     pub previous: Stamp,
@@ -175,15 +180,12 @@ pub struct Event {
     pub run: u32,
 }
 
+const _: () = assert!(size_of::<Event>() <= 104);
+
 impl Event {
     #[inline]
-    pub fn thread(&self) -> usize {
-        self.thread as usize
-    }
-
-    #[inline]
     pub fn prefix(&self) -> Clock {
-        self.clock + 1
+        self.clock.prefix()
     }
 
     #[inline]

@@ -1,31 +1,30 @@
 //! Adds events, and gives each its clocks.
 
 use super::operation::Effect;
-use super::{Clocks, Event, Flags, Graph, Kind, Location, NONE, Request, Stamp, Thread};
+use super::{
+    Clock, Event, Flags, Graph, Kind, Location, LocationId, Request, Stamp, Thread, ThreadId,
+};
 use std::sync::atomic::Ordering::SeqCst;
 
 impl Graph {
-    pub fn add_location(&mut self, initial: u64) -> u32 {
-        self.locations.push(Location { initial, last_write: NONE, last_access: NONE });
-        self.locations.len() as u32 - 1
+    pub fn add_location(&mut self, initial: u64) -> LocationId {
+        self.locations.push(Location {
+            initial,
+            last_write: Stamp::NONE,
+            last_access: Stamp::NONE,
+        });
+        LocationId::new(self.locations.len() - 1)
     }
 
     /// Adds an event that reads or follows the latest write, which is always consistent. An
     /// update still lacks its commit.
     #[inline]
-    pub fn add(&mut self, thread: usize, request: &Request) -> Stamp {
-        self.add_after_twin(thread, request, NONE)
-    }
-
-    /// As `add`, commit included.
-    pub fn add_whole(&mut self, thread: usize, request: &Request) -> Stamp {
-        let stamp = self.add(thread, request);
-        self.commit(stamp);
-        stamp
+    pub fn add(&mut self, thread: ThreadId, request: &Request) -> Stamp {
+        self.add_after_twin(thread, request, Stamp::NONE)
     }
 
     #[inline]
-    pub fn add_after_twin(&mut self, thread: usize, request: &Request, twin: Stamp) -> Stamp {
+    pub fn add_after_twin(&mut self, thread: ThreadId, request: &Request, twin: Stamp) -> Stamp {
         let stamp = self.append(thread, request, twin);
         match request.kind {
             Kind::Update if self[stamp].is_await() => {
@@ -40,45 +39,47 @@ impl Graph {
             Kind::Fence => self.fence(stamp),
             Kind::Spawn => self.spawn(stamp),
             Kind::Join => {
-                let (ended, clock) = (request.target as usize, self[stamp].clock);
-                let Thread { last, len, .. } = self.threads[ended];
+                let (ended, clock) = (request.peer, self[stamp].clock);
+                let Thread { last, len, .. } = self[ended];
                 self.join_both(stamp, self.clock_after(ended, last));
                 // One more, for what the thread did after its last event.
                 self.clocks.set(clock, ended, len + 1);
             }
-            Kind::Sync => self.join_both(stamp, self[request.target].clock),
-            Kind::Leave if request.flags.has(Flags::LAST) => self.gather(stamp),
+            Kind::Sync => self.join_both(stamp, self[request.source].clock),
+            Kind::Decrement if request.flags.has(Flags::LAST) => self.gather(stamp),
             _ => {}
         }
         stamp
     }
 
     #[inline(always)]
-    fn append(&mut self, thread: usize, request: &Request, twin: Stamp) -> Stamp {
+    fn append(&mut self, thread: ThreadId, request: &Request, twin: Stamp) -> Stamp {
         let stamp = self.len();
-        let (previous, index) = (self.threads[thread].last, self.threads[thread].len);
-        let fenced = self.events.get(previous as usize).map_or(Clocks::ZERO, |event| event.fenced);
+        let (previous, index) = (self[thread].last, self[thread].len);
+        let fenced = self.get(previous).map_or(Clock::ZERO, |event| event.fenced);
         self.has_seq_cst |= request.orders.contains(&SeqCst);
         self.events.push(Event {
             operation: request.operation,
             site: request.site,
             operands: request.operands,
             location: request.location,
-            source: request.target,
+            source: request.source,
+            peer: request.peer,
             kind: request.kind,
             orders: request.orders,
             flags: request.flags,
             period: request.period,
-            thread: thread as u16,
+            lap: request.lap,
+            thread,
             index,
             previous,
-            next: NONE,
-            previous_access: NONE,
-            overwrites: NONE,
+            next: Stamp::NONE,
+            previous_access: Stamp::NONE,
+            overwrites: Stamp::NONE,
             position: 0,
             twin,
             clock: self.clocks.allocate_pair(),
-            message: Clocks::ZERO,
+            message: Clock::ZERO,
             fenced,
             run: 0,
         });
@@ -90,15 +91,15 @@ impl Graph {
     /// Makes an event the newest of its thread and of its location.
     #[inline(always)]
     pub(super) fn link(&mut self, stamp: Stamp) {
-        let event = &mut self.events[stamp as usize];
-        if let Some(location) = self.locations.get_mut(event.location as usize) {
+        let event = &mut self.events[stamp.index()];
+        if let Some(location) = self.locations.get_mut(event.location.index()) {
             event.previous_access = std::mem::replace(&mut location.last_access, stamp);
         }
-        let thread = &mut self.threads[event.thread as usize];
+        let thread = &mut self.threads[event.thread.index()];
         let previous = std::mem::replace(&mut thread.last, stamp);
-        (event.previous, event.next) = (previous, NONE);
+        (event.previous, event.next) = (previous, Stamp::NONE);
         thread.len += 1;
-        match self.events.get_mut(previous as usize) {
+        match self.events.get_mut(previous.index()) {
             Some(previous) => previous.next = stamp,
             None => thread.first = stamp,
         }
@@ -108,18 +109,18 @@ impl Graph {
     #[inline(always)]
     pub(super) fn reset_clocks(&mut self, stamp: Stamp) {
         let Event { clock, previous, index, thread, twin, .. } = self[stamp];
-        self.clocks.copy_pair(clock, self.clock_after(thread as usize, previous));
-        self.clocks.set(clock, thread as usize, index + 1);
-        self.clocks.set(clock + 1, thread as usize, index + 1);
-        if let Some(twin) = self.events.get(twin as usize) {
-            self.clocks.join(clock + 1, twin.prefix());
+        self.clocks.copy_pair(clock, self.clock_after(thread, previous));
+        self.clocks.set(clock, thread, index + 1);
+        self.clocks.set(clock.prefix(), thread, index + 1);
+        if let Some(twin) = self.get(twin) {
+            self.clocks.join(clock.prefix(), twin.prefix());
         }
     }
 
-    fn join_both(&mut self, stamp: Stamp, other: super::Clock) {
+    fn join_both(&mut self, stamp: Stamp, other: Clock) {
         let clock = self[stamp].clock;
         self.clocks.join(clock, other);
-        self.clocks.join(clock + 1, other + 1);
+        self.clocks.join(clock.prefix(), other.prefix());
     }
 
     /// Points a read, which nothing depends on, at another write.
@@ -131,16 +132,16 @@ impl Graph {
     #[inline]
     fn read(&mut self, read: Stamp, source: Stamp, spurious: bool) {
         let old = self.value(self[read].location, source);
-        let event = &mut self.events[read as usize];
+        let event = &mut self[read];
         let effect = event.effect(old);
         event.source = source;
         event.flags.set(Flags::WROTE, matches!(effect, Effect::Write(_)) && !spurious);
         event.flags.set(Flags::OVERTAKEN, effect == Effect::Wait);
         event.flags.set(Flags::SPURIOUS, spurious);
         let (clock, acquires) = (event.clock, effect != Effect::Wait && event.acquires());
-        if let Some(write) = self.events.get(source as usize) {
-            self.clocks.join(clock + 1, write.prefix());
-            if acquires && write.message != Clocks::ZERO {
+        if let Some(write) = self.events.get(source.index()) {
+            self.clocks.join(clock.prefix(), write.prefix());
+            if acquires && write.message != Clock::ZERO {
                 self.clocks.join(clock, write.message);
             }
         }
@@ -160,29 +161,28 @@ impl Graph {
             operands: [value, 0],
             location: read.location,
             orders: read.orders,
-            flags: read.flags.only(Flags::WATCHED | Flags::UNEXPLORED),
+            flags: read.flags.only(Flags::UNEXPLORED),
             ..Request::new(Kind::Commit, read.operation, read.site)
         };
         let source = read.source;
-        let commit = self.append(read.thread(), &request, NONE);
+        let commit = self.append(read.thread, &request, Stamp::NONE);
         self.place(commit, source);
 
         // The release sequence: an update passes on what its source released.
         let event = &self[commit];
         let own = if event.releases() { event.clock } else { event.fenced };
-        let inherited =
-            self.events.get(source as usize).map_or(Clocks::ZERO, |write| write.message);
-        self[commit].message =
-            if inherited == Clocks::ZERO || (event.releases() && event.acquires()) {
-                own
-            } else if own == Clocks::ZERO {
-                inherited
-            } else {
-                let both = self.clocks.allocate_pair();
-                self.clocks.copy_pair(both, own);
-                self.clocks.join(both, inherited);
-                both
-            };
+        let inherited = self.get(source).map_or(Clock::ZERO, |write| write.message);
+        self[commit].message = if inherited == Clock::ZERO || (event.releases() && event.acquires())
+        {
+            own
+        } else if own == Clock::ZERO {
+            inherited
+        } else {
+            let both = self.clocks.allocate_pair();
+            self.clocks.copy_pair(both, own);
+            self.clocks.join(both, inherited);
+            both
+        };
         Some(commit)
     }
 
@@ -201,12 +201,12 @@ impl Graph {
         let clock = self[fence].clock;
         if self[fence].acquires() {
             let mut earlier = self[fence].previous;
-            while let Some(event) = self.events.get(earlier as usize) {
+            while let Some(event) = self.events.get(earlier.index()) {
                 if event.kind == Kind::Fence && event.acquires() {
                     break;
                 }
-                if event.kind.reads() && event.is_access() && event.source != NONE {
-                    self.clocks.join(clock, self.events[event.source as usize].message);
+                if event.kind.reads() && event.is_access() && event.source.is_some() {
+                    self.clocks.join(clock, self[event.source].message);
                 }
                 earlier = event.previous;
             }
@@ -217,29 +217,30 @@ impl Graph {
     }
 
     fn spawn(&mut self, spawn: Stamp) {
-        let vacant = (1..self.threads.len()).find(|&thread| !self.exists(thread));
+        let vacant = self.thread_ids().find(|&thread| !self.exists(thread));
         let child = vacant.unwrap_or_else(|| {
+            let child = ThreadId::new(self.threads.len());
             self.threads.push(Thread::VACANT);
-            self.clocks.admit(self.threads.len() - 1);
-            self.threads.len() - 1
+            self.clocks.admit(child);
+            child
         });
-        self.threads[child].spawn = spawn;
+        self[child].spawn = spawn;
         let event = &mut self[spawn];
-        event.operands[0] = event.source.into();
-        event.source = child as u32;
+        event.operands[0] = event.peer.index() as u64;
+        event.peer = child;
     }
 
     /// The thread that is interchangeable with `thread` and was spawned just before it.
     #[inline]
-    pub fn twin_of(&self, thread: usize) -> Option<usize> {
-        let twin = self.events.get(self.threads[thread].spawn as usize)?.operands[0];
-        (twin != u64::from(NONE)).then_some(twin as usize)
+    pub fn twin_of(&self, thread: ThreadId) -> Option<ThreadId> {
+        let twin = ThreadId::new(self.get(self[thread].spawn)?.operands[0] as usize);
+        twin.is_some().then_some(twin)
     }
 
-    /// Orders the last leave of a tally after all the others.
+    /// Orders the last decrement of a reference count after all the others.
     pub(super) fn gather(&mut self, last: Stamp) {
-        let mut other = self.locations[self[last].location as usize].last_access;
-        while other != NONE {
+        let mut other = self[self[last].location].last_access;
+        while other.is_some() {
             self.join_both(last, self[other].clock);
             other = self[other].previous_access;
         }
@@ -249,6 +250,6 @@ impl Graph {
     pub fn choose(&mut self, choice: Stamp, value: u64) {
         let event = &mut self[choice];
         event.operands[0] = value;
-        event.flags.set(Flags::SPURIOUS, event.kind == Kind::Glitch && value != 0);
+        event.flags.set(Flags::SPURIOUS, event.kind == Kind::Spurious && value != 0);
     }
 }

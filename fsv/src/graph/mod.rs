@@ -8,16 +8,23 @@ mod clock;
 mod coherence;
 mod event;
 mod extend;
+mod index;
 pub mod operation;
 mod revisit;
 mod seq_cst;
+mod site;
 pub mod trace;
+mod turn;
 
-pub use clock::{Clock, Clocks};
+pub use clock::Clocks;
 pub use coherence::Candidate;
-pub use event::{Event, Flags, Kind, NONE, Request, Stamp};
+pub use event::{Event, Flags, Kind, Request};
+pub(crate) use index::index_type;
+pub use index::{Clock, LocationId, Stamp, ThreadId};
+pub use site::Site;
+pub use turn::{MAX_PERIOD, TurnEffect};
 
-/// A word or tally that some event has touched.
+/// A word or reference count that some event has touched.
 #[derive(Clone, Copy, Debug)]
 pub struct Location {
     pub initial: u64,
@@ -37,7 +44,7 @@ pub struct Thread {
 }
 
 impl Thread {
-    const VACANT: Self = Self { first: NONE, last: NONE, len: 0, spawn: NONE };
+    const VACANT: Self = Self { first: Stamp::NONE, last: Stamp::NONE, len: 0, spawn: Stamp::NONE };
 }
 
 /// The part of a graph that a backward revisit sets aside.
@@ -71,29 +78,53 @@ impl Graph {
         Self { sequential, threads: vec![Thread::VACANT], ..Self::default() }
     }
 
+    /// The stamp after the last event.
     #[inline]
     pub fn len(&self) -> Stamp {
-        self.events.len() as Stamp
+        Stamp::new(self.events.len())
+    }
+
+    /// The event with this stamp, unless that is `NONE` or yet to come.
+    #[inline]
+    pub fn get(&self, stamp: Stamp) -> Option<&Event> {
+        self.events.get(stamp.index())
+    }
+
+    /// The events from `start` on.
+    #[inline]
+    pub fn since(&self, start: Stamp) -> &[Event] {
+        &self.events[start.index()..]
     }
 
     #[inline]
-    pub fn exists(&self, thread: usize) -> bool {
-        thread == 0 || self.threads[thread].spawn != NONE
+    pub fn stamps(&self) -> impl DoubleEndedIterator<Item = Stamp> + Clone + use<> {
+        Stamp::FIRST.until(self.len())
+    }
+
+    /// Every slot, vacant or not.
+    #[inline]
+    pub fn thread_ids(&self) -> impl DoubleEndedIterator<Item = ThreadId> + Clone + use<> {
+        ThreadId::first(self.threads.len())
+    }
+
+    #[inline]
+    pub fn exists(&self, thread: ThreadId) -> bool {
+        thread == ThreadId::MAIN || self[thread].spawn.is_some()
     }
 
     /// The happens-before clock of whatever follows `previous` in `thread`.
     #[inline]
-    pub fn clock_after(&self, thread: usize, previous: Stamp) -> Clock {
-        match (previous, self.threads[thread].spawn) {
-            (NONE, NONE) => Clocks::ZERO,
-            (NONE, origin) | (origin, _) => self[origin].clock,
+    pub fn clock_after(&self, thread: ThreadId, previous: Stamp) -> Clock {
+        match (previous, self[thread].spawn) {
+            (Stamp::NONE, Stamp::NONE) => Clock::ZERO,
+            (Stamp::NONE, origin) | (origin, _) => self[origin].clock,
         }
     }
 
     /// Whether `clock` has seen `event`.
     #[inline]
     pub fn covers(&self, clock: Clock, event: &Event) -> bool {
-        self.clocks.get(clock, event.thread()) > event.index
+        self.clocks.get(clock, event.thread) > event.index
     }
 
     /// Follows `link` from `start`, which may be `NONE`.
@@ -105,7 +136,7 @@ impl Graph {
     ) -> impl Iterator<Item = (Stamp, &Event)> {
         let mut next = start;
         std::iter::from_fn(move || {
-            let (stamp, event) = (next, self.events.get(next as usize)?);
+            let (stamp, event) = (next, self.get(next)?);
             next = link(event);
             Some((stamp, event))
         })
@@ -119,48 +150,48 @@ impl Graph {
 
     /// The accesses to a location, newest first.
     #[inline]
-    pub fn accesses(&self, location: u32) -> impl Iterator<Item = (Stamp, &Event)> {
-        self.walk(self.locations[location as usize].last_access, |event| event.previous_access)
+    pub fn accesses(&self, location: LocationId) -> impl Iterator<Item = (Stamp, &Event)> {
+        self.walk(self[location].last_access, |event| event.previous_access)
     }
 
     /// Removes the events from stamp `len` on, between runs.
     pub fn cut(&mut self, len: Stamp) {
         self.remove_events(len);
-        while self.locations.last().is_some_and(|location| location.last_access == NONE) {
+        while self.locations.last().is_some_and(|location| location.last_access.is_none()) {
             self.locations.pop();
         }
     }
 
     /// As `cut`, during a run: waiting threads may have locations that no event has touched.
     pub fn remove_events(&mut self, len: Stamp) {
-        if let Some(oldest) = self.events.get(len as usize) {
+        if let Some(oldest) = self.get(len) {
             self.clocks.truncate(oldest.clock);
         }
-        for stamp in (len..self.len()).rev() {
+        for stamp in len.until(self.len()).rev() {
             let event = self[stamp];
             if event.kind.writes() {
                 self.unplace(stamp);
             }
             self.unlink(&event);
         }
-        self.events.truncate(len as usize);
+        self.events.truncate(len.index());
     }
 
     /// Takes an event out of its thread and its location, of which it is the newest.
     #[inline(always)]
     fn unlink(&mut self, event: &Event) {
         if event.kind == Kind::Spawn {
-            self.threads[event.source as usize] = Thread::VACANT;
+            self[event.peer] = Thread::VACANT;
         }
-        if let Some(location) = self.locations.get_mut(event.location as usize) {
+        if let Some(location) = self.locations.get_mut(event.location.index()) {
             location.last_access = event.previous_access;
         }
-        let thread = &mut self.threads[event.thread()];
+        let thread = &mut self.threads[event.thread.index()];
         (thread.last, thread.len) = (event.previous, event.index);
-        if event.previous == NONE {
-            thread.first = NONE;
-        } else if let Some(previous) = self.events.get_mut(event.previous as usize) {
-            previous.next = NONE;
+        if event.previous.is_none() {
+            thread.first = Stamp::NONE;
+        } else if let Some(previous) = self.events.get_mut(event.previous.index()) {
+            previous.next = Stamp::NONE;
         }
     }
 
@@ -169,21 +200,29 @@ impl Graph {
     }
 }
 
-impl std::ops::Index<Stamp> for Graph {
-    type Output = Event;
+macro_rules! index_by {
+    ($id:ty, $field:ident: $output:ty) => {
+        impl std::ops::Index<$id> for Graph {
+            type Output = $output;
 
-    #[inline]
-    fn index(&self, stamp: Stamp) -> &Event {
-        &self.events[stamp as usize]
-    }
+            #[inline]
+            fn index(&self, id: $id) -> &$output {
+                &self.$field[id.index()]
+            }
+        }
+
+        impl std::ops::IndexMut<$id> for Graph {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $output {
+                &mut self.$field[id.index()]
+            }
+        }
+    };
 }
 
-impl std::ops::IndexMut<Stamp> for Graph {
-    #[inline]
-    fn index_mut(&mut self, stamp: Stamp) -> &mut Event {
-        &mut self.events[stamp as usize]
-    }
-}
+index_by!(Stamp, events: Event);
+index_by!(LocationId, locations: Location);
+index_by!(ThreadId, threads: Thread);
 
 /// Folds a word into a hash.
 #[inline]

@@ -1,10 +1,5 @@
 //! What a front tells the engine about one of its operations.
 
-use std::panic::Location;
-
-/// A place in the user's source.
-pub type Site = &'static Location<'static>;
-
 /// What an update does with the value that it finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -27,8 +22,8 @@ pub enum Style {
     Plain,
     /// It never waits, and may only read where it could have written.
     Weak,
-    /// A compare-exchange whose failure leads only to a retry that nobody can observe. Executions
-    /// in which it fails are dropped.
+    /// A load, and then a compare-exchange whose failure leads only to a retry that nobody can
+    /// observe. Executions in which it fails are dropped.
     Confirming,
     /// It waits, and then writes. Every write to its word is an update, or a store by the one
     /// thread that the word's value entitles to it.
@@ -51,7 +46,7 @@ pub enum Format {
     Opaque,
 }
 
-/// What an operation is to users.
+/// What an operation is to users, and so how a report shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// An atomic access or fence, with orderings that the user wrote.
@@ -64,9 +59,6 @@ pub enum Role {
     Primitive,
     /// A step that reports leave out, unless a thread is stuck on it.
     Internal,
-    /// As `Internal`, and its values grow without the primitive's state changing, so the search
-    /// for spin loops ignores them.
-    Bookkeeping,
 }
 
 /// One kind of operation, such as `AtomicU8::fetch_add`.
@@ -80,6 +72,12 @@ pub struct Operation {
     pub format: Format,
     pub style: Style,
     pub apply: Apply,
+    /// Whether users can see another thread block for as long as this write is held back. A
+    /// bounded search preempts before it for that reason.
+    pub unblocks: bool,
+    /// Whether its values are counters that only grow, so that no two turns of a loop look alike.
+    /// A model that polls through it starts again without the reduction that is named by `noun`.
+    pub counts: bool,
 }
 
 impl Operation {
@@ -92,11 +90,17 @@ impl Operation {
             format: Format::Opaque,
             style: Style::Plain,
             apply: |_, _, _| Effect::Read,
+            unblocks: !matches!(role, Role::Atomic | Role::Internal),
+            counts: false,
         }
     }
 
     pub const fn updating(self, style: Style, apply: Apply) -> Self {
         Self { style, apply, ..self }
+    }
+
+    pub const fn counting(self) -> Self {
+        Self { unblocks: true, counts: true, ..self }
     }
 
     pub const fn formatted(self, format: Format) -> Self {

@@ -2,18 +2,30 @@
 //! write, and what the write does not depend on is deleted. Of all the graphs that would lead to the
 //! same result, only the one whose deleted events are *maximal* does it.
 
-use super::{Clock, Event, Flags, Frame, Graph, Kind, NONE, Stamp};
+use super::{Clock, Event, Flags, Frame, Graph, Kind, Stamp};
 use std::mem::swap;
 
 /// An event that the newest one may revisit.
 type Revisit = Stamp;
+
+const PASSED: usize = 4;
+
+/// For a few locations, the last write that was found maximal. No write from there on in coherence
+/// order can spoil an older event, so a long loop is checked in linear time.
+struct Passed([Stamp; PASSED]);
+
+impl Default for Passed {
+    fn default() -> Self {
+        Self([Stamp::NONE; PASSED])
+    }
+}
 
 impl Graph {
     /// Calls `found` with each read that `write`, the newest event, may revisit, newest first.
     #[inline]
     pub fn revisits_of_write(&mut self, write: Stamp, mut found: impl FnMut(&Self, Revisit)) {
         let (location, prefix) = (self[write].location, self[write].prefix());
-        let mut oldest = NONE;
+        let mut oldest = Stamp::NONE;
         for (stamp, access) in self.accesses(location).skip(1) {
             if !self.covers(prefix, access) {
                 oldest = if access.kind.reads() { stamp } else { oldest };
@@ -21,13 +33,14 @@ impl Graph {
                 break;
             }
         }
-        self[write].flags.set(Flags::AFTER_ALL_READS, oldest == NONE);
-        for stamp in (oldest..write).rev() {
+        self[write].flags.set(Flags::AFTER_ALL_READS, oldest.is_none());
+        let mut passed = Passed::default();
+        for stamp in oldest.until(write).rev() {
             let event = &self[stamp];
             if self.covers(prefix, event) {
                 continue;
             }
-            if !self.is_maximal(stamp, prefix) {
+            if !self.is_maximal(stamp, prefix, &mut passed) {
                 break;
             }
             if event.location == location && event.kind.reads() && !event.is(Flags::OVERTAKEN) {
@@ -36,22 +49,23 @@ impl Graph {
         }
     }
 
-    /// Calls `found` with each leave that could be the last instead of `last`, the newest event.
-    pub fn revisits_of_leave(&self, last: Stamp, mut found: impl FnMut(Revisit)) {
+    /// Calls `found` with each decrement that could be the last instead of `last`, the newest event.
+    pub fn revisits_of_decrement(&self, last: Stamp, mut found: impl FnMut(Revisit)) {
         let Event { location, previous, thread, .. } = self[last];
         let (prefix, own_prefix) =
-            (self[last].prefix(), self.clock_after(thread as usize, previous) + 1);
-        let mut checked = last;
-        for (stamp, leave) in self.accesses(location).skip(1) {
+            (self[last].prefix(), self.clock_after(thread, previous).prefix());
+        let (mut checked, mut passed) = (last, Passed::default());
+        for (stamp, decrement) in self.accesses(location).skip(1) {
             let precedes = |(other, event): (Stamp, &Event)| {
-                other != stamp && other != last && self.covers(event.prefix(), leave)
+                other != stamp && other != last && self.covers(event.prefix(), decrement)
             };
-            if self.covers(own_prefix, leave) || self.accesses(location).any(precedes) {
+            if self.covers(own_prefix, decrement) || self.accesses(location).any(precedes) {
                 continue;
             }
-            let deletable =
-                |other| self.covers(prefix, &self[other]) || self.is_maximal(other, prefix);
-            if !(stamp + 1..checked).all(deletable) {
+            let deletable = |other| {
+                self.covers(prefix, &self[other]) || self.is_maximal(other, prefix, &mut passed)
+            };
+            if !(stamp + 1).until(checked).rev().all(deletable) {
                 return;
             }
             checked = stamp;
@@ -59,9 +73,10 @@ impl Graph {
         }
     }
 
-    /// Whether an event is as it would be if it were added again, after `prefix`.
+    /// Whether an event is as it would be if it were added again, after `prefix`. Events are
+    /// asked about newest first.
     #[inline]
-    fn is_maximal(&self, stamp: Stamp, prefix: Clock) -> bool {
+    fn is_maximal(&self, stamp: Stamp, prefix: Clock, passed: &mut Passed) -> bool {
         let event = &self[stamp];
         if event.is(Flags::SPURIOUS | Flags::REVISITS) {
             return false;
@@ -70,15 +85,27 @@ impl Graph {
         let earlier = |(other, event): (Stamp, &Event)| {
             other <= stamp || (other != newest && self.covers(prefix, event))
         };
+        let passed = &mut passed.0[event.location.index() % PASSED];
+        let is_overwritten = |write: Stamp| {
+            let later = self.get(*passed).filter(|later| {
+                later.location == event.location && later.position > self.position(write)
+            });
+            let start = later.map_or(self.last_write(event.location), |later| later.overwrites);
+            let writes = self.walk(start, |event| event.overwrites);
+            writes.take_while(|&(other, _)| other != write).any(earlier)
+        };
         match event.kind {
             Kind::Update if event.is_await() => true,
             Kind::Load | Kind::Update => {
-                (event.source == NONE || earlier((event.source, &self[event.source])))
-                    && (event.is(Flags::OVERTAKEN)
-                        || !self.writes_after(event.location, event.source).any(earlier))
+                (event.source.is_none() || earlier((event.source, &self[event.source])))
+                    && (event.is(Flags::OVERTAKEN) || !is_overwritten(event.source))
             }
-            Kind::Store | Kind::Commit => !self.writes_after(event.location, stamp).any(earlier),
-            Kind::Leave => !event.is(Flags::LAST) || self.accesses(event.location).all(earlier),
+            Kind::Store | Kind::Commit => {
+                let maximal = !is_overwritten(stamp);
+                *passed = stamp;
+                maximal
+            }
+            Kind::Decrement => !event.is(Flags::LAST) || self.accesses(event.location).all(earlier),
             Kind::Choose => event.operands[0] == 0,
             _ => true,
         }
@@ -95,14 +122,11 @@ impl Graph {
                 && self.writes_after(event.location, event.source).any(|(write, _)| write < stamp))
     }
 
-    /// How many events a revisit by the newest would keep.
+    /// The length of the graph that a revisit by the newest event would decrement.
     pub fn kept_by(&self, revisited: Revisit) -> Stamp {
         let prefix = self[self.len() - 1].prefix();
         revisited
-            + self.events[revisited as usize..]
-                .iter()
-                .filter(|event| self.covers(prefix, event))
-                .count() as Stamp
+            + self.since(revisited).iter().filter(|event| self.covers(prefix, event)).count() as u32
     }
 
     /// Sets this graph aside, and goes on with the events up to `revisited` and the prefix of the
@@ -116,7 +140,7 @@ impl Graph {
         old.clock_count = self.clocks.count();
         let prefix = old.events[old.events.len() - 1].prefix();
 
-        let (kept, later) = old.events.split_at(revisited as usize + 1);
+        let (kept, later) = old.events.split_at(revisited.index() + 1);
         self.events.clear();
         self.events.extend_from_slice(kept);
         self.threads.clone_from(&old.threads);
@@ -124,35 +148,30 @@ impl Graph {
         later.iter().rev().for_each(|event| self.unlink(event));
         self.renumbered.clear();
         for event in later {
-            let new = if self.covers(prefix, event) { self.len() } else { NONE };
+            let new = if self.covers(prefix, event) { self.len() } else { Stamp::NONE };
             self.renumbered.push(new);
-            if new != NONE {
+            if new.is_some() {
                 self.events.push(*event);
                 self.link(new);
                 if event.kind == Kind::Spawn {
-                    self.threads[event.source as usize].spawn = new;
+                    self[event.peer].spawn = new;
                 }
             }
         }
 
         let renumbered = &self.renumbered[..];
-        let moved =
-            |stamp: Stamp| renumbered.get(stamp.wrapping_sub(revisited + 1) as usize).copied();
+        let moved = |stamp: Stamp| renumbered.get(stamp.offset_from(revisited + 1)).copied();
         // Positions need only to rise along coherence order, so the kept writes keep theirs.
         let next_kept = |mut write: Stamp| loop {
             match moved(write) {
-                Some(NONE) => write = old.events[write as usize].overwrites,
+                Some(Stamp::NONE) => write = old.events[write.index()].overwrites,
                 new => break new.unwrap_or(write),
             }
         };
         for event in &mut self.events {
             event.overwrites = next_kept(event.overwrites);
             event.twin = moved(event.twin).unwrap_or(event.twin);
-            if let Some(new) = moved(event.source)
-                && (event.kind.reads() || event.kind == Kind::Sync)
-            {
-                event.source = new;
-            }
+            event.source = moved(event.source).unwrap_or(event.source);
         }
         for location in &mut self.locations {
             location.last_write = next_kept(location.last_write);
@@ -163,20 +182,20 @@ impl Graph {
         self.depth += 1;
     }
 
-    /// Makes `leave` the last of its tally, in place of the newest event. Follows `restrict`.
-    pub fn hand_over(&mut self, leave: Revisit) {
+    /// Makes `decrement` the last of its reference count, in place of the newest event. Follows `restrict`.
+    pub fn hand_over(&mut self, decrement: Revisit) {
         let old = self.len() - 1;
         self[old].flags.set(Flags::LAST, false);
         self[old].clock = self.clocks.allocate_pair();
         self.reset_clocks(old);
         let mut later = old;
-        while later != leave {
+        while later != decrement {
             self[later].flags.set(Flags::REVISITS, true);
             later = self[later].previous_access;
         }
-        self[leave].flags.set(Flags::LAST, true);
-        self.reset_clocks(leave);
-        self.gather(leave);
+        self[decrement].flags.set(Flags::LAST, true);
+        self.reset_clocks(decrement);
+        self.gather(decrement);
     }
 
     /// Returns to the graph that was set aside at `depth`.

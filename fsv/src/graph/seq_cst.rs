@@ -4,8 +4,11 @@
 //! psc edge is a path in program order, reads-from, coherence and from-reads; a cheap search for a
 //! cycle of those settles nearly every case, and only the rest follow psc itself.
 
-use super::{Clock, Event, Flags, Graph, Kind, NONE, Stamp};
+use super::{Clock, Event, Flags, Graph, Kind, Stamp};
 use std::sync::atomic::Ordering::SeqCst;
+
+/// Greater than any index or rank.
+const UNREACHED: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -68,19 +71,19 @@ impl Graph {
 
     fn communication_cycle(&self, changed: Stamp, scratch: &mut Scratch) -> Cycle {
         let Scratch { frontier, lowest, .. } = scratch;
-        fill(frontier, self.threads.len(), NONE);
-        fill(lowest, self.locations.len(), NONE);
+        fill(frontier, self.threads.len(), UNREACHED);
+        fill(lowest, self.locations.len(), UNREACHED);
         let start = &self[changed];
         let start_rank = self.rank(start);
-        lowest[start.location as usize] = start_rank;
+        lowest[start.location.index()] = start_rank;
         let mut all_seq_cst = start.order() == SeqCst;
         loop {
             let mut grew = false;
             for event in &self.events {
-                let thread = event.thread();
+                let thread = event.thread.index();
                 let mut reached = frontier[thread] <= event.index;
                 if event.is_access() {
-                    let (rank, lowest) = (self.rank(event), &mut lowest[event.location as usize]);
+                    let (rank, lowest) = (self.rank(event), &mut lowest[event.location.index()]);
                     reached |= *lowest < rank;
                     if reached && event.is_await() {
                         all_seq_cst = false;
@@ -92,15 +95,15 @@ impl Graph {
                 } else if matches!(event.kind, Kind::Join | Kind::Sync) || event.is(Flags::LAST) {
                     reached = reached || self.sees_any(event.clock, frontier);
                 } else if reached && event.kind == Kind::Spawn {
-                    frontier[event.source as usize] = 0;
+                    frontier[event.peer.index()] = 0;
                 }
                 if reached && event.index < frontier[thread] {
                     frontier[thread] = event.index;
                     grew = true;
                 }
             }
-            if frontier[start.thread()] <= start.index
-                || lowest[start.location as usize] < start_rank
+            if frontier[start.thread.index()] <= start.index
+                || lowest[start.location.index()] < start_rank
             {
                 return if all_seq_cst { Cycle::AllSeqCst } else { Cycle::Mixed };
             }
@@ -112,7 +115,7 @@ impl Graph {
 
     /// Whether psc sees an access here. A read-modify-write is one event to it: the commit.
     fn counts(event: &Event) -> bool {
-        event.is_access() && !event.is_await() && !(event.is(Flags::WROTE) && event.next != NONE)
+        event.is_access() && !event.is_await() && !(event.is(Flags::WROTE) && event.next.is_some())
     }
 
     fn is_node(event: &Event) -> bool {
@@ -137,17 +140,17 @@ impl Graph {
 
     fn psc_returns_to(&self, start: Stamp, scratch: &mut Scratch) -> bool {
         fill(&mut scratch.reached, self.events.len(), false);
-        fill(&mut scratch.fenced, self.threads.len(), NONE);
+        fill(&mut scratch.fenced, self.threads.len(), UNREACHED);
         fill(&mut scratch.pending, 1, start);
         let goal = &self[start];
         while let Some(node) = scratch.pending.pop() {
             let from = &self[node];
-            if scratch.fenced[from.thread()] < from.index {
+            if scratch.fenced[from.thread.index()] < from.index {
                 continue;
             }
             let known = scratch.pending.len();
             if from.kind == Kind::Fence {
-                scratch.fenced[from.thread()] = from.index;
+                scratch.fenced[from.thread.index()] = from.index;
                 self.follow_fence(from, scratch);
             } else {
                 self.follow_access(from, scratch);
@@ -171,7 +174,7 @@ impl Graph {
         for (stamp, event) in self.events.iter().enumerate().rev() {
             if Self::is_node(event) && !reached[stamp] && has_edge(event) {
                 reached[stamp] = true;
-                pending.push(stamp as Stamp);
+                pending.push(Stamp::new(stamp));
             }
         }
     }
@@ -182,16 +185,16 @@ impl Graph {
 
     fn follow_fence(&self, fence: &Event, scratch: &mut Scratch) {
         let Scratch { frontier, lowest, reached, pending, .. } = scratch;
-        fill(frontier, self.threads.len(), NONE);
-        fill(lowest, self.locations.len(), NONE);
+        fill(frontier, self.threads.len(), UNREACHED);
+        fill(lowest, self.locations.len(), UNREACHED);
         let accesses = || self.events.iter().filter(|event| Self::counts(event));
         for access in accesses().filter(|access| self.precedes(fence, access)) {
-            let lowest = &mut lowest[access.location as usize];
+            let lowest = &mut lowest[access.location.index()];
             *lowest = self.rank(access).min(*lowest);
         }
-        let overtakes = |access: &Event| lowest[access.location as usize] < self.rank(access);
+        let overtakes = |access: &Event| lowest[access.location.index()] < self.rank(access);
         for access in accesses().filter(|access| overtakes(access)) {
-            frontier[access.thread()] = frontier[access.thread()].min(access.index);
+            frontier[access.thread.index()] = frontier[access.thread.index()].min(access.index);
         }
         self.queue(reached, pending, |to| {
             if to.kind == Kind::Fence {
@@ -202,30 +205,30 @@ impl Graph {
                 Self::counts(other) && self.precedes(fence, other) && self.precedes(other, to)
             };
             (to.kind.writes() && overtakes(to))
-                || self.covers(self.clock_after(to.thread(), first_half.previous), fence)
+                || self.covers(self.clock_after(to.thread, first_half.previous), fence)
                 || (self.precedes(fence, to) && self.accesses(to.location).any(between))
         });
     }
 
     fn follow_access(&self, from: &Event, scratch: &mut Scratch) {
         let Scratch { frontier, reached, pending, .. } = scratch;
-        let thread = from.thread();
+        let thread = from.thread;
         let on_location = |to: &Event| {
             to.location == from.location
                 && (self.precedes(from, to)
                     || (to.kind.writes() && self.rank(from) < self.rank(to)))
         };
-        fill(frontier, self.threads.len(), NONE);
-        frontier[thread] = from.index + 1;
+        fill(frontier, self.threads.len(), UNREACHED);
+        frontier[thread.index()] = from.index + 1;
         for (_, to) in
             self.accesses(from.location).filter(|(_, to)| Self::counts(to) && on_location(to))
         {
-            frontier[to.thread()] = frontier[to.thread()].min(to.index);
+            frontier[to.thread.index()] = frontier[to.thread.index()].min(to.index);
         }
         let elsewhere = self
             .walk(from.next, |event| event.next)
             .find(|(_, next)| next.location != from.location);
-        let departure = elsewhere.map_or(self.threads[thread].len, |(_, next)| next.index);
+        let departure = elsewhere.map_or(self[thread].len, |(_, next)| next.index);
         self.queue(reached, pending, |to| {
             if to.kind == Kind::Fence {
                 return self.sees_any(to.clock, frontier);
@@ -233,7 +236,7 @@ impl Graph {
             let arrival = || {
                 let before =
                     self.history(to.previous).find(|(_, event)| event.location != to.location);
-                self.clock_after(to.thread(), before.map_or(NONE, |(stamp, _)| stamp))
+                self.clock_after(to.thread, before.map_or(Stamp::NONE, |(stamp, _)| stamp))
             };
             (to.thread == from.thread && to.index > from.index)
                 || on_location(to)

@@ -1,6 +1,7 @@
 //! A failing execution as plain data, in one order that a reader can follow.
 
-use super::operation::{Operation, Site};
+use super::Site;
+use super::operation::Operation;
 use std::sync::atomic::Ordering;
 
 /// An index into [`Trace::steps`].
@@ -65,8 +66,8 @@ pub enum Action {
     Join {
         thread: usize,
     },
-    /// Gave up a share, as dropping an `Arc` does.
-    Leave {
+    /// Lowered a reference count, as dropping an `Arc` does.
+    Decrement {
         last: bool,
     },
     /// Took over what another thread knew, as receiving a message does.
@@ -76,10 +77,8 @@ pub enum Action {
     },
     /// Woke, or retried, for no reason.
     Spurious,
-    /// Went round the loop of the steps before this many more times.
-    Spin {
-        turns: u64,
-    },
+    /// Let the others run, while it waited for something that fsv cannot see.
+    Yield,
     /// Waits for ever: for `object`, or for a thread to end.
     Stuck {
         joining: Option<usize>,
@@ -116,6 +115,8 @@ pub enum Fault {
     Livelock {
         turns: Vec<Vec<StepId>>,
         stuck: Vec<StepId>,
+        /// `None` if the loops are proved endless. Otherwise the events for which they went on.
+        watched_for: Option<usize>,
     },
     /// The type of each leaked object, and where it was made.
     Leak {
@@ -143,6 +144,11 @@ pub enum Fault {
     },
     /// `message` says which limit, and what to do; `sites` are those of the loop at fault, if any.
     Limit {
+        message: String,
+        sites: Vec<Site>,
+    },
+    /// The model did something that fsv cannot follow. `message` says what, and `sites` where.
+    Unmodelled {
         message: String,
         sites: Vec<Site>,
     },

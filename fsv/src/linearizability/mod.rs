@@ -16,9 +16,9 @@ mod run;
 mod scenario;
 mod search;
 
-use crate::graph::operation::Site;
+use crate::graph::Site;
 use crate::model::{Audit, Builder, Report};
-use std::{any::Any, fmt::Debug, panic::Location};
+use std::{any::Any, fmt::Debug};
 
 /// What a call returned.
 trait Answer: Any + Debug {
@@ -87,7 +87,7 @@ impl<'a, S: Sync, R> Checker<'a, S, R> {
             methods: Vec::new(),
             plan: search::Plan::default(),
             options: Builder::new(),
-            site: Location::caller(),
+            site: Site::caller(),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::generate::{self, Part};
 use super::run::Structure;
 use super::scenario::{self, Argument, Call, Scenario, Signature};
-use crate::graph::operation::Site;
+use crate::graph::Site;
 use crate::graph::trace::Fault;
 use crate::model::subject::{Found, OnProgress, Subject};
 use crate::report::{narrate, sorted, words::count};

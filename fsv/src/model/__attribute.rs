@@ -27,6 +27,7 @@ impl<E: std::fmt::Debug> Outcome for Result<(), E> {
 
 pub fn check(options: &[(&str, &str)], model: fn()) {
     let mut builder = Builder::with_defaults([Setting::Workers(None)]);
+    builder.expects_sharing = true;
     for (name, value) in options {
         builder.set(name, value);
     }
@@ -36,5 +37,5 @@ pub fn check(options: &[(&str, &str)], model: fn()) {
 /// Says that a `sometimes!` is on the caller's line.
 #[track_caller]
 pub fn declare_condition(text: &'static str) {
-    crate::runtime::declare_condition(text, std::panic::Location::caller());
+    crate::runtime::declare_condition(text, crate::runtime::Site::caller());
 }

@@ -76,6 +76,8 @@ pub struct Builder {
     pub checkpoint_interval: usize,
     /// From loom, and unnecessary: source locations are always kept.
     pub location: bool,
+    /// Set by the attribute, whose tests are written for fsv.
+    pub(super) expects_sharing: bool,
 }
 
 impl Default for Builder {
@@ -124,6 +126,7 @@ impl Builder {
             max_threads: 5,
             checkpoint_interval: 20_000,
             location: true,
+            expects_sharing: false,
         };
         let environment = fsv_options::environment().unwrap_or_else(|error| refuse(&error));
         // `FSV_REPLAY` names one model of the process, so each session asks whether it is meant.
@@ -208,6 +211,7 @@ impl Builder {
             max_duration: self.max_duration,
             max_events: self.max_events.max(self.raised_by_loom()),
             start_unexplored: self.expect_explicit_explore,
+            expects_sharing: self.expects_sharing,
             ..Settings::default()
         })
     }

@@ -1,6 +1,7 @@
 //! The orderings that a model's source has, and those to use in their place.
 
-use crate::graph::operation::{Operation, Site, Style};
+use crate::graph::Site;
+use crate::graph::operation::{Operation, Style};
 use crate::report::{Place, sorted};
 use crate::search::Reorder;
 

@@ -1,9 +1,9 @@
 use super::{MutexGuard, WaitTimeoutResult};
 use crate::parts::wait_queue::WaitQueue;
+use crate::runtime::Site;
 use crate::time::{Duration, Instant};
 use lock_api::RawMutex;
 use std::fmt;
-use std::panic::Location;
 
 /// `parking_lot::Condvar`. In a model a timeout may always expire, and `notify_one` may wake any
 /// waiter.
@@ -18,13 +18,13 @@ impl Condvar {
     /// Wakes one waiter, and returns whether there was one.
     #[track_caller]
     pub fn notify_one(&self) -> bool {
-        self.0.notify_one(Location::caller())
+        self.0.notify_one(Site::caller())
     }
 
     /// Wakes every waiter, and returns how many there were.
     #[track_caller]
     pub fn notify_all(&self) -> usize {
-        self.0.notify_all(Location::caller())
+        self.0.notify_all(Site::caller())
     }
 
     #[track_caller]
@@ -36,7 +36,7 @@ impl Condvar {
         // SAFETY: the guard is borrowed exclusively, and holds the lock again before that ends.
         let mutex = unsafe { MutexGuard::mutex(guard).raw() };
         // SAFETY: as above.
-        let timed_out = self.0.wait(timeout, &mut || unsafe { mutex.unlock() }, Location::caller());
+        let timed_out = self.0.wait(timeout, &mut || unsafe { mutex.unlock() }, Site::caller());
         mutex.lock();
         WaitTimeoutResult(timed_out)
     }

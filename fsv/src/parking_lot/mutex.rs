@@ -1,11 +1,10 @@
-use super::wrapper::{Watch, wrapper};
+use super::wrapper::wrapper;
 use crate::parts::Op;
 use crate::parts::lock::{Lock, Summary, Until};
-use crate::runtime::{self, Data, Operation, Role, Site, Snapshot};
+use crate::runtime::{self, Data, Operation, Role, Site};
 use crate::sync::mutex::{LOCK, TRY_LOCK, UNLOCK};
 use crate::time::{Duration, Instant};
 use std::num::NonZero;
-use std::panic::Location;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 const IS_LOCKED: Op = &Operation::new("Mutex", "is_locked", Role::Primitive);
@@ -13,8 +12,7 @@ const IS_LOCKED: Op = &Operation::new("Mutex", "is_locked", Role::Primitive);
 /// A mutex without data. Prefer [`Mutex`]: a model cannot tell that a loop merely polls this one.
 pub struct RawMutex {
     lock: Lock,
-    watch: Watch,
-    holder: Data<Option<(Summary, Option<Snapshot>, Site)>>,
+    holder: Data<Option<(Summary, Site)>>,
 }
 
 // SAFETY: only the thread that holds the lock touches `holder`.
@@ -23,43 +21,38 @@ unsafe impl Sync for RawMutex {}
 impl RawMutex {
     #[track_caller]
     fn hold(&self, summary: Option<Summary>) -> bool {
-        let site = Location::caller();
+        let site = Site::caller();
         // SAFETY: with a summary, the lock is held.
-        summary
-            .map(|summary| unsafe {
-                *self.holder.get(site) = Some((summary, self.watch.snapshot(), site))
-            })
-            .is_some()
+        summary.map(|summary| unsafe { *self.holder.get(site) = Some((summary, site)) }).is_some()
     }
 }
 
 // SAFETY: the lock admits one holder.
 unsafe impl lock_api::RawMutex for RawMutex {
-    const INIT: Self = Self { lock: Lock::new(), watch: Watch::new(), holder: Data::new(None) };
+    const INIT: Self = Self { lock: Lock::new(), holder: Data::new(None) };
 
     type GuardMarker = lock_api::GuardNoSend;
 
     #[track_caller]
     fn lock(&self) {
-        self.hold(Some(self.lock.acquire(LOCK, Until::Free, Acquire, Location::caller())));
+        self.hold(Some(self.lock.acquire(LOCK, Until::Free, Acquire, Site::caller())));
     }
 
     #[track_caller]
     fn try_lock(&self) -> bool {
-        self.hold(self.lock.try_acquire(TRY_LOCK, Location::caller()))
+        self.hold(self.lock.try_acquire(TRY_LOCK, Site::caller()))
     }
 
     unsafe fn unlock(&self) {
         // SAFETY: the caller holds the lock.
-        let holder = unsafe { (*self.holder.get(Location::caller())).take() };
-        let (mut summary, before, site) = holder.expect("unlocked a mutex that is not locked");
-        summary.note_change(self.watch.changed(before));
+        let holder = unsafe { (*self.holder.get(Site::caller())).take() };
+        let (summary, site) = holder.expect("unlocked a mutex that is not locked");
         self.lock.release(UNLOCK, summary, Release, site);
     }
 
     #[track_caller]
     fn is_locked(&self) -> bool {
-        self.lock.is_held(IS_LOCKED, Location::caller())
+        self.lock.is_held(IS_LOCKED, Site::caller())
     }
 }
 
@@ -78,7 +71,7 @@ unsafe impl lock_api::RawMutexTimed for RawMutex {
 
     #[track_caller]
     fn try_lock_for(&self, timeout: Duration) -> bool {
-        self.hold(self.lock.try_acquire_for(TRY_LOCK, timeout, Location::caller()))
+        self.hold(self.lock.try_acquire_for(TRY_LOCK, timeout, Site::caller()))
     }
 
     #[track_caller]
@@ -97,7 +90,7 @@ unsafe impl lock_api::GetThreadId for RawThreadId {
     fn nonzero_thread_id(&self) -> NonZero<usize> {
         std::thread_local!(static PLACE: u8 = const { 0 });
         let id = if runtime::in_model() {
-            runtime::current().0.into()
+            runtime::current().index()
         } else {
             PLACE.with(|place| std::ptr::from_ref(place).addr())
         };
@@ -107,13 +100,12 @@ unsafe impl lock_api::GetThreadId for RawThreadId {
 
 wrapper! {
     /// `parking_lot::Mutex`.
-    Mutex, const_mutex, lock_api::Mutex<RawMutex, T>, |inner| &inner.raw().watch
+    Mutex, const_mutex, lock_api::Mutex<RawMutex, T>
 }
 
 wrapper! {
     /// `parking_lot::ReentrantMutex`.
-    ReentrantMutex, const_reentrant_mutex, lock_api::ReentrantMutex<RawMutex, RawThreadId, T>,
-    |inner| &inner.raw().watch
+    ReentrantMutex, const_reentrant_mutex, lock_api::ReentrantMutex<RawMutex, RawThreadId, T>
 }
 
 /// `parking_lot::FairMutex`. A model also tries the orders that fairness rules out.

@@ -1,6 +1,6 @@
 use crate::parts::once::{POISONED, RawOnce};
+use crate::runtime::Site;
 use std::fmt;
-use std::panic::Location;
 
 pub use crate::parts::once::OnceState;
 
@@ -16,7 +16,7 @@ impl Once {
     /// How far it has come.
     #[track_caller]
     pub fn state(&self) -> OnceState {
-        self.0.state(Location::caller())
+        self.0.state(Site::caller())
     }
 
     /// Runs `f` unless another call has, and returns once one has completed.
@@ -25,14 +25,14 @@ impl Once {
     /// If an earlier initialiser panicked.
     #[track_caller]
     pub fn call_once<F: FnOnce()>(&self, f: F) {
-        assert!(self.0.call(false, |_| f(), Location::caller()), "{POISONED}");
+        assert!(self.0.call(false, |_| f(), Site::caller()), "{POISONED}");
     }
 
     /// As [`call_once`](Self::call_once), but tries again after a panic.
     #[track_caller]
     pub fn call_once_force<F: FnOnce(OnceState)>(&self, f: F) {
         let init = |poisoned| f(if poisoned { OnceState::Poisoned } else { OnceState::New });
-        self.0.call(true, init, Location::caller());
+        self.0.call(true, init, Site::caller());
     }
 }
 

@@ -1,16 +1,14 @@
-use super::wrapper::{Watch, wrapper};
+use super::wrapper::wrapper;
 use crate::parts::lock::Summary;
 use crate::parts::rwlock::{self, Access, Writer};
-use crate::runtime::{Data, Site, Snapshot};
+use crate::runtime::{Data, Site};
 use crate::time::{Duration, Instant};
-use std::panic::Location;
 
 /// A readers-writer lock without data. Prefer [`RwLock`]: a model cannot tell that a loop merely
 /// polls this one.
 pub struct RawRwLock {
     lock: rwlock::RawRwLock,
-    watch: Watch,
-    writer: Data<Option<(Writer, Option<Snapshot>, Site)>>,
+    writer: Data<Option<(Writer, Site)>>,
 }
 
 // SAFETY: only the thread that holds exclusive access touches `writer`.
@@ -19,12 +17,10 @@ unsafe impl Sync for RawRwLock {}
 impl RawRwLock {
     #[track_caller]
     fn begin_write(&self, writer: Option<impl Into<Writer>>) -> bool {
-        let site = Location::caller();
+        let site = Site::caller();
         // SAFETY: with a writer, the lock is held exclusively.
         writer
-            .map(|writer| unsafe {
-                *self.writer.get(site) = Some((writer.into(), self.watch.snapshot(), site))
-            })
+            .map(|writer| unsafe { *self.writer.get(site) = Some((writer.into(), site)) })
             .is_some()
     }
 
@@ -32,15 +28,13 @@ impl RawRwLock {
     /// The caller must hold exclusive access.
     unsafe fn end_write(&self) -> (Writer, Site) {
         // SAFETY: by the caller's promise.
-        let writer = unsafe { (*self.writer.get(Location::caller())).take() };
-        let (mut writer, before, site) = writer.expect("unlocked a lock that has no writer");
-        writer.summary.note_change(self.watch.changed(before));
-        (writer, site)
+        let writer = unsafe { (*self.writer.get(Site::caller())).take() };
+        writer.expect("unlocked a lock that has no writer")
     }
 
     #[track_caller]
     fn attempt(&self, access: Access, timeout: Option<Duration>) -> bool {
-        let (lock, site) = (self.lock.counted(), Location::caller());
+        let (lock, site) = (self.lock.counted(), Site::caller());
         let summary: Option<Summary> = match timeout {
             Some(timeout) => lock.try_lock_for(access, timeout, site),
             None => lock.try_lock(access, site),
@@ -51,14 +45,13 @@ impl RawRwLock {
 
 // SAFETY: the lock admits one writer or many readers.
 unsafe impl lock_api::RawRwLock for RawRwLock {
-    const INIT: Self =
-        Self { lock: rwlock::RawRwLock::new(), watch: Watch::new(), writer: Data::new(None) };
+    const INIT: Self = Self { lock: rwlock::RawRwLock::new(), writer: Data::new(None) };
 
     type GuardMarker = lock_api::GuardNoSend;
 
     #[track_caller]
     fn lock_shared(&self) {
-        self.lock.read(Location::caller());
+        self.lock.read(Site::caller());
     }
 
     #[track_caller]
@@ -68,12 +61,12 @@ unsafe impl lock_api::RawRwLock for RawRwLock {
 
     #[track_caller]
     unsafe fn unlock_shared(&self) {
-        self.lock.unlock_read(Location::caller());
+        self.lock.unlock_read(Site::caller());
     }
 
     #[track_caller]
     fn lock_exclusive(&self) {
-        self.begin_write(Some(self.lock.write(Location::caller())));
+        self.begin_write(Some(self.lock.write(Site::caller())));
     }
 
     #[track_caller]
@@ -89,12 +82,12 @@ unsafe impl lock_api::RawRwLock for RawRwLock {
 
     #[track_caller]
     fn is_locked(&self) -> bool {
-        self.lock.counted().inspect(Location::caller()).0
+        self.lock.counted().inspect(Site::caller()).0
     }
 
     #[track_caller]
     fn is_locked_exclusive(&self) -> bool {
-        self.lock.counted().inspect(Location::caller()).1
+        self.lock.counted().inspect(Site::caller()).1
     }
 }
 
@@ -117,7 +110,7 @@ unsafe impl lock_api::RawRwLockDowngrade for RawRwLock {
     unsafe fn downgrade(&self) {
         // SAFETY: the caller holds exclusive access.
         let (writer, _) = unsafe { self.end_write() };
-        self.lock.unlock_write(writer, true, Location::caller());
+        self.lock.unlock_write(writer, true, Site::caller());
     }
 }
 
@@ -125,7 +118,7 @@ unsafe impl lock_api::RawRwLockDowngrade for RawRwLock {
 unsafe impl lock_api::RawRwLockRecursive for RawRwLock {
     #[track_caller]
     fn lock_shared_recursive(&self) {
-        self.lock.counted().lock(Access::Recursive, Location::caller());
+        self.lock.counted().lock(Access::Recursive, Site::caller());
     }
 
     #[track_caller]
@@ -138,7 +131,7 @@ unsafe impl lock_api::RawRwLockRecursive for RawRwLock {
 unsafe impl lock_api::RawRwLockUpgrade for RawRwLock {
     #[track_caller]
     fn lock_upgradable(&self) {
-        self.lock.counted().lock(Access::Upgradable, Location::caller());
+        self.lock.counted().lock(Access::Upgradable, Site::caller());
     }
 
     #[track_caller]
@@ -148,17 +141,17 @@ unsafe impl lock_api::RawRwLockUpgrade for RawRwLock {
 
     #[track_caller]
     unsafe fn unlock_upgradable(&self) {
-        self.lock.counted().convert(Access::Upgradable, None, Location::caller());
+        self.lock.counted().convert(Access::Upgradable, None, Site::caller());
     }
 
     #[track_caller]
     unsafe fn upgrade(&self) {
-        self.begin_write(Some(self.lock.counted().upgrade(Location::caller())));
+        self.begin_write(Some(self.lock.counted().upgrade(Site::caller())));
     }
 
     #[track_caller]
     unsafe fn try_upgrade(&self) -> bool {
-        self.begin_write(self.lock.counted().try_upgrade(Location::caller()))
+        self.begin_write(self.lock.counted().try_upgrade(Site::caller()))
     }
 }
 
@@ -174,7 +167,7 @@ unsafe impl lock_api::RawRwLockUpgradeFair for RawRwLock {
 unsafe impl lock_api::RawRwLockUpgradeDowngrade for RawRwLock {
     #[track_caller]
     unsafe fn downgrade_upgradable(&self) {
-        self.lock.counted().convert(Access::Upgradable, Some(Access::Read), Location::caller());
+        self.lock.counted().convert(Access::Upgradable, Some(Access::Read), Site::caller());
     }
 
     #[track_caller]
@@ -182,7 +175,7 @@ unsafe impl lock_api::RawRwLockUpgradeDowngrade for RawRwLock {
         let lock = self.lock.counted();
         // SAFETY: the caller holds exclusive access.
         let (writer, _) = unsafe { self.end_write() };
-        lock.unlock_write(writer.summary, Some(Access::Upgradable), Location::caller());
+        lock.unlock_write(writer.summary, Some(Access::Upgradable), Site::caller());
     }
 }
 
@@ -221,7 +214,7 @@ unsafe impl lock_api::RawRwLockUpgradeTimed for RawRwLock {
 
     #[track_caller]
     unsafe fn try_upgrade_for(&self, timeout: Duration) -> bool {
-        self.begin_write(self.lock.counted().try_upgrade_for(timeout, Location::caller()))
+        self.begin_write(self.lock.counted().try_upgrade_for(timeout, Site::caller()))
     }
 
     #[track_caller]
@@ -233,7 +226,7 @@ unsafe impl lock_api::RawRwLockUpgradeTimed for RawRwLock {
 
 wrapper! {
     /// `parking_lot::RwLock`. A waiting writer keeps new readers out, except recursive ones.
-    RwLock, const_rwlock, lock_api::RwLock<RawRwLock, T>, |inner| &inner.raw().watch
+    RwLock, const_rwlock, lock_api::RwLock<RawRwLock, T>
 }
 
 /// Holds shared access to an [`RwLock`].

@@ -1,7 +1,6 @@
 //! A lock in one word, which also summarises what it protects.
 //!
-//! The search finds spin loops by the values of words. So the word holds a version that rises
-//! when the protected state changes, a count of waiters, and flags that a thread can wait on.
+//! The word has flags and a version, so that a thread can wait for the protected state to change.
 
 use super::{Op, within};
 use crate::runtime::{Effect, Operation, Role, Site, Style, Word};
@@ -11,7 +10,6 @@ use std::time::Duration;
 const HELD: u64 = 1;
 /// Bits that the lock's user gives a meaning.
 pub const FLAGS: [u64; 2] = [2, 4];
-const WAITER: u64 = 1 << 3;
 const VERSION: u64 = 1 << 24;
 const NO_VERSION: u64 = u64::MAX;
 
@@ -58,16 +56,8 @@ impl Summary {
         self.0 / VERSION
     }
 
-    pub fn note_change(&mut self, changed: bool) {
-        self.0 = self.0.wrapping_add(u64::from(changed) * VERSION);
-    }
-
-    pub fn waiters(self) -> usize {
-        (self.0 % VERSION / WAITER) as usize
-    }
-
-    pub fn set_waiters(&mut self, count: usize) {
-        self.0 = self.0 - self.waiters() as u64 * WAITER + count as u64 * WAITER;
+    pub fn note_change(&mut self) {
+        self.0 = self.0.wrapping_add(VERSION);
     }
 }
 
@@ -102,6 +92,11 @@ impl Lock {
 
     pub fn release(&self, op: Op, summary: Summary, order: Ordering, site: Site) {
         self.0.store(op, summary.0, order, site);
+    }
+
+    /// Whether it is free once every thread of a model has ended.
+    pub fn ends_free(&self) -> bool {
+        self.0.last_value() & HELD == 0
     }
 
     pub fn is_held(&self, op: Op, site: Site) -> bool {

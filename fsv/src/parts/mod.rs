@@ -11,7 +11,7 @@ pub mod poison;
 pub mod rwlock;
 pub mod wait_queue;
 
-use crate::runtime::{self, Operation, ThreadId, Word};
+use crate::runtime::{self, Operation, Word};
 use std::sync::{Arc, atomic::Ordering};
 use std::time::Duration;
 
@@ -39,23 +39,6 @@ pub unsafe fn share<T>(value: T) -> Arc<T> {
     shared
 }
 
-/// The words of one model thread. As statics they are fresh in each execution, cost nothing until
-/// used, and have no creation or drop for another thread to race with.
-pub struct ThreadWords {
-    pub park: Word,
-    pub wake: Word,
-    pub ending: Word,
-}
-
-impl ThreadWords {
-    pub fn of(thread: ThreadId) -> &'static Self {
-        static ALL: [ThreadWords; runtime::MAX_THREADS] = [const {
-            ThreadWords { park: Word::new(0), wake: Word::new(0), ending: Word::new(0) }
-        }; runtime::MAX_THREADS];
-        &ALL[usize::from(thread.0)]
-    }
-}
-
 /// A timed wait on `word`. In a model the timeout may always expire, so it is one `attempt`.
 pub fn within<R>(
     timeout: Duration,
@@ -79,16 +62,21 @@ pub fn within<R>(
     }
 }
 
-/// The end of a timeout that spans several waits.
+/// The end of a timeout that spans several waits. In a model no time passes in a wait that ends
+/// before its timeout, so there it is the timeout itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Deadline(Duration);
 
 impl Deadline {
     pub fn after(timeout: Duration) -> Self {
-        Self(runtime::now().saturating_add(timeout))
+        Self(Self::now().saturating_add(timeout))
     }
 
     pub fn remaining(self) -> Duration {
-        self.0.saturating_sub(runtime::now())
+        self.0.saturating_sub(Self::now())
+    }
+
+    fn now() -> Duration {
+        if runtime::in_model() { Duration::ZERO } else { runtime::now() }
     }
 }

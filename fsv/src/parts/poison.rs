@@ -37,7 +37,6 @@ impl Poison {
         if !was_panicking && runtime::panicking() {
             self.0.store(&const { operation("poison") }, 1, Relaxed, site);
             summary.set(EVER_POISONED, true);
-            summary.note_change(true);
         }
     }
 }

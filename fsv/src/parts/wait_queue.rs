@@ -1,9 +1,9 @@
 //! The waiters of a condition variable. Waking one orders nothing: only the mutex does.
 
 use super::flag::Flag;
-use super::lock::{Lock, Summary, Until, acquiring};
-use super::{Op, ThreadWords, hidden};
-use crate::runtime::{self, Data, Operation, Role, Site, Word};
+use super::lock::{Lock, Until, acquiring};
+use super::{Op, hidden};
+use crate::runtime::{self, Data, Operation, Role, Site, ThreadWords, Word};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
@@ -53,17 +53,10 @@ impl WaitQueue {
         Self { lock: Lock::new(), waiters: Data::new(Vec::new()) }
     }
 
-    fn edit<R>(
-        &self,
-        op: Op,
-        site: Site,
-        edit: impl FnOnce(&mut Vec<Waiter>, &mut Summary) -> R,
-    ) -> R {
-        let mut summary = self.lock.acquire(op, Until::Free, hidden(Acquire), site);
-        // SAFETY: the lock is held.
-        let waiters = unsafe { &mut *self.waiters.get(site) };
-        let result = edit(waiters, &mut summary);
-        summary.set_waiters(waiters.len());
+    fn edit<R>(&self, op: Op, site: Site, edit: impl FnOnce(&mut Vec<Waiter>) -> R) -> R {
+        let summary = self.lock.acquire(op, Until::Free, hidden(Acquire), site);
+        // SAFETY: the lock is held, and the reference does not outlast this call.
+        let result = edit(unsafe { &mut *self.waiters.get_guarded(site, || true) });
         self.lock.release(DONE, summary, hidden(Release), site);
         result
     }
@@ -76,11 +69,11 @@ impl WaitQueue {
     /// Joins the queue, calls `unlock`, and sleeps. Returns whether the time ran out.
     pub fn wait(&self, timeout: Option<Duration>, unlock: &mut dyn FnMut(), site: Site) -> bool {
         let me = Waiter::current();
-        self.edit(JOIN, site, |waiters, _| waiters.push(me.clone()));
+        self.edit(JOIN, site, |waiters| waiters.push(me.clone()));
         unlock();
         if let Some(timeout) = timeout {
             me.word().wait_natively(&|raised| raised != 0, timeout);
-            let gave_up = self.edit(GIVE_UP, site, |waiters, _| {
+            let gave_up = self.edit(GIVE_UP, site, |waiters| {
                 let place = waiters.iter().position(|other| std::ptr::eq(other.word(), me.word()));
                 place.map(|place| waiters.remove(place)).is_some()
             });
@@ -95,13 +88,12 @@ impl WaitQueue {
 
     /// Wakes any one waiter, and returns whether there was one.
     pub fn notify_one(&self, site: Site) -> bool {
-        let woken = self.edit(NOTIFY_ONE, site, |waiters, summary| {
+        let woken = self.edit(NOTIFY_ONE, site, |waiters| {
             let place = match waiters.len() {
                 0 => return None,
                 1 => 0,
                 count => runtime::choose(PICK, count as u64, site) as usize,
             };
-            summary.note_change(true);
             Some(waiters.remove(place))
         });
         woken.map(|waiter| WAKE.raise(waiter.word(), site)).is_some()
@@ -109,10 +101,7 @@ impl WaitQueue {
 
     /// Wakes every waiter, and returns how many there were.
     pub fn notify_all(&self, site: Site) -> usize {
-        let woken = self.edit(NOTIFY_ALL, site, |waiters, summary| {
-            summary.note_change(!waiters.is_empty());
-            std::mem::take(waiters)
-        });
+        let woken = self.edit(NOTIFY_ALL, site, std::mem::take);
         for waiter in &woken {
             WAKE.raise(waiter.word(), site);
         }

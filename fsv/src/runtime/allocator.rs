@@ -1,14 +1,15 @@
 //! The global allocator wrapper, through which fsv sees a model's heap.
 
 use super::context;
-use super::memory::{chunk, is_small};
+use super::engine::memory::{chunk, is_small};
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Wraps a global allocator so that fsv can watch the memory of models.
 ///
 /// The default feature `allocator` installs it around the system's. A test binary with an
-/// allocator of its own turns that feature off, and wraps its own:
+/// allocator of its own declares it with [`global_allocator!`](crate::global_allocator). Where no
+/// package of the build has that feature on, it can also wrap its own:
 ///
 /// ```ignore
 /// #[global_allocator]
@@ -27,7 +28,7 @@ pub fn check_environment() -> Result<(), String> {
         return Err("a model cannot be checked inside another model".into());
     }
     if !INSTALLED.load(Relaxed) {
-        drop(std::hint::black_box(Vec::<u8>::with_capacity(super::memory::chunk::BYTES)));
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(chunk::BYTES)));
     }
     let advice = "fsv needs its allocator: turn on its feature `allocator`, or wrap your own in `fsv::alloc::Tracking`";
     if INSTALLED.load(Relaxed) { Ok(()) } else { Err(advice.into()) }
@@ -37,18 +38,29 @@ pub fn check_environment() -> Result<(), String> {
 fn allocate_small(layout: Layout) -> Option<*mut u8> {
     #[cold]
     fn slowly(layout: Layout) -> Option<*mut u8> {
-        context::checked(|execution| execution.allocate(layout))
+        context::checked(|run| run.allocate(layout))
     }
     if !is_small(layout) {
         INSTALLED.store(true, Relaxed);
         return None;
     }
-    context::try_with(|execution| execution.allocate_quickly(layout))?.or_else(|| slowly(layout))
+    if !context::in_model() {
+        return None;
+    }
+    let quickly = context::unwatched(|run| {
+        run.unwinding
+            .is_quiet()
+            .then(|| run.memory.allocate_quickly(layout, run.scheduler.now()))?
+    });
+    quickly.or_else(|| slowly(layout))
 }
 
 fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {
     if !block.is_null() {
-        context::try_with(|execution| execution.adopt(block, layout));
+        context::try_with(|run| {
+            run.memory.adopt(block, layout, run.scheduler.now());
+            run.beacon().claim_block(block.addr()..block.addr() + layout.size());
+        });
     }
     block
 }
@@ -59,8 +71,10 @@ fn release(block: *mut u8, layout: Layout) -> bool {
     match chunk::containing(block.addr()) {
         None if is_small(layout) => false,
         Some(chunk)
-            if context::try_with(|execution| execution.free_quickly(chunk, block.addr()))
-                == Some(true) =>
+            if context::unwatched(|run| {
+                let is_plain = run.unwinding.is_quiet() && !run.options.locate_drops;
+                Some(is_plain && run.memory.free_quickly(chunk, block.addr(), run.scheduler.now()))
+            }) == Some(true) =>
         {
             true
         }
@@ -70,7 +84,7 @@ fn release(block: *mut u8, layout: Layout) -> bool {
 
 #[inline(never)]
 fn release_slowly(block: *mut u8, chunk: Option<chunk::Chunk>) -> bool {
-    if context::checked(|execution| execution.free(block.addr())) == Some(true) {
+    if context::checked(|run| run.free(block.addr())) == Some(true) {
         return true;
     }
     // SAFETY: a block that has outlived its run keeps its chunk alive until this moment.
@@ -108,7 +122,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tracking<A> {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let tracked = chunk::containing(block.addr()).is_some()
             || (!is_small(layout)
-                && context::try_with(|execution| execution.owns(block.addr())) == Some(true));
+                && context::try_with(|run| run.memory.owns_large(block.addr())) == Some(true));
         // SAFETY: the caller promises a live block of that layout, and a valid new size.
         unsafe {
             if !tracked {

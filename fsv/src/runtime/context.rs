@@ -1,14 +1,32 @@
 //! The way from user code into the run that it is part of.
+//!
+//! While loops are watched, fsv does its work on a side stack. What it would leave on the thread's
+//! own differs from turn to turn, and would hide that the thread's state repeats.
 
-use super::engine::{Execution, Reply};
-use super::memory::Subject;
+use super::engine::memory::Subject;
+use super::engine::{Execution, Reply, Step, step};
+use super::os::machine;
 use crate::graph::Request;
+use corosensei::Yielder;
 use std::cell::Cell;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 thread_local! {
     /// Set only while user code of a model runs, so the engine's own allocations are ordinary.
     static CURRENT: Cell<*mut Execution> = const { Cell::new(null_mut()) };
+    /// Set throughout a run.
+    static UNDER_WAY: Cell<*mut Execution> = const { Cell::new(null_mut()) };
+    static FIBER: Cell<Fiber> = const { Cell::new(Fiber { yielder: null(), side_stack: 0, top: 0 }) };
+}
+
+/// What the running model thread needs to leave its stack.
+#[derive(Clone, Copy)]
+pub(super) struct Fiber {
+    pub yielder: *const Yielder<(), ()>,
+    /// The top of its side stack, or 0 if it has none.
+    pub side_stack: usize,
+    /// Where the model's frames begin on its own stack.
+    pub top: usize,
 }
 
 struct Restore(*mut Execution);
@@ -44,66 +62,207 @@ pub(super) fn inside(execution: *mut Execution, f: impl FnOnce()) {
     });
 }
 
-/// Calls `f` on the current run, if there is one. `f` runs no user code and never switches threads.
+#[inline]
+pub(super) fn set_under_way(execution: *mut Execution) {
+    UNDER_WAY.set(execution);
+}
+
+pub(super) fn under_way() -> *const Execution {
+    UNDER_WAY.get()
+}
+
+#[inline]
+pub(super) fn set_fiber(fiber: Fiber) {
+    FIBER.set(fiber);
+}
+
+/// Calls `f` on the run, which there is. `f` runs no user code and never switches threads.
 #[inline(always)]
-pub(super) fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
-    let execution = CURRENT.get();
-    if execution.is_null() {
-        return None;
-    }
+fn borrow<R>(execution: *mut Execution, f: impl FnOnce(&mut Execution) -> R) -> R {
     CURRENT.set(null_mut());
     let _restore = Restore(execution);
     // SAFETY: the runner holds no reference while user code runs, and no second call can make
     // another while `CURRENT` is null.
-    Some(f(unsafe { &mut *execution }))
+    f(unsafe { &mut *execution })
+}
+
+/// As `borrow`, and halts the thread if `f` ends the run.
+#[inline(always)]
+fn check<R>(execution: *mut Execution, f: impl FnOnce(&mut Execution) -> Step<R>) -> R {
+    let result = borrow(
+        execution,
+        #[inline(always)]
+        |execution| f(execution).map_err(|ended| execution.end(ended)),
+    );
+    result.unwrap_or_else(|()| halt(execution))
+}
+
+#[inline(always)]
+fn is_watched(execution: *mut Execution) -> bool {
+    // SAFETY: as in `borrow`.
+    unsafe { (*execution).is_watched() }
+}
+
+/// Calls `f` on the side stack, if there is one, between two looks at the thread's memory.
+#[inline(never)]
+fn watched(execution: *mut Execution, f: &mut dyn FnMut()) {
+    let Fiber { side_stack, top, .. } = FIBER.get();
+    let mut call = |bottom| {
+        check(execution, |execution| execution.enter(bottom..top));
+        f();
+        borrow(execution, Execution::leave);
+    };
+    match side_stack {
+        0 => call(0),
+        // SAFETY: the stack is this thread's, and no user code runs on it to come here again.
+        _ => unsafe { machine::call_aside(side_stack, &mut call) },
+    }
+}
+
+/// Calls `f` on the current run, if there is one, and halts the thread if `f` ends the run.
+#[inline(always)]
+pub(super) fn checked<R>(f: impl FnOnce(&mut Execution) -> Step<R>) -> Option<R> {
+    let execution = CURRENT.get();
+    if execution.is_null() {
+        return None;
+    }
+    if !is_watched(execution) {
+        return Some(check(execution, f));
+    }
+    let (mut f, mut result) = (Some(f), None);
+    watched(execution, &mut || result = f.take().map(|f| check(execution, f)));
+    result
+}
+
+#[inline(always)]
+pub(super) fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+    checked(
+        #[inline(always)]
+        |execution| Ok(f(execution)),
+    )
 }
 
 #[inline(always)]
 pub(super) fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
-    try_with(f).expect("this part of fsv works only inside a model")
+    try_with(f).expect(ONLY_IN_A_MODEL)
+}
+
+/// As `try_with`, for what is quick, checks nothing, and does the same in each turn of a loop.
+#[inline(always)]
+pub(super) fn try_glance<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+    let execution = CURRENT.get();
+    if execution.is_null() { None } else { Some(borrow(execution, f)) }
+}
+
+#[inline(always)]
+pub(super) fn glance<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
+    try_glance(f).expect(ONLY_IN_A_MODEL)
+}
+
+const ONLY_IN_A_MODEL: &str = "this part of fsv works only inside a model";
+
+/// For the quickest paths: `f` is called only if nothing watches the thread.
+#[inline(always)]
+pub(super) fn unwatched<R>(f: impl FnOnce(&mut Execution) -> Option<R>) -> Option<R> {
+    let execution = CURRENT.get();
+    (!execution.is_null() && !is_watched(execution)).then(|| borrow(execution, f)).flatten()
+}
+
+/// For a signal handler: calls `f` right where user code was, if that is what ran.
+pub(super) fn interrupt(f: impl FnOnce(&mut Execution) -> Step) {
+    if in_model() {
+        check(CURRENT.get(), f);
+    }
 }
 
 /// Hands control to the runner, until it resumes this thread.
 #[inline(always)]
-pub(super) fn suspend() {
-    let unwinding = std::thread::panicking();
-    let yielder = with(|execution| execution.prepare_to_suspend(unwinding));
-    // SAFETY: the yielder lives at the base of the stack that this code runs on.
-    unsafe { (*yielder).suspend(()) };
+fn suspend(execution: *mut Execution) {
+    let (unwinding, fiber) = (std::thread::panicking(), FIBER.get());
+    borrow(execution, |execution| {
+        execution.unwinding.suspend(execution.scheduler.current(), unwinding)
+    });
+    // SAFETY: the yielder lives at the base of this thread's stack.
+    unsafe { (*fiber.yielder).suspend(()) };
+    FIBER.set(fiber);
 }
 
 /// Leaves this thread where it is for good: unwinding it could panic again, and abort.
 #[cold]
-pub(super) fn halt() -> ! {
+fn halt(execution: *mut Execution) -> ! {
     loop {
-        suspend();
+        suspend(execution);
     }
 }
 
-/// As `try_with`, where `None` from `f` means that it has ended the run.
-#[inline(always)]
-pub(super) fn checked<R>(f: impl FnOnce(&mut Execution) -> Option<R>) -> Option<R> {
-    try_with(f).map(|result| result.unwrap_or_else(|| halt()))
+/// Ends the run, and halts the thread.
+pub(super) fn end(f: impl FnOnce(&mut Execution) -> super::engine::Ended) -> ! {
+    checked::<()>(|execution| Err(f(execution)));
+    panic!("{ONLY_IN_A_MODEL}")
+}
+
+/// Suspends the thread until `ready`, which is asked again each time that it is resumed.
+pub(super) fn wait_until(mut ready: impl FnMut(&mut Execution) -> bool) {
+    while !with(&mut ready) {
+        suspend(CURRENT.get());
+    }
 }
 
 /// Carries out one event. `Ok` has the old value of an update that wrote.
 #[inline(always)]
 pub(super) fn perform(subject: Option<Subject<'_>>, request: Request) -> Result<u64, u64> {
+    let execution = CURRENT.get();
+    assert!(!execution.is_null(), "{ONLY_IN_A_MODEL}");
+    if is_watched(execution) {
+        // Only a copy has its address taken, so that the request itself can stay in registers.
+        return perform_watched(execution, subject, &{ request });
+    }
     loop {
-        match with(
+        match check(
+            execution,
             #[inline(always)]
-            |execution| execution.attempt(subject, &mut { request }),
+            |execution| step::attempt::<false>(execution, subject, &mut { request }),
         ) {
             Reply::Wrote(old) => return Ok(old),
             Reply::Read(value) => return Err(value),
-            Reply::Wait => suspend(),
+            Reply::Wait => suspend(execution),
             Reply::Unwind => unwind(),
         }
     }
 }
 
+#[inline(never)]
+fn perform_watched(
+    execution: *mut Execution,
+    subject: Option<Subject<'_>>,
+    request: &Request,
+) -> Result<u64, u64> {
+    // Whole words, so that nothing of the side stack comes along as padding.
+    let (mut value, mut wrote, mut unwinds) = (0, 0usize, 0usize);
+    watched(execution, &mut || {
+        loop {
+            let attempt =
+                |it: &mut Execution| step::attempt::<true>(it, subject, &mut { *request });
+            match check(execution, attempt) {
+                Reply::Wrote(old) => return (value, wrote) = (old, 1),
+                Reply::Read(read) => return value = read,
+                Reply::Unwind => return unwinds = 1,
+                Reply::Wait => {
+                    borrow(execution, Execution::before_suspension);
+                    suspend(execution);
+                    borrow(execution, Execution::after_suspension);
+                }
+            }
+        }
+    });
+    if unwinds != 0 {
+        unwind();
+    }
+    if wrote != 0 { Ok(value) } else { Err(value) }
+}
+
 #[cold]
 pub(super) fn unwind() -> ! {
-    with(Execution::expect_exception);
+    with(|execution| execution.unwinding.expect_exception(execution.scheduler.current()));
     std::panic::resume_unwind(Box::new(Dropped))
 }

@@ -1,7 +1,7 @@
 //! Choices, hints, time, and the other things that a thread tells the search.
 
 use super::context::{self, in_model};
-use super::engine::{Condition, Failure, Lesson, key_of};
+use super::engine::{Condition, Exploring, Failure, Phase, Restart, discard, key_of};
 use super::{Op, Operation, Role, Site};
 use crate::graph::{Kind, Request};
 use std::sync::LazyLock;
@@ -24,38 +24,35 @@ pub fn choose(op: Op, count: u64, site: Site) -> u64 {
 
 /// True in some executions, as far as the `spurious` option allows.
 pub fn spurious(op: Op, site: Site) -> bool {
-    pick(Kind::Glitch, op, 2, site) == 1
+    pick(Kind::Spurious, op, 2, site) == 1
 }
 
 /// Drops this execution.
 pub fn reject() -> ! {
-    while !context::with(|execution| execution.reject()) {
-        context::suspend();
-    }
+    context::wait_until(discard::reject);
     context::unwind()
 }
 
 /// Whether an assumption has failed, so that this run is only being wound up.
 pub fn is_rejected() -> bool {
-    context::with(|execution| execution.is_discarding())
+    context::with(|run| run.scheduler.phase() == Phase::Discarding)
 }
 
 pub fn sometimes(holds: bool, text: &'static str, site: Site) {
-    context::with(|execution| {
-        execution.note_condition(Condition { site, text, held: holds, tested: true })
-    });
+    context::with(|run| run.conditions.note(Condition { site, text, held: holds, tested: true }));
 }
 
 /// Says that a `sometimes!` is on the line of `site`, whether or not any execution gets there.
 pub fn declare_condition(text: &'static str, site: Site) {
-    context::with(|execution| {
-        execution.note_condition(Condition { site, text, held: false, tested: false })
-    });
+    context::with(|run| run.conditions.note(Condition { site, text, held: false, tested: false }));
 }
 
 #[inline]
 fn hint(yields: bool, site: Site) -> bool {
-    let Some(must_yield) = context::checked(|execution| execution.hint(yields)) else {
+    let Some(must_yield) = context::checked(
+        #[inline(always)]
+        |run| run.hint(yields, site),
+    ) else {
         return false;
     };
     if must_yield {
@@ -86,27 +83,27 @@ pub fn sleep(time: Duration, site: Site) {
 
 /// Moves a model's clock past a timeout.
 pub fn expire(timeout: Duration) {
-    context::try_with(|execution| execution.pass_time(timeout));
+    context::try_with(|run| run.time.pass(run.scheduler.now(), timeout));
 }
 
 /// The time since some fixed moment.
 pub fn now() -> Duration {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    context::try_with(|execution| execution.read_clock()).unwrap_or_else(|| START.elapsed())
+    context::try_with(|run| run.read_clock()).unwrap_or_else(|| START.elapsed())
 }
 
 /// A small number that differs between sibling threads, and is the same in every replay.
 pub fn lane() -> usize {
     static NEXT: AtomicUsize = AtomicUsize::new(0);
     thread_local!(static LANE: usize = NEXT.fetch_add(1, Relaxed));
-    context::try_with(|execution| execution.thread().lane)
-        .unwrap_or_else(|| LANE.with(|lane| *lane))
+    context::try_glance(|run| run.scheduler.lane()).unwrap_or_else(|| LANE.with(|lane| *lane))
 }
 
 /// Whether the reduction named `key` is off. That stays the same throughout a search.
+#[inline]
 pub fn is_precise(key: &'static str) -> bool {
-    context::try_with(|execution| {
-        let precise = &execution.options.knowledge.precise;
+    context::try_glance(|run| {
+        let precise = &run.options.knowledge.precise;
         !precise.is_empty() && precise.contains(&key_of(key))
     })
     .unwrap_or(true)
@@ -114,34 +111,22 @@ pub fn is_precise(key: &'static str) -> bool {
 
 /// Starts the search again with the reduction named `key` off.
 pub fn need_precise(key: &'static str) -> ! {
-    context::with(|execution| execution.learn(Lesson::Precise(key_of(key))));
-    context::halt()
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Exploring {
-    On,
-    Off,
-    /// Off for the rest of this execution.
-    Never,
+    context::end(|_| Restart::Precise(key_of(key)).into())
 }
 
 pub fn set_exploring(mode: Exploring) {
-    context::with(|execution| {
-        execution.set_exploring(mode != Exploring::On, mode == Exploring::Never)
-    });
+    context::with(|run| run.set_exploring(mode));
 }
 
 /// Keeps text for the report if this is the execution that it shows. A replay prints it at once.
 pub fn print(text: std::fmt::Arguments<'_>) {
-    let (record, echo) =
-        context::with(|execution| (execution.options.record, execution.options.echo));
+    let (record, echo) = context::with(|run| (run.options.record, run.options.echo));
     // Formatting is user code and may make events, so every run must do it alike.
     let text = text.to_string();
     if echo {
         context::outside(|| print!("{text}"));
     } else if record {
-        context::with(|execution| execution.note_output(&text));
+        context::with(|run| run.output.note_text(run.scheduler.now(), &text));
     }
 }
 
@@ -157,11 +142,12 @@ pub struct Moment {
 
 impl Moment {
     pub fn now() -> Self {
-        context::with(|execution| {
-            execution.moments += 1;
-            let thread = execution.thread();
-            let seen = execution.graph.clocks.row(thread.clock).to_vec();
-            Self { thread: execution.current, time: thread.time, serial: execution.moments, seen }
+        thread_local!(static SERIAL: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+        context::with(|run| {
+            let (now, clock) = (run.scheduler.now(), run.scheduler.position().clock);
+            let seen = run.graph.clocks.row(clock).to_vec();
+            let serial = SERIAL.replace(SERIAL.get() + 1);
+            Self { thread: now.thread.index(), time: now.time, serial, seen }
         })
     }
 
@@ -175,6 +161,5 @@ impl Moment {
 }
 
 pub fn not_linearizable(history: String) -> ! {
-    context::with(|execution| execution.fail(Failure::NotLinearizable(history.as_str().into())));
-    context::halt()
+    context::end(|_| Failure::NotLinearizable(history.as_str().into()).into())
 }

@@ -1,34 +1,45 @@
 //! Runs a model's closure along a graph, and extends the graph as a strategy directs.
 //!
-//! The files here are what the fronts call; each works outside a model too, unless it says not.
-//! `engine` holds the state of a run, and `memory` knows where objects live.
+//! `word`, `data`, `ownership`, `threads` and `control` are what the fronts call; each works outside
+//! a model too, unless it says not. They reach the run, in `engine`, through `context`.
 
 mod allocator;
+mod beacon;
 mod context;
 mod control;
 mod data;
+mod digest;
 mod engine;
-mod memory;
+mod fiber;
+mod integer;
 mod native;
+mod os;
+mod ownership;
 mod panics;
 mod runner;
-mod tally;
+mod table;
+mod thread_words;
 mod threads;
+mod watchdog;
 mod word;
 
-pub use crate::graph::operation::{Apply, Effect, Format, Operation, Role, Site, Style};
+pub use crate::graph::operation::{Apply, Effect, Format, Operation, Role, Style};
+pub use crate::graph::{Site, ThreadId};
 pub use allocator::{Tracking, check_environment};
 pub use context::{in_model, outside};
 pub use control::*;
-pub use data::{Data, Snapshot};
+pub use data::{Data, Loan, lastingly};
 pub use engine::{
-    Act, Condition, Ending, EndlessLoops, Extension, Failure, Knowledge, Lesson, MAX_THREADS,
-    OnSpin, Options, Point, Remarks, Reorder, Span, Strategy, Threads,
+    Act, Condition, Ending, Exploring, Extension, Failure, Jumping, Knowledge, MAX_THREADS,
+    ObjectId, Options, Point, Remarks, Reorder, Restart, Scheduler, Strategy, Task, When,
+    laps_after_jumps,
 };
-pub use memory::Table;
+pub use os::machine::retarget;
+pub use ownership::{Lease, Mark, RefCount, use_dropped_handle, use_handle};
 pub use panics::panicking;
 pub use runner::Runner;
-pub use tally::{Lease, Mark, Tally};
+pub use table::Table;
+pub use thread_words::ThreadWords;
 pub use threads::*;
 pub use word::{Word, fence};
 

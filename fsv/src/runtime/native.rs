@@ -1,149 +1,35 @@
-//! What words do outside a model: real atomic operations, and real blocking.
+//! Objects that are used outside a model.
 
-use super::memory::{Identity, Table, statics};
-use super::{Effect, Op, Role};
-use std::sync::atomic::Ordering::{self, *};
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, fence};
-use std::sync::{Condvar, LazyLock, Mutex};
-use std::time::Duration;
+use super::engine::memory::{Identity, statics};
+use super::integer::Integer;
+use super::{Op, Site, Table, beacon};
+use std::sync::{LazyLock, Mutex};
 
-/// Notes that an object is in use outside a model, so that models still see a static as declared.
+/// Comes before each use of an object outside a model.
 ///
 /// # Safety
 /// `data` is the `size` bytes that go with `identity`.
-#[cold]
-pub unsafe fn first_use(identity: &Identity, data: *const u8, size: usize) {
-    if statics::is_static(identity.address()) {
+#[inline]
+pub unsafe fn admit(identity: &Identity, data: *const u8, size: usize, op: Op, site: Site) {
+    if identity.get() != Identity::USED_OUTSIDE {
         // SAFETY: by the caller's promise.
-        unsafe { statics::pristine(identity.address(), data, size) };
+        unsafe { first_use(identity, data, size, op, site) };
+    }
+}
+
+/// Turns the thread away if the object is a running model's. A static's declared value is kept, so
+/// that models still start from it.
+#[cold]
+unsafe fn first_use(identity: &Identity, data: *const u8, size: usize, op: Op, site: Site) {
+    if statics::is_static(identity.address()) {
+        // SAFETY: `admit` was promised as much.
+        unsafe { statics::declared(identity.address(), data, size) };
+    } else if beacon::is_own(identity) {
+        return;
+    } else if beacon::report_intrusion(identity, op, site) {
+        beacon::stop_intruder();
     }
     identity.set(Identity::USED_OUTSIDE);
-}
-
-/// An integer in memory, of 1, 2, 4 or 8 bytes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Integer {
-    address: usize,
-    size: usize,
-}
-
-macro_rules! by_size {
-    ($integer:expr, |$atomic:ident| $body:expr) => {{
-        let pointer = std::ptr::with_exposed_provenance_mut::<u8>($integer.address);
-        // SAFETY: `Integer::new` was promised such an atomic.
-        #[allow(clippy::useless_conversion)]
-        unsafe {
-            match $integer.size {
-                1 => (|$atomic: &AtomicU8| $body)(AtomicU8::from_ptr(pointer)),
-                2 => (|$atomic: &AtomicU16| $body)(AtomicU16::from_ptr(pointer.cast())),
-                4 => (|$atomic: &AtomicU32| $body)(AtomicU32::from_ptr(pointer.cast())),
-                _ => (|$atomic: &AtomicU64| $body)(AtomicU64::from_ptr(pointer.cast())),
-            }
-        }
-    }};
-}
-
-struct Bucket {
-    sleepers: AtomicUsize,
-    lock: Mutex<()>,
-    changed: Condvar,
-}
-
-static BUCKETS: [Bucket; 31] = [const {
-    Bucket { sleepers: AtomicUsize::new(0), lock: Mutex::new(()), changed: Condvar::new() }
-}; _];
-
-impl Integer {
-    /// # Safety
-    /// While this is in use, `pointer` is valid as an atomic of `size` bytes.
-    #[inline]
-    pub unsafe fn new(pointer: *mut u8, size: usize) -> Self {
-        Self { address: pointer.expose_provenance(), size }
-    }
-
-    /// The `size` bytes of a word that hold a value of that size.
-    #[inline]
-    pub fn low_bytes(word: &AtomicU64, size: usize) -> *mut u8 {
-        word.as_ptr().cast::<u8>().wrapping_add(if cfg!(target_endian = "big") {
-            8 - size
-        } else {
-            0
-        })
-    }
-
-    pub fn pointer(self) -> *mut u8 {
-        std::ptr::with_exposed_provenance_mut(self.address)
-    }
-
-    pub fn load(self, order: Ordering) -> u64 {
-        by_size!(self, |atomic| atomic.load(order).into())
-    }
-
-    pub fn set(self, value: u64, order: Ordering) {
-        by_size!(self, |atomic| atomic.store(value as _, order));
-    }
-
-    pub fn store(self, op: Op, value: u64, order: Ordering) {
-        self.set(value, order);
-        self.wake(op);
-    }
-
-    pub fn update(
-        self,
-        op: Op,
-        [a, b]: [u64; 2],
-        [success, failure]: [Ordering; 2],
-    ) -> Result<u64, u64> {
-        let failure = match failure {
-            Release => Relaxed,
-            AcqRel => Acquire,
-            other => other,
-        };
-        loop {
-            let old = self.load(failure);
-            match (op.apply)(old, a, b) {
-                Effect::Read => return Err(old),
-                Effect::Wait => {
-                    self.wait(&|value| (op.apply)(value, a, b) != Effect::Wait, Duration::MAX)
-                }
-                Effect::Write(new) => {
-                    if by_size!(self, |atomic| atomic
-                        .compare_exchange(old as _, new as _, success, Relaxed)
-                        .is_ok())
-                    {
-                        self.wake(op);
-                        return Ok(old);
-                    }
-                }
-            }
-        }
-    }
-
-    fn bucket(self) -> &'static Bucket {
-        &BUCKETS[self.address / 8 % BUCKETS.len()]
-    }
-
-    pub fn wait(self, ready: &dyn Fn(u64) -> bool, timeout: Duration) {
-        let bucket = self.bucket();
-        bucket.sleepers.fetch_add(1, Relaxed);
-        fence(SeqCst);
-        let guard = bucket.lock.lock().unwrap();
-        drop(bucket.changed.wait_timeout_while(guard, timeout, |()| !ready(self.load(Relaxed))));
-        bucket.sleepers.fetch_sub(1, Relaxed);
-    }
-
-    /// Uses only the address, since the word may be gone by now.
-    fn wake(self, op: Op) {
-        if op.role == Role::Atomic {
-            return;
-        }
-        let bucket = self.bucket();
-        fence(SeqCst);
-        if bucket.sleepers.load(Relaxed) > 0 {
-            drop(bucket.lock.lock());
-            bucket.changed.notify_all();
-        }
-    }
 }
 
 /// Laid out as a word, whose value is then the address of the integer that it stands for.
@@ -155,9 +41,8 @@ pub struct Alias {
 
 /// The alias of an integer. It is never freed, since nothing says when its borrow ends.
 pub fn alias(integer: Integer) -> &'static Alias {
-    static ALIASES: LazyLock<Mutex<Table<(usize, usize), &'static Alias>>> =
-        LazyLock::new(Mutex::default);
+    static ALIASES: LazyLock<Mutex<Table<Integer, &'static Alias>>> = LazyLock::new(Mutex::default);
     let make =
         || &*Box::leak(Box::new(Alias { identity: Identity::new(Identity::ALIAS), integer }));
-    ALIASES.lock().unwrap().entry((integer.address, integer.size)).or_insert_with(make)
+    ALIASES.lock().unwrap().entry(integer).or_insert_with(make)
 }

@@ -1,96 +1,25 @@
-//! Coroutines: one for each model thread, on stacks that are kept for reuse.
+//! Runs a model again and again, on one OS thread at a time.
 
-use super::engine::{Ending, Execution, Failure, Options, Strategy};
-use super::{Op, context, panics, threads};
-use crate::graph::operation::{Operation, Role};
+use super::engine::{self, Ending, Execution, Failure, Options, Strategy};
+use super::fiber::{Fiber, STACK_BYTES};
+use super::{beacon, context, panics, watchdog};
 use crate::graph::trace::{Fault, Trace};
-use crate::graph::{Graph, Kind, Request};
-use corosensei::stack::{DefaultStack, Stack};
-use corosensei::{Coroutine, Yielder};
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
-use std::sync::Mutex;
+use crate::graph::{Graph, ThreadId};
 
-/// As much as the main thread of a process usually has. Only the pages in use cost memory.
-const STACK_BYTES: usize = 8 << 20;
-const SPARE_STACKS_KEPT: usize = 64;
-
-static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
-
-struct Fiber {
-    coroutine: Option<Coroutine<(), (), (), DefaultStack>>,
-    stack: std::ops::Range<usize>,
-}
-
-impl Fiber {
-    fn new(slot: usize, bytes: usize) -> std::io::Result<Self> {
-        let spare = (bytes == STACK_BYTES).then(|| SPARE_STACKS.lock().unwrap().pop()).flatten();
-        let stack = spare.map_or_else(|| DefaultStack::new(bytes), Ok)?;
-        let range = stack.limit().get()..stack.base().get();
-        let coroutine = Coroutine::with_stack(stack, move |yielder, ()| serve(yielder, slot % 16));
-        Ok(Self { coroutine: Some(coroutine), stack: range })
-    }
-}
-
-impl Drop for Fiber {
-    fn drop(&mut self) {
-        let Some(mut coroutine) = self.coroutine.take() else {
-            return;
-        };
-        // SAFETY: this forgets what is on the stack. Only threads of the same run could borrow it,
-        // and they never run again either.
-        unsafe { coroutine.force_reset() };
-        let mut spare = SPARE_STACKS.lock().unwrap();
-        if spare.len() < SPARE_STACKS_KEPT && self.stack.len() < 2 * STACK_BYTES {
-            spare.push(coroutine.into_stack());
-        }
-    }
-}
-
-/// Runs one model thread after another. It first descends `offset` frames, so that the hot ends of
-/// the stacks do not all compete for the same cache sets.
-#[inline(never)]
-fn serve(yielder: &Yielder<(), ()>, offset: usize) {
-    if offset > 0 {
-        let padding = std::hint::black_box([0u8; 704]);
-        serve(yielder, offset - 1);
-        std::hint::black_box(&padding);
-    }
-    loop {
-        let (body, announce) = context::with(|execution| execution.begin_thread(yielder));
-        let result = catch_unwind(AssertUnwindSafe(|| {
-            if announce {
-                const START: Op = &Operation::new("thread", "start", Role::Internal);
-                let _ =
-                    context::perform(None, Request::new(Kind::Start, START, Location::caller()));
-            }
-            threads::run(body);
-        }));
-        if let Err(payload) = result {
-            panics::uncaught(payload);
-            if context::with(|execution| execution.is_discarding()) {
-                let _ = catch_unwind(threads::run_thread_hooks).map_err(panics::uncaught);
-            }
-        }
-        context::with(Execution::end_thread);
-        yielder.suspend(());
-    }
-}
-
-/// Runs a model again and again, on one OS thread at a time.
 pub struct Runner<'m> {
     model: &'m (dyn Fn() + Sync),
     execution: *mut Execution,
     fibers: Vec<Option<Fiber>>,
+    /// How often the model's closure has been entered since `take_runs`.
+    runs: u64,
 }
 
 impl<'m> Runner<'m> {
     pub fn new(model: &'m (dyn Fn() + Sync), options: Options) -> Self {
         panics::install_hook();
-        Self {
-            model,
-            execution: Box::into_raw(Box::new(Execution::new(options))),
-            fibers: Vec::new(),
-        }
+        watchdog::start();
+        let execution = Box::into_raw(Box::new(Execution::new(options, beacon::own())));
+        Self { model, execution, fibers: Vec::new(), runs: 0 }
     }
 
     #[inline]
@@ -105,18 +34,31 @@ impl<'m> Runner<'m> {
         &mut self.execution().graph
     }
 
+    pub fn take_runs(&mut self) -> u64 {
+        std::mem::take(&mut self.runs)
+    }
+
     /// Trades stacks and heaps, so that a runner that is seldom used needs none of its own.
     pub fn exchange_memory(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.fibers, &mut other.fibers);
-        self.execution().exchange_memory(other.execution());
+        self.execution().memory.exchange(&mut other.execution().memory);
     }
 
     /// Replays the graph, and then extends it until the execution ends.
     pub fn run(&mut self, strategy: &mut dyn Strategy) -> Ending {
-        if !std::thread::panicking() {
-            return self.run_here(strategy);
+        loop {
+            let here = !std::thread::panicking();
+            if let Some(ending) =
+                if here { self.run_here(strategy) } else { self.run_elsewhere(strategy) }
+            {
+                return ending;
+            }
         }
-        // A thread that was halted while it unwound has left `panicking` true on this OS thread.
+    }
+
+    /// A thread that was halted while it unwound has left `panicking` true on this OS thread.
+    #[cold]
+    fn run_elsewhere(&mut self, strategy: &mut dyn Strategy) -> Option<Ending> {
         struct Loan<T>(T);
         // SAFETY: the lender waits, and between runs no coroutine holds thread-local state.
         unsafe impl<T> Send for Loan<T> {}
@@ -124,6 +66,7 @@ impl<'m> Runner<'m> {
         let loan = Loan((&mut *self, strategy));
         let borrower = move || {
             let Loan((runner, strategy)) = { loan };
+            runner.execution().move_here(beacon::own());
             let ending = runner.run_here(strategy);
             runner.fibers.clear();
             Loan(ending)
@@ -132,49 +75,70 @@ impl<'m> Runner<'m> {
         result.unwrap_or_else(|payload| std::panic::resume_unwind(payload)).0
     }
 
-    fn run_here(&mut self, strategy: &mut dyn Strategy) -> Ending {
+    fn run_here(&mut self, strategy: &mut dyn Strategy) -> Option<Ending> {
         let model = self.model;
+        self.runs += 1;
+        context::set_under_way(self.execution);
         // SAFETY: both are used only until `end_run`, below.
         unsafe { self.execution().begin_run(model, strategy) };
-        while let Some(slot) = self.execution().next_thread() {
-            if let Some(bytes) = self.execution().wanted_stack()
-                && let Err(error) = self.provide_stack(slot, bytes.max(STACK_BYTES))
+        while let Some(thread) = self.execution().next_thread() {
+            if !self.execution().scheduler.is_alive(thread)
+                && let Err(error) = self.provide_stack(thread)
             {
-                self.execution()
-                    .exceed(format!("there is no memory for a thread's stack: {error}"));
+                let message = format!("there is no memory for a thread's stack: {error}");
+                self.execution().end(Failure::limit(message).into());
                 break;
             }
-            let coroutine = self.fibers[slot].as_mut().and_then(|fiber| fiber.coroutine.as_mut());
-            let coroutine = coroutine.expect("a thread gets its stack before it starts");
-            context::inside(self.execution, || _ = coroutine.resume(()));
+            let fiber = self.fibers[thread.index()].as_mut();
+            let fiber = fiber.expect("a thread gets its stack before it starts");
+            context::inside(self.execution, || fiber.resume());
         }
         let ending = self.execution().end_run();
-        if !matches!(ending, Ending::Complete) {
-            for slot in 0..self.fibers.len() {
-                if self.execution().is_abandoned(slot) {
-                    self.fibers[slot] = None;
-                }
-            }
+        context::set_under_way(std::ptr::null_mut());
+        if !matches!(ending, Some(Ending::Complete)) {
+            self.abandon_threads(ending.as_ref());
         }
         ending
     }
 
-    #[inline]
-    fn provide_stack(&mut self, slot: usize, bytes: usize) -> std::io::Result<()> {
-        if slot >= self.fibers.len() {
-            self.fibers.resize_with(slot + 1, || None);
+    /// Drops the fibers that the run has left in the middle of user code.
+    fn abandon_threads(&mut self, ending: Option<&Ending>) {
+        // Something that fsv does not know, such as an OS thread, may still borrow from the stacks.
+        let borrowed = matches!(ending, Some(Ending::Failed(it)) if matches!(**it, Failure::Unmodelled { .. }));
+        for thread in self.execution().scheduler.slots().take(self.fibers.len()) {
+            if self.execution().scheduler.is_alive(thread) {
+                let fiber = self.fibers[thread.index()].take();
+                if borrowed {
+                    std::mem::forget(fiber);
+                }
+            }
         }
-        let stack = match &mut self.fibers[slot] {
-            Some(fiber) if fiber.stack.len() >= bytes => fiber.stack.clone(),
-            fiber => fiber.insert(Fiber::new(slot, bytes)?).stack.clone(),
+    }
+
+    #[inline]
+    fn provide_stack(&mut self, thread: ThreadId) -> std::io::Result<()> {
+        if thread.index() >= self.fibers.len() {
+            self.fibers.resize_with(thread.index() + 1, || None);
+        }
+        // SAFETY: as in `execution`.
+        let execution = unsafe { &mut *self.execution };
+        let bytes = execution.scheduler.stack_size(thread).max(STACK_BYTES);
+        let aside = execution.loops.is_watching();
+        let stack = match &mut self.fibers[thread.index()] {
+            Some(fiber) if fiber.stack().len() >= bytes && fiber.has_side_stack() == aside => {
+                fiber.stack()
+            }
+            fiber => fiber
+                .insert(Fiber::new(thread.index(), bytes, aside, execution.beacon().clone())?)
+                .stack(),
         };
-        self.execution().set_stack(stack);
+        execution.memory.set_stack(thread, stack);
         Ok(())
     }
 
     /// Tells the failure that the last run ended with. That run must have kept to stamp order.
     pub fn describe(&mut self, failure: &Failure) -> (Fault, Trace) {
-        self.execution().describe(failure)
+        engine::describe(self.execution(), failure)
     }
 }
 

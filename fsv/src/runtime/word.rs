@@ -2,13 +2,18 @@
 
 use super::context::{self, in_model};
 use super::data::Tracked;
-use super::memory::{Identity, Subject};
-use super::native::{self, Alias, Integer};
-use super::{Op, Site};
+use super::engine::memory::{Access, Identity, Subject};
+use super::engine::{Act, present};
+use super::integer::Integer;
+use super::native::{self, Alias};
+use super::{Op, Operation, Role, Site};
 use crate::graph::{Kind, Request};
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
+
+const WAIT: Op = &Operation::new("lock", "wait", Role::Internal);
+const AS_PTR: Op = &Operation::new("atomic", "as_ptr", Role::Primitive);
 
 /// A pointer cannot become an integer in a constant, so it is laid over one.
 #[repr(C, align(8))]
@@ -51,7 +56,7 @@ impl Word {
         Subject { identity: &self.tracked.0, value }
     }
 
-    fn native(&self, size: usize) -> Integer {
+    fn native(&self, size: usize, op: Op, site: Site) -> Integer {
         let Subject { identity, value } = self.subject();
         // SAFETY: an alias is marked as one, and the bits go with the identity.
         unsafe {
@@ -60,8 +65,7 @@ impl Word {
                     return (*std::ptr::with_exposed_provenance::<Alias>(identity.address()))
                         .integer;
                 }
-                Identity::UNUSED => native::first_use(identity, value.as_ptr().cast(), 8),
-                _ => {}
+                _ => native::admit(identity, value.as_ptr().cast(), 8, op, site),
             }
             Integer::new(Integer::low_bytes(value, size), size)
         }
@@ -85,7 +89,7 @@ impl Word {
     #[inline(never)]
     pub fn load(&self, op: Op, order: Ordering, site: Site) -> u64 {
         if !in_model() {
-            return self.native(8).load(order);
+            return self.native(8, op, site).load(order);
         }
         let (Ok(value) | Err(value)) = self.perform(Kind::Load, op, [0; 2], [order; 2], site);
         value
@@ -94,7 +98,7 @@ impl Word {
     #[inline(never)]
     pub fn store(&self, op: Op, value: u64, order: Ordering, site: Site) {
         if !in_model() {
-            return self.native(8).store(op, value, order);
+            return self.native(8, op, site).store(op, value, order);
         }
         let _ = self.perform(Kind::Store, op, [value, 0], [order; 2], site);
     }
@@ -111,7 +115,7 @@ impl Word {
         site: Site,
     ) -> Result<u64, u64> {
         if !in_model() {
-            return self.native(8).update(op, operands, orders);
+            return self.native(8, op, site).update(op, operands, orders);
         }
         self.perform(Kind::Update, op, operands, orders, site)
     }
@@ -119,27 +123,42 @@ impl Word {
     /// Blocks until the value is `ready` or the time is up. In a model the time is always up.
     pub fn wait_natively(&self, ready: &dyn Fn(u64) -> bool, timeout: Duration) {
         if !in_model() {
-            self.native(8).wait(ready, timeout);
+            self.native(8, WAIT, Site::caller()).wait(ready, timeout);
         }
+    }
+
+    fn access(&self, how: Access) -> Option<u64> {
+        context::checked(|run| {
+            run.loops.note(&run.scheduler, how.2, how.0 == Act::Write);
+            run.memory.access_word(present!(run), &mut run.output, self.subject(), how)
+        })
+    }
+
+    /// The latest value in a model, with no event and no check. Only what runs once every thread
+    /// has ended can rely on it.
+    pub fn last_value(&self) -> u64 {
+        self.access(Access(Act::Attempt, WAIT, Site::caller())).expect("this is in a model")
     }
 
     /// A non-atomic write access to the latest value.
     pub fn exclusive(&mut self, op: Op, site: Site) -> &mut u64 {
-        context::checked(|execution| execution.take_exclusively(self.subject(), op, site));
+        if self.access(Access(Act::Write, op, site)).is_none() {
+            self.native(8, op, site);
+        }
         // SAFETY: both fields of the union are eight initialised bytes.
         unsafe { &mut self.bits.get_mut().integer }
     }
 
     /// A non-atomic read of the latest value.
     pub fn unsync_load(&self, op: Op, site: Site) -> u64 {
-        context::checked(|execution| execution.read_plainly(self.subject(), op, site))
-            .unwrap_or_else(|| self.native(8).load(Ordering::Relaxed))
+        self.access(Access(Act::Read, op, site))
+            .unwrap_or_else(|| self.native(8, op, site).load(Ordering::Relaxed))
     }
 
     /// The value as an integer of `size` bytes, which from now on follows the word.
     pub fn as_ptr(&self, size: usize, site: Site) -> *mut u8 {
-        context::checked(|execution| execution.expose(self.subject(), size, site))
-            .unwrap_or_else(|| self.native(size))
+        context::checked(|run| run.memory.expose(present!(run), self.subject(), size, site))
+            .unwrap_or_else(|| self.native(size, AS_PTR, site))
             .pointer()
     }
 
@@ -148,7 +167,7 @@ impl Word {
     pub unsafe fn from_ptr<'a>(target: *mut u8, size: usize) -> &'a Word {
         // SAFETY: by the caller's promise.
         let integer = unsafe { Integer::new(target, size) };
-        let address = context::checked(|execution| execution.word_for(integer))
+        let address = context::try_with(|run| run.memory.word_for(present!(run), integer))
             .unwrap_or_else(|| std::ptr::from_ref(native::alias(integer)).expose_provenance());
         // SAFETY: either is laid out as a word, and lasts as long as the run or the process.
         unsafe { &*std::ptr::with_exposed_provenance(address) }

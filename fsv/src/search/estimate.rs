@@ -3,6 +3,7 @@
 
 use super::job::Job;
 use super::walk::{Search, Task, Walker};
+use crate::graph::{Graph, Stamp};
 use crate::runtime::{Ending, Runner};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -61,8 +62,8 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
         let walker = self.walker.get_or_insert_with(|| Walker::new(self.job, (self.root)()));
         walker.counts = false;
         walker.runner.exchange_memory(runner);
-        let graph = crate::graph::Graph::new(self.job.settings.sequentially_consistent);
-        let mut level = vec![Task { search: (self.root)(), graph, height: 0 }];
+        let graph = Graph::new(self.job.settings.sequentially_consistent);
+        let mut level = vec![Task { search: (self.root)(), graph, height: Stamp::FIRST }];
         let (mut weight, mut total) = (1.0, 0.0);
         for _ in 0..MAX_LEVELS {
             let (mut next, mut children) = (Vec::new(), 0);

@@ -1,13 +1,14 @@
 //! Visits each execution graph once, and remembers none: TruSt (Kokologiannakis et al., POPL 2022).
 //!
 //! A new access takes the latest write, and its other choices go on a stack. A new write also
-//! offers itself to earlier reads. A thread does not move while the latest write would make it wait.
+//! offers itself to earlier reads. A thread does not move while the latest write would make it wait,
+//! nor after a spin: a revisit of its last turn is what gets it out.
 
 use super::symmetry::{self, Link};
-use super::walk::{Search, Task, is_endless};
+use super::walk::{Search, Task};
 use crate::graph::operation::{Effect, Style};
-use crate::graph::{Event, Flags, Graph, Kind, NONE, Request, Stamp};
-use crate::runtime::{Extension, Lesson, OnSpin, Strategy, Threads};
+use crate::graph::{Event, Flags, Graph, Kind, Request, Stamp, ThreadId};
+use crate::runtime::{Extension, Restart, Scheduler, Strategy};
 
 #[derive(Clone, Copy)]
 enum Change {
@@ -27,13 +28,11 @@ enum Change {
         read: Stamp,
         spurious: bool,
     },
-    /// An earlier leave is the last instead.
+    /// An earlier decrement is the last instead.
     HandOver {
-        leave: Stamp,
+        decrement: Stamp,
     },
     Choice(u64),
-    /// The spin skips this many operations.
-    Skip(u64),
 }
 
 /// An alternative: the graph at `depth`, cut after `event`, with a change.
@@ -52,25 +51,23 @@ pub struct Exhaustive {
     depth: u32,
     spurious: Option<u32>,
     /// The thread whose event has changed. It moves first, so that a dead end shows early.
-    focus: Option<usize>,
-    endless: bool,
+    focus: Option<ThreadId>,
     /// Whether any run has had interchangeable threads.
     has_twins: bool,
-    lesson: Option<Lesson>,
+    restart: Option<Restart>,
 }
 
 impl Exhaustive {
     pub fn new(max_spurious: u32, symmetric: bool) -> Self {
         Self {
-            items: vec![Item { depth: 0, event: NONE, change: Change::Begin }],
+            items: vec![Item { depth: 0, event: Stamp::NONE, change: Change::Begin }],
             max_spurious,
             symmetric,
             depth: 0,
             spurious: None,
             focus: None,
-            endless: false,
             has_twins: false,
-            lesson: None,
+            restart: None,
         }
     }
 
@@ -98,9 +95,9 @@ impl Exhaustive {
                 self.push(read, Change::Source { write, spurious: true });
             }
             let useless = effect == Effect::Wait || (!writes && only_retries(graph, event));
-            let before = graph.clock_after(event.thread(), event.previous) + 1;
+            let before = graph.clock_after(event.thread, event.previous).prefix();
             let hopeless = writes
-                && candidate.taken_by != NONE
+                && candidate.taken_by.is_some()
                 && graph.covers(before, &graph[candidate.taken_by]);
             if write != event.source && !useless && !hopeless {
                 self.push(read, Change::Source { write, spurious: false });
@@ -112,7 +109,7 @@ impl Exhaustive {
     #[inline]
     fn push_revisits(&mut self, graph: &mut Graph, write: Stamp, rival: Stamp) {
         if graph[write].is(Flags::UNEXPLORED)
-            || (rival != NONE && graph.covers(graph[write].prefix(), &graph[rival]))
+            || (rival.is_some() && graph.covers(graph[write].prefix(), &graph[rival]))
         {
             return;
         }
@@ -122,7 +119,7 @@ impl Exhaustive {
             let writes = matches!(effect, Effect::Write(_));
             let style = event.operation.style;
             if read > rival
-                || event.is(Flags::UNEXPLORED)
+                || event.is(Flags::UNEXPLORED | Flags::HURRIED)
                 || style == Style::Await
                 || (!writes && only_retries(graph, event))
             {
@@ -138,7 +135,7 @@ impl Exhaustive {
     /// Completes a read that has a new source. Returns whether the graph can run.
     #[inline]
     fn settle(&mut self, graph: &mut Graph, read: Stamp) -> bool {
-        self.focus = Some(graph[read].thread());
+        self.focus = Some(graph[read].thread);
         if !graph.is_consistent(read) {
             return false;
         }
@@ -147,7 +144,7 @@ impl Exhaustive {
         };
         let rival = graph.rival(commit);
         self.push_revisits(graph, commit, rival);
-        rival == NONE && self.accepts(graph, commit)
+        rival.is_none() && self.accepts(graph, commit)
     }
 
     /// Whether a write may stay where it has been put.
@@ -155,7 +152,7 @@ impl Exhaustive {
     fn accepts(&mut self, graph: &mut Graph, write: Stamp) -> bool {
         let consistent = graph.is_consistent(write);
         if consistent && self.has_twins && symmetry::is_defeated_by(graph, write) {
-            self.lesson = Some(Lesson::Asymmetric);
+            self.restart = Some(Restart::Asymmetric);
         }
         consistent
     }
@@ -176,7 +173,7 @@ impl Exhaustive {
         }
         let floor = graph.floor(read);
         for gap in graph.choices(write).take_while(|gap| graph.position(gap.write) >= floor) {
-            if gap.taken_by == NONE {
+            if gap.taken_by.is_none() {
                 self.push(write, Change::Gap { after: gap.write, read, spurious });
             }
         }
@@ -188,27 +185,26 @@ impl Exhaustive {
     fn apply(&mut self, graph: &mut Graph, Item { depth, event, change }: Item) -> bool {
         (self.depth, self.spurious, self.focus) = (depth, None, None);
         graph.restore(depth as usize);
-        graph.cut(event.wrapping_add(1));
+        graph.cut(event.wrapping_next());
         match change {
             Change::Begin => true,
             Change::Source { write, spurious } => {
                 graph.redirect(event, write, spurious);
-                self.endless = is_endless(graph, event);
                 self.settle(graph, event)
             }
             Change::Gap { after, read, spurious } => {
                 graph.move_store(event, after);
-                if read == NONE {
-                    self.focus = Some(graph[event].thread());
+                if read.is_none() {
+                    self.focus = Some(graph[event].thread);
                     return self.accepts(graph, event);
                 }
                 graph.redirect(read, event, spurious);
                 self.accepts(graph, event) && self.settle(graph, read)
             }
             Change::Revisit { read, spurious } => self.revisit(graph, read, spurious),
-            Change::HandOver { leave } => {
-                graph.restrict(leave);
-                graph.hand_over(leave);
+            Change::HandOver { decrement } => {
+                graph.restrict(decrement);
+                graph.hand_over(decrement);
                 self.depth += 1;
                 true
             }
@@ -217,38 +213,41 @@ impl Exhaustive {
                     self.push(event, Change::Choice(value + 1));
                 }
                 graph.choose(event, value);
-                self.focus = Some(graph[event].thread());
-                true
-            }
-            Change::Skip(operations) => {
-                self.focus = Some(graph[event].thread());
-                graph[event].operands[0] = operations;
-                graph.cut(event + u32::from(operations > 0));
+                self.focus = Some(graph[event].thread);
                 true
             }
         }
     }
 
     #[inline]
-    fn link(&self, graph: &Graph, threads: Threads<'_>, thread: usize, request: &Request) -> Link {
+    fn link(
+        &self,
+        graph: &Graph,
+        threads: &Scheduler,
+        thread: ThreadId,
+        request: &Request,
+    ) -> Link {
         if self.has_twins {
             symmetry::link(graph, threads, thread, request)
         } else {
-            Link::To(NONE)
+            Link::To(Stamp::NONE)
         }
     }
 
-    /// A blocked or rejected thread may hold a lock for good, so the threads that wait for it get
+    /// A thread that spins or is rejected may hold a lock for good, so the threads that wait for it get
     /// their chance to have come first.
-    fn let_waiters_overtake(&mut self, graph: &mut Graph, threads: Threads<'_>) {
+    fn let_waiters_overtake(&mut self, graph: &mut Graph, threads: &Scheduler) {
         for thread in threads.slots() {
             if let Some(request) = threads.pending(thread)
                 && request.kind == Kind::Update
                 && request.operation.style == Style::Guarded
                 && !threads.allows(graph, request)
+                && graph.spin_of(thread).is_none()
                 && let Link::To(twin) = self.link(graph, threads, thread, request)
             {
-                let read = graph.add_after_twin(thread, request, twin);
+                let mut request = *request;
+                graph.count_laps(thread, &mut request);
+                let read = graph.add_after_twin(thread, &request, twin);
                 self.push_sources(graph, read);
             }
         }
@@ -259,10 +258,10 @@ impl Exhaustive {
 /// which its load reads the other write stands for this one.
 #[inline]
 pub fn only_retries(graph: &Graph, update: &Event) -> bool {
-    update.operation.style == Style::Confirming
+    update.kind == Kind::Update
+        && update.operation.style == Style::Confirming
         && graph
-            .events
-            .get(update.previous as usize)
+            .get(update.previous)
             .is_some_and(|load| load.kind == Kind::Load && load.location == update.location)
 }
 
@@ -284,16 +283,16 @@ impl Strategy for Exhaustive {
     fn extend(
         &mut self,
         graph: &mut Graph,
-        threads: Threads<'_>,
-        thread: usize,
+        threads: &Scheduler,
+        thread: ThreadId,
         request: &Request,
     ) -> Extension {
         if self.focus.is_some_and(|focus| focus != thread) {
             return Extension::Refused;
         }
         self.focus = None;
-        if self.endless {
-            return Extension::Endless;
+        if graph.spin_of(thread).is_some() {
+            return Extension::Refused;
         }
         let Link::To(twin) = self.link(graph, threads, thread, request) else {
             return Extension::Refused;
@@ -301,13 +300,20 @@ impl Strategy for Exhaustive {
         let event = graph.add_after_twin(thread, request, twin);
         let explored = !request.flags.has(Flags::UNEXPLORED);
         match request.kind {
+            Kind::Load | Kind::Update if request.flags.has(Flags::HURRIED) => {
+                graph.hurry(event);
+                if let Some(commit) = graph.commit(event) {
+                    self.push_revisits(graph, commit, Stamp::NONE);
+                }
+            }
+            Kind::Spin if is_final(graph, event) => return Extension::Drain,
             Kind::Load => self.push_sources(graph, event),
             Kind::Update => {
                 if explored {
                     self.push_sources(graph, event);
                 }
                 if let Some(commit) = graph.commit(event) {
-                    self.push_revisits(graph, commit, NONE);
+                    self.push_revisits(graph, commit, Stamp::NONE);
                 } else if only_retries(graph, &graph[event])
                     && graph.is_settled(graph[event].previous)
                 {
@@ -315,34 +321,39 @@ impl Strategy for Exhaustive {
                 }
             }
             Kind::Store => {
-                self.push_revisits(graph, event, NONE);
-                for gap in graph.choices(event).skip(1).filter(|gap| gap.taken_by == NONE) {
-                    self.push(event, Change::Gap { after: gap.write, read: NONE, spurious: false });
+                self.push_revisits(graph, event, Stamp::NONE);
+                for gap in graph.choices(event).skip(1).filter(|gap| gap.taken_by.is_none()) {
+                    self.push(
+                        event,
+                        Change::Gap { after: gap.write, read: Stamp::NONE, spurious: false },
+                    );
                 }
             }
-            Kind::Leave if explored && request.flags.has(Flags::LAST) => {
-                graph
-                    .revisits_of_leave(event, |leave| self.push(event, Change::HandOver { leave }));
+            Kind::Decrement if explored && request.flags.has(Flags::LAST) => {
+                graph.revisits_of_decrement(event, |decrement| {
+                    self.push(event, Change::HandOver { decrement })
+                });
             }
             Kind::Choose if explored => self.push(event, Change::Choice(1)),
-            Kind::Glitch if explored && self.may_be_spurious(graph) => {
+            Kind::Spurious if explored && self.may_be_spurious(graph) => {
                 self.push(event, Change::Choice(1))
             }
-            Kind::Spawn => self.has_twins |= self.symmetric && request.target != NONE,
+            Kind::Spawn => self.has_twins |= self.symmetric && request.peer.is_some(),
             _ => {}
         }
         Extension::Added
     }
 
-    fn pick(&mut self, graph: &mut Graph, threads: Threads<'_>) -> Option<usize> {
+    fn pick(&mut self, graph: &mut Graph, threads: &Scheduler) -> Option<ThreadId> {
         let focus = self.focus.take();
         if focus.is_some_and(|thread| {
-            threads.is_rejected(thread) && is_final(graph, graph.threads[thread].last)
+            threads.is_rejected(thread) && is_final(graph, graph[thread].last)
         }) {
             return None;
         }
-        let can_move = |&thread: &usize| {
-            threads.is_enabled(graph, thread)
+        let can_move = |&thread: &ThreadId| {
+            threads.can_move(graph, thread)
+                && graph.spin_of(thread).is_none()
                 && (!self.has_twins
                     || threads.pending(thread).is_none_or(|request| {
                         self.link(graph, threads, thread, request) != Link::Wait
@@ -354,30 +365,17 @@ impl Strategy for Exhaustive {
         }
         next
     }
-
-    fn on_spin(&mut self) -> OnSpin {
-        OnSpin::Probe
-    }
-
-    fn blocked(&mut self, graph: &Graph, thread: usize, _turn: Stamp) -> bool {
-        !is_final(graph, graph.threads[thread].last)
-    }
-
-    fn rerun(&mut self, spin: Stamp, operations: u64) {
-        self.push(spin, Change::Skip(operations));
-    }
 }
 
 impl Search for Exhaustive {
     const OPTIMAL: bool = true;
 
     #[inline]
-    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Lesson> {
+    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Restart> {
         while let Some(item) = self.items.pop() {
-            self.endless = false;
             let runs = self.apply(graph, item);
-            if runs || self.lesson.is_some() {
-                return self.lesson.take().map_or(Ok(true), Err);
+            if runs || self.restart.is_some() {
+                return self.restart.take().map_or(Ok(true), Err);
             }
         }
         Ok(false)
@@ -390,12 +388,15 @@ impl Search for Exhaustive {
     fn branch(&self, graph: &Graph, index: usize) -> Task<Self> {
         let item = self.items[index];
         let mut graph = graph.copy_at(item.depth as usize);
-        graph.cut(item.event.wrapping_add(1));
+        graph.cut(item.event.wrapping_next());
         let height = match item.change {
-            Change::Revisit { read, .. } | Change::HandOver { leave: read } => graph.kept_by(read),
+            Change::Revisit { read, .. } | Change::HandOver { decrement: read } => {
+                graph.kept_by(read)
+            }
             _ => graph.len(),
         };
-        Task { search: Self { items: vec![Item { depth: 0, ..item }], ..*self }, graph, height }
+        let search = Self { items: vec![Item { depth: 0, ..item }], restart: None, ..*self };
+        Task { search, graph, height }
     }
 
     fn abandon_oldest(&mut self) {

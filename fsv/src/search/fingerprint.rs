@@ -1,6 +1,6 @@
 //! Hashes of graphs that do not depend on the order in which their events were added.
 
-use crate::graph::{Flags, Graph, Kind, NONE, Stamp, mix};
+use crate::graph::{Flags, Graph, Kind, Stamp, ThreadId, mix};
 
 /// A name for each event. A thread's slot depends on the order of spawns, but its parent and place
 /// of birth do not.
@@ -10,24 +10,23 @@ pub struct Names(Vec<u64>);
 impl Names {
     pub fn refresh(&mut self, graph: &Graph) {
         self.0.clear();
-        for slot in 0..graph.threads.len() {
-            let ancestors =
-                graph.walk(graph.threads[slot].spawn, |spawn| graph.threads[spawn.thread()].spawn);
+        for thread in graph.thread_ids() {
+            let ancestors = graph.walk(graph[thread].spawn, |spawn| graph[spawn.thread].spawn);
             self.0.push(ancestors.fold(0, |name, (_, spawn)| mix(name, spawn.index.into()) >> 2));
         }
     }
 
     #[inline]
-    pub fn of_thread(&self, thread: usize) -> u64 {
-        self.0[thread]
+    pub fn of_thread(&self, thread: ThreadId) -> u64 {
+        self.0[thread.index()]
     }
 
     #[inline]
     pub fn of_event(&self, graph: &Graph, stamp: Stamp) -> u64 {
-        if stamp == NONE {
+        if stamp.is_none() {
             0
         } else {
-            self.0[graph[stamp].thread()] + u64::from(graph[stamp].index) + 1
+            self.of_thread(graph[stamp].thread) + u64::from(graph[stamp].index) + 1
         }
     }
 
@@ -42,11 +41,11 @@ impl Names {
                     self.of_event(graph, event.source) * 2 + u64::from(event.is(Flags::SPURIOUS))
                 }
                 Kind::Store => self.of_event(graph, event.overwrites),
-                Kind::Choose | Kind::Glitch => event.operands[0],
-                Kind::Leave => event.is(Flags::LAST).into(),
+                Kind::Choose | Kind::Spurious => event.operands[0],
+                Kind::Decrement => event.is(Flags::LAST).into(),
                 _ => continue,
             };
-            let own = self.0[event.thread()] + u64::from(event.index) + 1;
+            let own = self.of_thread(event.thread) + u64::from(event.index) + 1;
             sum = sum.wrapping_add(mix(own.rotate_left(29), choice));
         }
         sum

@@ -2,13 +2,14 @@
 
 use super::judge::Case;
 use super::{Counterexample, Coverage, Finding, Progress, Settings};
-use crate::runtime::{Condition, Knowledge, Lesson, Options, Remarks, Runner, Table};
+use crate::runtime::{Condition, Jumping, Knowledge, Options, Remarks, Restart, Runner, Table};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-/// Turns that a loop gets before it is called a livelock.
-const PATIENCE: u64 = (1 << 20) + 8;
+/// The turns of a long loop that are explored at first, and that a sample may take.
+const FIRST_TURNS: u32 = 2;
+const SAMPLED_TURNS: u32 = 64;
 /// Past this many, an execution that a bounded or sampling search meets again counts again.
 const MAX_FINGERPRINTS: usize = 1 << 21;
 const FIRST_PROGRESS: Duration = Duration::from_secs(2);
@@ -17,8 +18,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 /// Why a search ends before it has covered what it set out to.
 pub enum Halt {
     Failed(Box<Case>),
-    Learned(Lesson),
-    Misuse(String),
+    Restart(Restart),
     OutOfBudget,
 }
 
@@ -50,12 +50,14 @@ pub struct Job<'a> {
     pub settings: &'a Settings,
     progress: &'a (dyn Fn(Progress) + Sync),
     pub knowledge: Knowledge,
+    /// How many turns of a long loop are explored.
+    pub turns: u32,
+    /// The work after which this search is given up, if it is only an extra.
+    pub work_limit: Option<u64>,
     pub started: Instant,
     pub runs: AtomicU64,
     /// Events run so far.
     pub work: AtomicU64,
-    /// Whether a failure was set aside because it rests on state that fsv cannot see.
-    pub dismissed: AtomicBool,
     /// Whether this shard has gone past the part of the search that all shards make.
     pub parted: AtomicBool,
     totals: Mutex<Totals>,
@@ -72,10 +74,11 @@ impl<'a> Job<'a> {
             settings,
             progress,
             knowledge: Knowledge::default(),
+            turns: if settings.random.is_some() { SAMPLED_TURNS } else { FIRST_TURNS },
+            work_limit: None,
             started: Instant::now(),
             runs: 0.into(),
             work: 0.into(),
-            dismissed: false.into(),
             parted: false.into(),
             totals: Mutex::default(),
         }
@@ -91,9 +94,9 @@ impl<'a> Job<'a> {
             pure_retries: self.settings.pure_retries,
             max_events: self.settings.max_events,
             start_unexplored: self.settings.start_unexplored,
+            expects_sharing: self.settings.expects_sharing,
             reorder: self.settings.reorder.clone(),
-            patience: PATIENCE,
-            endless_loops: self.settings.endless_loops.clone(),
+            turns: self.turns,
             knowledge: self.knowledge.clone(),
             ..Options::default()
         }
@@ -103,8 +106,10 @@ impl<'a> Job<'a> {
         Runner::new(self.model, options)
     }
 
-    pub fn restart_with(&mut self, lesson: Lesson) {
-        self.knowledge.add(lesson);
+    pub fn restart_with(&mut self, restart: Restart) {
+        // What has been seen to fail is found again, whatever it costs.
+        self.work_limit.take_if(|_| matches!(restart, Restart::Jumping(Jumping::Instead(_))));
+        self.knowledge.add(restart);
         *self.totals() = Totals::default();
     }
 
@@ -125,8 +130,14 @@ impl<'a> Job<'a> {
         }
         let runs = self.runs.load(Relaxed);
         let spent = self.settings.max_runs.is_some_and(|max| runs >= max)
-            || (runs > 0 && self.settings.max_duration.is_some_and(|max| elapsed >= max));
+            || (runs > 0 && self.settings.max_duration.is_some_and(|max| elapsed >= max))
+            || self.work_limit.is_some_and(|limit| self.work.load(Relaxed) >= limit);
         if spent { Err(Halt::OutOfBudget) } else { Ok(()) }
+    }
+
+    /// A search that may be given up has one worker, so that it gets as far on every machine.
+    pub fn workers(&self) -> usize {
+        if self.work_limit.is_some() { 1 } else { self.settings.workers }
     }
 
     pub fn wants_estimate(&self) -> bool {
@@ -135,19 +146,11 @@ impl<'a> Job<'a> {
 
     pub fn conclude(self, coverage: Coverage, failure: Option<Counterexample>) -> Finding {
         let Totals { executions, remarks, mut notes, .. } = self.totals.into_inner().unwrap();
-        let mut omissions = Vec::new();
-
-        if let Some(site) = remarks.cut_loop {
-            omissions.push(format!("The loop at {site} writes while it waits, and was followed only until it repeated itself."));
-        }
-        if remarks.unexplored {
-            omissions.push("The model turned exploration off for part of its executions.".into());
-        }
-        if self.dismissed.into_inner() || !self.knowledge.excused.is_empty() {
-            omissions.push(
-                "The threads communicate through something that fsv cannot see, such as std's atomics or locks, and failures that depend on it were set aside. Use fsv's types there."
-                    .into(),
-            );
+        let mut omissions = remarks.omissions(self.turns);
+        if let Some(site) = self.knowledge.hidden_spin {
+            omissions.push(format!("The loop at {site} waits for something that fsv cannot see, such as std's atomic, and not every order of that was tried. Use fsv's types there, or `cargo fsv test`."));
+        } else if self.knowledge.in_order {
+            omissions.push("What the threads do depends on something that fsv cannot see, such as std's atomics or locks, and not every order of that was tried. Use fsv's types there, or `cargo fsv test`.".into());
         }
         let coverage = if coverage == Coverage::All && !omissions.is_empty() {
             Coverage::Restricted

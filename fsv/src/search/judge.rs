@@ -1,12 +1,18 @@
-//! No failure is reported until a solo run of a script has shown it again. That run also watches
-//! std's `Arc`s, and what it does not show points to state that is hidden from fsv.
+//! Makes a case of a failure. A solo run of a script shows it again, and records it for the report.
+//!
+//! No failure is set aside. One that the script does not show again, or shows only by an accident of
+//! the interleaving, rests on state that fsv cannot see, and the model fails as `unmodelled`.
 
 use super::job::{Halt, Job};
 use super::order::{self, Aim, Cost, Order};
 use super::script::{Follower, Script, Written};
 use super::{Counterexample, Token};
-use crate::graph::{Graph, Kind};
-use crate::runtime::{Act, Ending, Failure, Lesson, Options, Point, Runner};
+use crate::graph::trace::{Action, Fault, Trace};
+use crate::graph::{Graph, Kind, Site, Stamp, ThreadId};
+use crate::runtime::{
+    Act, Ending, Failure, Jumping, ObjectId, Options, Point, Restart, Runner, When,
+    laps_after_jumps,
+};
 use std::mem::discriminant;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -25,11 +31,11 @@ struct Rerun<'a> {
 impl<'a> Rerun<'a> {
     fn new(job: &Job<'a>, script: &Script, adjust: impl FnOnce(&mut Options)) -> Self {
         let mut options = Options { record: true, ..job.options() };
-        options.knowledge.watch_arcs = true;
+        (options.knowledge.watch_arcs, options.knowledge.watch_loops) = (true, true);
         adjust(&mut options);
         let (mut runner, mut follower) = (job.runner(options), Follower::new(script));
-        job.runs.fetch_add(1, Relaxed);
         let ending = runner.run(&mut follower);
+        job.runs.fetch_add(runner.take_runs(), Relaxed);
         Self { runner, ending, finished_script: follower.has_finished() }
     }
 
@@ -69,17 +75,17 @@ fn prefix_of(graph: &Graph, points: &[Point]) -> Vec<u32> {
     let mut limits = vec![0; graph.threads.len()];
     for point in points {
         let (thread, time) =
-            (point.when.thread as usize, point.when.time + u32::from(point.act == Act::Event));
+            (point.when.thread, point.when.time + u32::from(point.act == Act::Event));
         // An update comes with its commit.
         let time = time
             + u32::from(
                 graph
-                    .history(graph.threads[thread].last)
+                    .history(graph[thread].last)
                     .any(|(_, event)| event.index == time && event.kind == Kind::Commit),
             );
-        let last = graph.history(graph.threads[thread].last).find(|(_, event)| event.index < time);
+        let last = graph.history(graph[thread].last).find(|(_, event)| event.index < time);
         let prefix =
-            graph.clock_after(thread, last.map_or(crate::graph::NONE, |(stamp, _)| stamp)) + 1;
+            graph.clock_after(thread, last.map_or(Stamp::NONE, |(stamp, _)| stamp)).prefix();
         limits
             .iter_mut()
             .zip(graph.clocks.row(prefix))
@@ -93,25 +99,25 @@ pub fn write_script(runner: &mut Runner<'_>, failure: &Failure, aim: Aim) -> (Wr
     let progress = runner.execution().progress();
     let (mut limits, graph) = (all_that_ran(runner), runner.graph());
     let mut started: Vec<_> =
-        (0..limits.len()).filter(|&thread| progress[thread].is_some()).collect();
-    if aim == Aim::Readable
-        && matches!(failure, Failure::Panic(..) | Failure::Race(_) | Failure::UseAfterFree { .. })
-    {
+        ThreadId::first(limits.len()).filter(|thread| progress[thread.index()].is_some()).collect();
+    if aim == Aim::Readable && failure.is_immediate() {
         let points = failure.points();
         limits
             .iter_mut()
             .zip(prefix_of(graph, &points))
             .for_each(|(limit, needed)| *limit = needed.min(*limit));
-        started = points.iter().map(|point| point.when.thread as usize).collect();
+        started = points.iter().map(|point| point.when.thread).collect();
     }
-    if matches!(failure, Failure::Livelock { .. } | Failure::Limit { .. }) {
+    if let Failure::Livelock { spinners, .. } = failure {
         // The runtime will let the threads spin again by itself.
-        for (limit, thread) in limits.iter_mut().zip(&graph.threads) {
-            let real = graph
-                .history(thread.last)
-                .find(|(_, event)| event.index < *limit && event.kind != Kind::Spin);
-            *limit = real.map_or(0, |(_, event)| event.index + 1);
-        }
+        let turns = || spinners.iter().filter_map(|spinner| spinner.turn.last().copied());
+        let spins = |thread| turns().any(|stamp| graph[stamp].thread == thread);
+        let others = graph.thread_ids().filter(|&thread| !spins(thread)).map(|it| graph[it].last);
+        let needed = turns().chain(others).filter_map(|stamp| graph.get(stamp)).map(|event| {
+            let when = When { thread: event.thread, time: event.index };
+            Point::new(when, Act::Event, event.operation, None, ObjectId::NONE)
+        });
+        limits = prefix_of(graph, &needed.collect::<Vec<_>>());
     }
     let order = order::arrange(graph, &limits, aim);
     (Written::new(graph, &order.events, &started), order)
@@ -120,7 +126,7 @@ pub fn write_script(runner: &mut Runner<'_>, failure: &Failure, aim: Aim) -> (Wr
 /// Whether the second access of a race is made even if the other threads stop right after what its
 /// thread has seen of them. If not, it was told to go ahead in a way that fsv cannot see.
 fn is_independent(job: &Job<'_>, runner: &mut Runner<'_>, second: Point) -> bool {
-    let (graph, thread) = (&*runner.graph(), second.when.thread as usize);
+    let (graph, thread) = (&*runner.graph(), second.when.thread);
     let limits = prefix_of(graph, &[second]);
     let order = order::arrange(graph, &limits, Aim::Faithful);
     let written = Written::new(graph, &order.events, &[thread]);
@@ -128,37 +134,41 @@ fn is_independent(job: &Job<'_>, runner: &mut Runner<'_>, second: Point) -> bool
     let joins =
         order.events.iter().map(|&stamp| &graph[stamp]).filter(|event| event.kind == Kind::Join);
     for free in joins
-        .map(|join| join.source as usize)
+        .map(|join| join.peer)
         .chain([thread])
-        .filter_map(|slot| written.numbers[slot])
+        .filter_map(|thread| written.numbers[thread.index()])
     {
         pauses[free] = u32::MAX;
     }
     let mut rerun = Rerun::new(job, &written.script, |options| options.pauses = pauses);
-    let Some(number) = written.numbers[thread] else {
+    let Some(number) = written.numbers[thread.index()] else {
         return true;
     };
     let mut point = second;
-    point.when.time = written.lengths[number];
+    (point.when.thread, point.when.time) = (ThreadId::new(number), written.lengths[number]);
     // A run that did not get to the end of its script says nothing.
     rerun.failure().is_some()
         || !rerun.finished_script
-        || rerun.runner.execution().has_reached(number, &point)
+        || rerun.runner.execution().has_reached(&point)
 }
 
-/// Makes a case of the failure that `runner` has just met. `None` sets it aside.
+/// Makes a case of the failure that `runner` has just met.
 pub fn judge(
     job: &Job<'_>,
     runner: &mut Runner<'_>,
     in_order: bool,
     failure: &Failure,
-) -> Result<Option<Case>, Halt> {
-    if matches!(failure, Failure::Diverged { .. }) {
-        return if in_order {
-            Ok(Some(describe(job, runner, failure, None)))
-        } else {
-            Err(Halt::Learned(Lesson::InOrder))
-        };
+) -> Result<Case, Halt> {
+    if let Some(laps) = laps_after_jumps(runner.graph()) {
+        return Err(Halt::Restart(Restart::Jumping(Jumping::Instead(laps))));
+    }
+    match failure {
+        Failure::Diverged { .. } if !in_order => return Err(Halt::Restart(Restart::InOrder)),
+        Failure::Diverged { .. } => return Ok(describe(job, runner, failure, None)),
+        Failure::Unmodelled { message, sites } => {
+            return Ok(unmodelled(message.clone(), sites.clone()));
+        }
+        _ => {}
     }
     for aim in [Aim::Readable, Aim::Faithful] {
         let (Written { script, .. }, order) = write_script(runner, failure, aim);
@@ -167,70 +177,106 @@ pub fn judge(
         if let Failure::Limit { .. } = failure {
             let script =
                 again.filter(|again| discriminant(again) == discriminant(failure)).map(|_| script);
-            return Ok(Some(rerun.case(job, failure, script)));
+            return Ok(rerun.case(job, failure, script));
         }
-        let Some(again) = again else {
-            if rerun.runner.execution().remarks.shared_std_arc && !job.knowledge.watch_arcs {
-                return Err(Halt::Learned(Lesson::WatchArcs));
+        match (again, &rerun.ending) {
+            (Some(Failure::Unmodelled { message, sites }), _) => {
+                return Ok(unmodelled(message, sites));
             }
-            match rerun.ending {
-                Ending::Learned(lesson) if aim == Aim::Faithful => {
-                    return Err(Halt::Learned(lesson));
+            (Some(again @ Failure::Race([_, second])), _) => {
+                if second.act == Act::Drop || is_independent(job, &mut rerun.runner, second) {
+                    return Ok(rerun.case(job, &again, Some(script)));
                 }
-                _ => continue,
+                return Ok(rests_on_hidden_state(
+                    &again,
+                    "Its second access is made only after a signal that fsv cannot see, which may order the two",
+                ));
             }
-        };
-        if let Failure::Race([first, second]) = again {
-            if second.act != Act::Drop && !is_independent(job, &mut rerun.runner, second) {
-                return Err(Halt::Learned(Lesson::Excuse([first.site, second.site])));
+            // Whatever tells the threads about the interleaving could also rule out the stale reads.
+            (Some(again), _) if aim == Aim::Faithful && order.weak => {
+                return Ok(rests_on_hidden_state(
+                    &again,
+                    "It needs both stale reads and one exact interleaving, so the threads signal in a way that fsv cannot see",
+                ));
             }
-        } else if aim == Aim::Faithful && order.weak && !needs_its_spins(runner.graph()) {
-            // Only stale reads together with this very interleaving show it. Whatever tells the
-            // threads about the interleaving would also have ruled out those reads.
-            job.dismissed.store(true, Relaxed);
-            return Ok(None);
+            (Some(again), _) => return Ok(rerun.case(job, &again, Some(script))),
+            (None, Ending::Restart(reason)) if aim == Aim::Faithful => {
+                return Err(Halt::Restart(reason.clone()));
+            }
+            // The run that failed did not know that the last drop of std's `Arc` sees all.
+            (None, _)
+                if rerun.runner.execution().remarks.shared_std_arc && !job.knowledge.watch_arcs =>
+            {
+                return Err(Halt::Restart(Restart::WatchArcs));
+            }
+            (None, _) => {}
         }
-        return Ok(Some(rerun.case(job, &again, Some(script))));
     }
-    if in_order {
-        job.totals().notes.push("This failure did not happen again when its execution was repeated, so it depends on something outside the model, such as an earlier execution, the clock or a random number.".into());
-        return Ok(Some(describe(job, runner, failure, None)));
-    }
-    job.dismissed.store(true, Relaxed);
-    Err(Halt::Learned(Lesson::InOrder))
+    Ok(rests_on_hidden_state(
+        failure,
+        "That did not happen again when the same events were repeated, so it depends on state that fsv cannot see, such as std's atomics, an earlier execution, the real clock or a random number",
+    ))
 }
 
-/// Whether a readable script has left out turns that a probe made.
-fn needs_its_spins(graph: &Graph) -> bool {
-    graph.events.iter().any(|event| event.kind == Kind::Spin && event.operands[0] > 0)
+pub fn unmodelled(message: String, sites: Vec<Site>) -> Case {
+    let fault = Fault::Unmodelled { message, sites };
+    let counterexample = Counterexample { fault, trace: Trace::default(), token: None };
+    Case { counterexample, cost: Cost::default() }
 }
+
+fn rests_on_hidden_state(failure: &Failure, why: &str) -> Case {
+    let seen = match failure {
+        Failure::Panic(_, message) => format!("a thread panicked in one run. {why}.\n\n{message}"),
+        Failure::Race(_) => format!("one run had a data race. {why}"),
+        Failure::UseAfterFree { .. } => format!("one run had a use after free. {why}"),
+        Failure::Deadlock(_) => format!("one run ended in a deadlock. {why}"),
+        Failure::Livelock { .. } => format!("one run ended in a livelock. {why}"),
+        Failure::Leak(_) => format!("one run had a leak. {why}"),
+        Failure::NotLinearizable(history) => {
+            format!("one run was not linearizable. {why}.\n\n{history}")
+        }
+        _ => format!("one run failed. {why}"),
+    };
+    unmodelled(seen, failure.points().iter().filter_map(|point| point.site).collect())
+}
+
+/// The same case, with each drop at its own line.
+pub fn locate_drops(job: &Job<'_>, case: Counterexample) -> Counterexample {
+    let involves_drop = |step: usize| matches!(case.trace.steps[step].action, Action::Drop);
+    let is_worth_it = match case.fault {
+        Fault::DataRace { first, second } => involves_drop(first) || involves_drop(second),
+        ref fault => matches!(fault, Fault::UseAfterFree { .. }),
+    };
+    let token = case.token.as_ref().filter(|_| is_worth_it);
+    token.and_then(|token| replay(job, token, false).ok()?).unwrap_or(case)
+}
+
+/// The token is not of an execution of this model.
+pub struct Unfit;
 
 /// Runs the execution of a token. With `echo`, the model's output is printed as it is made.
-pub fn replay(job: &Job<'_>, token: &Token, echo: bool) -> Result<Option<Counterexample>, String> {
+pub fn replay(job: &Job<'_>, token: &Token, echo: bool) -> Result<Option<Counterexample>, Unfit> {
     let mut rerun = Rerun::new(job, &token.script, |options| {
         token.configure(options);
-        options.echo = echo;
+        (options.echo, options.locate_drops) = (echo, true);
     });
-    let stale = "the replay token does not fit this model: the model has changed since the token was made. Run the test without it for a new one";
     let too_spurious = !echo && rerun.runner.graph().spurious_events() > job.settings.spurious;
-    match &rerun.ending {
-        Ending::Misuse(message) => Err(message.clone()),
-        Ending::Failed(failure)
-            if !matches!(**failure, Failure::Diverged { .. }) && !too_spurious =>
+    match rerun.failure() {
+        Some(Failure::Unmodelled { message, sites }) => {
+            Ok(Some(unmodelled(message, sites).counterexample))
+        }
+        Some(Failure::Diverged { .. }) => Err(Unfit),
+        // A failure of another kind may be no more than what is left of a script that does not fit.
+        Some(failure)
+            if !too_spurious && (rerun.finished_script || (echo && failure.is_immediate())) =>
         {
-            let failure = (**failure).clone();
-            // A failure of another kind may be no more than what is left of a script that does not fit.
-            let fits = rerun.finished_script
-                || matches!(
-                    failure,
-                    Failure::Panic(..) | Failure::Race(_) | Failure::UseAfterFree { .. }
-                );
-            if !fits || (!echo && !rerun.finished_script) {
-                return Err(stale.into());
-            }
             Ok(Some(rerun.case(job, &failure, Some(token.script.clone())).counterexample))
         }
-        Ending::Complete | Ending::Redundant if rerun.finished_script => Ok(None),
-        _ => Err(stale.into()),
+        None if matches!(rerun.ending, Ending::Complete | Ending::Redundant)
+            && rerun.finished_script =>
+        {
+            Ok(None)
+        }
+        _ => Err(Unfit),
     }
 }

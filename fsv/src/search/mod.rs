@@ -4,6 +4,7 @@
 //! interleaves them; `parallel`, `shard` and `estimate` work on the subtrees of any.
 
 mod bounded;
+mod deepen;
 mod estimate;
 mod exhaustive;
 mod fingerprint;
@@ -27,7 +28,9 @@ pub use token::Token;
 
 use crate::graph::trace::{Fault, Trace};
 use crate::runtime::{self, Condition};
-use job::{Halt, Job};
+use job::Job;
+use judge::Unfit;
+use plan::Stop;
 
 /// Checks a model. `Err` is a misuse, in words for the user. Once two seconds have passed,
 /// `progress` is called a few times a second.
@@ -38,31 +41,72 @@ pub fn check(
 ) -> Result<Finding, String> {
     runtime::check_environment()?;
     let _busy = parallel::Busy::new();
-    let mut job = Job::new(model, settings, progress);
+    let job = Job::new(model, settings, progress);
     if let Some(token) = &settings.replay {
-        let failure = judge::replay(&job, token, true)?;
-        job.totals().executions = 1;
-        return Ok(job.conclude(Coverage::Replay, failure));
+        return match judge::replay(&job, token, true) {
+            Ok(None) | Err(Unfit) if token.is_outdated() => Ok(migrate(model, settings, progress, token)),
+            Ok(failure) => {
+                job.totals().executions = 1;
+                Ok(job.conclude(Coverage::Replay, failure))
+            }
+            Err(Unfit) => Err("the replay token does not fit this model: the model has changed since the token was made. Run the test without it for a new one".into()),
+        };
     }
     let remembered = settings.try_first.as_ref().filter(|token| token.suits(settings));
     if let Some(Ok(Some(failure))) = remembered.map(|token| judge::replay(&job, token, false)) {
         return Ok(job.conclude(Coverage::Stopped, Some(failure)));
     }
-    loop {
-        match plan::search(&job) {
-            Ok(coverage) => {
-                let failure = unreached(&job, coverage);
-                return Ok(job.conclude(coverage, failure));
-            }
-            Err(Halt::Learned(lesson)) => job.restart_with(lesson),
-            Err(Halt::Misuse(message)) => return Err(message),
-            Err(Halt::OutOfBudget) => return Ok(job.conclude(Coverage::Stopped, None)),
-            Err(Halt::Failed(case)) => {
-                let case = if settings.shrink { shrink::shrink(&job, *case) } else { *case };
-                return Ok(job.conclude(Coverage::Stopped, Some(case.counterexample)));
-            }
+    Ok(search(job))
+}
+
+fn search(mut job: Job<'_>) -> Finding {
+    let outcome = plan::search(&mut job).and_then(|coverage| deepen::deepen(&mut job, coverage));
+    match outcome {
+        Ok(coverage) => {
+            let failure = unshared(&job).or_else(|| unreached(&job, coverage));
+            job.conclude(coverage, failure)
         }
+        Err(Stop::OutOfBudget) => job.conclude(Coverage::Stopped, None),
+        Err(Stop::Failed(case)) if job.settings.shrink => {
+            job.work_limit = None;
+            let case = judge::locate_drops(&job, shrink::shrink(&job, *case).counterexample);
+            job.conclude(Coverage::Stopped, Some(case))
+        }
+        Err(Stop::Failed(case)) => job.conclude(Coverage::Stopped, Some(case.counterexample)),
     }
+}
+
+/// A token of an earlier release names events that this one may not make, so its failure is looked
+/// for again.
+fn migrate(
+    model: &(dyn Fn() + Sync),
+    settings: &Settings,
+    progress: &(dyn Fn(Progress) + Sync),
+    token: &Token,
+) -> Finding {
+    let settings = Settings {
+        replay: None,
+        shard: None,
+        sequentially_consistent: token.is_sequential(),
+        ..settings.clone()
+    };
+    let mut finding = search(Job::new(model, &settings, progress));
+    let outcome = match &finding.failure {
+        Some(_) => "The token below takes its place.",
+        None => "No failure was found.",
+    };
+    finding.notes.push(format!(
+        "The replay token is from an earlier release of fsv and shows no failure now, so the model was searched again. {outcome}"
+    ));
+    finding
+}
+
+/// Threads that share none of fsv's objects have one execution, which proves nothing about them.
+fn unshared(job: &Job<'_>) -> Option<Counterexample> {
+    let remarks = &job.totals().remarks;
+    let message = "the threads of this model share none of fsv's objects, so there is nothing for fsv to reorder. Whatever they do share, such as std's atomics or locks, it cannot see";
+    (!remarks.shared && !remarks.groups.is_empty())
+        .then(|| judge::unmodelled(message.into(), remarks.groups.clone()).counterexample)
 }
 
 fn unreached(job: &Job<'_>, coverage: Coverage) -> Option<Counterexample> {
@@ -86,7 +130,7 @@ fn unreached(job: &Job<'_>, coverage: Coverage) -> Option<Counterexample> {
         totals.notes.extend(conditions.into_iter().map(note));
         return None;
     }
-    (totals.executions == 0 || !conditions.is_empty()).then(|| Counterexample {
+    (!totals.remarks.survived || !conditions.is_empty()).then(|| Counterexample {
         fault: Fault::Unreached { conditions },
         trace: Trace::default(),
         token: None,

@@ -1,7 +1,7 @@
 //! Puts the events of an execution into one order in which they can run.
 
 use crate::graph::operation::Effect;
-use crate::graph::{Event, Flags, Graph, Kind, NONE, Stamp};
+use crate::graph::{Event, Flags, Graph, Kind, LocationId, Stamp, ThreadId};
 
 /// Beyond this many events, it takes too long to look ahead for the best thread to switch to.
 const MAX_LOOKAHEAD: usize = 2000;
@@ -64,31 +64,30 @@ enum Fit {
 
 impl<'a> Plan<'a> {
     fn new(graph: &'a Graph, limits: &'a [u32], aim: Aim) -> Self {
-        let included = |event: &Event| event.index < limits[event.thread()];
+        let included = |event: &Event| event.index < limits[event.thread.index()];
         let mut threads = vec![Vec::new(); graph.threads.len()];
-        let mut overwrites = vec![NONE; graph.events.len()];
-        for (stamp, event) in graph.events.iter().enumerate().filter(|(_, event)| included(event)) {
+        let mut overwrites = vec![Stamp::NONE; graph.events.len()];
+        for (stamp, event) in graph.stamps().zip(&graph.events).filter(|(_, event)| included(event))
+        {
             let shown = match event.kind {
                 Kind::Commit => false,
                 Kind::Start => aim == Aim::Faithful,
-                Kind::Spin => {
-                    event.operands[0] > 0 && (aim == Aim::Faithful || !event.is(Flags::BLOCKED))
-                }
+                Kind::Spin => false,
                 _ => !event.is(Flags::OVERTAKEN),
             };
-            threads[event.thread()].extend(shown.then_some(stamp as Stamp));
+            threads[event.thread.index()].extend(shown.then_some(stamp));
             if event.kind.writes() {
                 let earlier = graph
                     .walk(event.overwrites, |write| write.overwrites)
                     .find(|(_, write)| included(write));
-                overwrites[stamp] = earlier.map_or(NONE, |(stamp, _)| stamp);
+                overwrites[stamp.index()] = earlier.map_or(Stamp::NONE, |(stamp, _)| stamp);
             }
         }
         Self { graph, threads, overwrites, limits }
     }
 
-    fn reader_slot(&self, location: u32, write: Stamp) -> usize {
-        if write == NONE { self.graph.events.len() + location as usize } else { write as usize }
+    fn reader_slot(&self, location: LocationId, write: Stamp) -> usize {
+        if write.is_none() { self.graph.events.len() + location.index() } else { write.index() }
     }
 
     fn start(&self) -> Cursor {
@@ -107,15 +106,15 @@ impl<'a> Plan<'a> {
             next: vec![0; self.threads.len()],
             done: vec![false; graph.events.len()],
             readers,
-            latest: vec![NONE; graph.locations.len()],
+            latest: vec![Stamp::NONE; graph.locations.len()],
             order: Vec::new(),
             cost: Cost::default(),
             weak: false,
         }
     }
 
-    fn upcoming(&self, cursor: &Cursor, thread: usize) -> Option<Stamp> {
-        self.threads[thread].get(cursor.next[thread]).copied()
+    fn upcoming(&self, cursor: &Cursor, thread: ThreadId) -> Option<Stamp> {
+        self.threads[thread.index()].get(cursor.next[thread.index()]).copied()
     }
 
     /// The write that an event makes, or `NONE`.
@@ -123,21 +122,20 @@ impl<'a> Plan<'a> {
         match &self.graph[stamp] {
             event if event.is(Flags::WROTE) => event.next,
             event if event.kind == Kind::Store => stamp,
-            _ => NONE,
+            _ => Stamp::NONE,
         }
     }
 
     /// `None` if the thread's next event cannot come next.
-    fn fit(&self, cursor: &Cursor, thread: usize) -> Option<Fit> {
+    fn fit(&self, cursor: &Cursor, thread: ThreadId) -> Option<Fit> {
         let (graph, stamp) = (self.graph, self.upcoming(cursor, thread)?);
         let event = &graph[stamp];
-        let done = |stamp: Stamp| stamp == NONE || cursor.done[stamp as usize];
-        let ready = done(graph.threads[thread].spawn)
+        let done = |stamp: Stamp| stamp.is_none() || cursor.done[stamp.index()];
+        let ready = done(graph[thread].spawn)
             && match event.kind {
                 Kind::Load | Kind::Update | Kind::Sync => done(event.source),
                 Kind::Join => {
-                    self.upcoming(cursor, event.source as usize).is_none()
-                        && done(graph.threads[event.source as usize].spawn)
+                    self.upcoming(cursor, event.peer).is_none() && done(graph[event.peer].spawn)
                 }
                 _ if event.is(Flags::LAST) => {
                     graph.accesses(event.location).all(|(other, _)| other == stamp || done(other))
@@ -149,65 +147,66 @@ impl<'a> Plan<'a> {
         }
         let write = self.write_of(stamp);
         let before =
-            if event.kind == Kind::Store { self.overwrites[stamp as usize] } else { event.source };
+            if event.kind == Kind::Store { self.overwrites[stamp.index()] } else { event.source };
         let other_readers = cursor.readers[self.reader_slot(event.location, before)]
             - u32::from(event.kind.reads());
-        Some(if cursor.latest[event.location as usize] != before {
+        Some(if cursor.latest[event.location.index()] != before {
             Fit::OutOfStep
-        } else if write != NONE && other_readers > 0 {
+        } else if write.is_some() && other_readers > 0 {
             Fit::Early
         } else {
             Fit::Clean
         })
     }
 
-    fn take(&self, cursor: &mut Cursor, thread: usize) {
-        let (graph, stamp) = (self.graph, self.threads[thread][cursor.next[thread]]);
+    fn take(&self, cursor: &mut Cursor, thread: ThreadId) {
+        let (graph, stamp) =
+            (self.graph, self.threads[thread.index()][cursor.next[thread.index()]]);
         let (event, write) = (&graph[stamp], self.write_of(stamp));
         let mut odd = event.is(Flags::SPURIOUS);
         if event.is_access() && !event.is_await() {
-            let latest = &mut cursor.latest[event.location as usize];
+            let latest = &mut cursor.latest[event.location.index()];
             let behind = graph.position(*latest) > graph.observed(event);
             (odd, cursor.weak) = (odd | behind, cursor.weak | behind);
-            if write != NONE && !behind {
+            if write.is_some() && !behind {
                 *latest = write;
             }
         }
         if event.kind.reads() && !event.is_await() {
             cursor.readers[self.reader_slot(event.location, event.source)] -= 1;
         }
-        for stamp in [stamp, write].into_iter().filter(|&stamp| stamp != NONE) {
-            cursor.done[stamp as usize] = true;
+        for stamp in [stamp, write].into_iter().filter(|&stamp| stamp.is_some()) {
+            cursor.done[stamp.index()] = true;
         }
-        cursor.next[thread] += 1;
+        cursor.next[thread.index()] += 1;
         cursor.order.push(stamp);
         cursor.cost.oddities += usize::from(odd);
         cursor.cost.steps += 1;
     }
 
     /// Whether leaving the thread here is a preemption.
-    fn could_go_on(&self, cursor: &Cursor, thread: usize) -> bool {
+    fn could_go_on(&self, cursor: &Cursor, thread: ThreadId) -> bool {
         self.upcoming(cursor, thread).is_some_and(|stamp| match &self.graph[stamp] {
             event if event.kind == Kind::Update => {
-                event.effect(
-                    self.graph.value(event.location, cursor.latest[event.location as usize]),
-                ) != Effect::Wait
+                event
+                    .effect(self.graph.value(event.location, cursor.latest[event.location.index()]))
+                    != Effect::Wait
             }
             event => event.kind != Kind::Join,
         })
     }
 
-    fn run_cleanly(&self, cursor: &mut Cursor, thread: usize) {
+    fn run_cleanly(&self, cursor: &mut Cursor, thread: ThreadId) {
         while self.fit(cursor, thread) == Some(Fit::Clean) {
             self.take(cursor, thread);
         }
     }
 
     fn readable(&self) -> Cursor {
-        let (mut cursor, mut running) = (self.start(), 0);
+        let (mut cursor, mut running) = (self.start(), ThreadId::MAIN);
         loop {
             self.run_cleanly(&mut cursor, running);
-            let rank = |thread: usize| {
+            let rank = |thread: ThreadId| {
                 let fit = self.fit(&cursor, thread)?;
                 let stops_short = fit == Fit::Clean
                     && self.limits.iter().sum::<u32>() as usize <= MAX_LOOKAHEAD
@@ -218,7 +217,7 @@ impl<'a> Plan<'a> {
                     };
                 Some((fit, stops_short, thread != running, thread))
             };
-            let Some((.., next)) = (0..self.threads.len()).filter_map(rank).min() else {
+            let Some((.., next)) = self.graph.thread_ids().filter_map(rank).min() else {
                 return cursor;
             };
             cursor.cost.preemptions +=
@@ -229,10 +228,10 @@ impl<'a> Plan<'a> {
     }
 
     fn faithful(&self) -> Cursor {
-        let (mut cursor, mut running) = (self.start(), 0);
+        let (mut cursor, mut running) = (self.start(), ThreadId::MAIN);
         loop {
             let ready =
-                (0..self.threads.len()).filter(|&thread| self.fit(&cursor, thread).is_some());
+                self.graph.thread_ids().filter(|&thread| self.fit(&cursor, thread).is_some());
             let Some(next) = ready.min_by_key(|&thread| self.upcoming(&cursor, thread)) else {
                 return cursor;
             };

@@ -96,7 +96,7 @@ impl<'a, S: Search> Pool<'a, S> {
             {
                 break;
             }
-            if self.hungry.load(Relaxed) && walker.search.can_spare(walker.runner.graph()) {
+            if self.hungry.load(Relaxed) && walker.search.waiting() > 0 {
                 self.hungry.store(false, Relaxed);
                 gifts += 1;
                 let gift = ([&rank[..], &[u64::MAX - gifts]].concat(), walker.branch(0));
@@ -168,7 +168,7 @@ pub fn explore<'a, S: Search>(
     let board = Mutex::new(Board { tasks, working: 1, halt: None });
     let pool =
         Pool { job, board, changed: Condvar::new(), hungry: false.into(), halted: false.into() };
-    let workers = job.settings.workers;
+    let workers = job.workers();
     std::thread::scope(|scope| {
         if workers > 1 {
             let (pool, cores) = (

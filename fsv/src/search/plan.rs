@@ -5,11 +5,12 @@ use super::bounded::{Bounded, Limits};
 use super::estimate::Estimator;
 use super::exhaustive::Exhaustive;
 use super::job::{Halt, Job, Totals};
+use super::judge::Case;
 use super::random::Random;
 use super::shrink::{LONG_SEARCH, Scout};
 use super::walk::{Search, Task, Walker};
 use super::{parallel, shard};
-use crate::graph::Graph;
+use crate::graph::{Graph, Stamp};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Events between turns, when two searches take turns.
@@ -19,7 +20,25 @@ const SCOUT_SHARE: u64 = 8;
 /// With a bound, the exhaustive search gets one event for this many of the bounded one.
 const TRY_SHARE: u64 = 8;
 
-pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
+/// Why a search has not covered what it set out to.
+pub enum Stop {
+    Failed(Box<Case>),
+    OutOfBudget,
+}
+
+/// Searches until nothing more is learnt that makes the search start again.
+pub fn search(job: &mut Job<'_>) -> Result<Coverage, Stop> {
+    loop {
+        match search_once(job) {
+            Ok(coverage) => return Ok(coverage),
+            Err(Halt::Restart(reason)) => job.restart_with(reason),
+            Err(Halt::Failed(case)) => return Err(Stop::Failed(case)),
+            Err(Halt::OutOfBudget) => return Err(Stop::OutOfBudget),
+        }
+    }
+}
+
+fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     let settings = job.settings;
     let exhaustive = || Exhaustive::new(settings.spurious, !job.knowledge.asymmetric);
     let limits = Limits {
@@ -50,26 +69,19 @@ pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     // The exhaustive search often needs no more runs than the bounded one, and proves more.
     let (mut attempt, mut main) = (Walker::new(job, exhaustive()), Walker::new(job, bounded()));
     attempt.counts = false;
-    let (mut work, mut beyond) = (4 * SLICE, None);
+    let mut work = 4 * SLICE;
     while main.work() < 8 * LONG_SEARCH {
-        match attempt.walk(work) {
-            Ok(false) => {}
-            Ok(true) => {
-                drop(main);
-                *job.totals() = Totals::default();
-                attempt.counts = true;
-                return Ok(Coverage::All);
+        let finished = attempt.walk(work).inspect_err(|halt| {
+            if let Halt::Failed(_) = halt {
+                let note = "The exhaustive search found this. It gets a part of the work of a bounded one, and does not keep to the bound.";
+                job.totals().notes.push(note.into());
             }
-            Err(Halt::Failed(case)) => {
-                let note = |token| {
-                    format!(
-                        "An execution beyond this bound fails. To see it, set FSV_REPLAY={token}"
-                    )
-                };
-                beyond = case.counterexample.token.map(note);
-                break;
-            }
-            Err(halt) => return Err(halt),
+        })?;
+        if finished {
+            drop(main);
+            *job.totals() = Totals::default();
+            attempt.counts = true;
+            return Ok(Coverage::All);
         }
         work = SLICE / TRY_SHARE;
         if main.walk(SLICE)? {
@@ -80,7 +92,6 @@ pub fn search<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     if !main.walk(LONG_SEARCH)? {
         finish(job, main, Vec::new(), Some(Estimator::new(job, &bounded)))?;
     }
-    job.totals().notes.extend(beyond);
     Ok(coverage)
 }
 
@@ -100,16 +111,23 @@ fn finish<'a, S: Search>(
     tasks: Vec<Task<S>>,
     mut estimator: Option<Estimator<'a, '_, S>>,
 ) -> Result<(), Halt> {
-    let mut scout = estimator.is_some().then(|| Scout::new(job, job.options()));
-    parallel::explore(job, walker, tasks, &mut |work, runner| {
-        if let Some(active) = &mut scout
-            && active.scout(work / SCOUT_SHARE)?
+    let mut scout = estimator.is_some().then(|| Scout::new(job));
+    let outcome = parallel::explore(job, walker, tasks, &mut |work, runner| {
+        if let Some(mut active) = scout.take()
+            && !active.scout(work / SCOUT_SHARE)?
         {
-            scout = None;
+            scout = Some(active);
         }
         estimator.iter_mut().for_each(|estimator| estimator.refine(work, runner));
         Ok(())
-    })
+    });
+    // How far the scout has come depends on the workers, so what it would find goes first.
+    if let (Err(Halt::Failed(_)), Some(scout)) = (&outcome, &mut scout)
+        && let Err(failed @ Halt::Failed(_)) = scout.scout(u64::MAX / 2)
+    {
+        return Err(failed);
+    }
+    outcome
 }
 
 fn explore_shard<'a, S: Search>(
@@ -139,7 +157,7 @@ fn sample<'a>(job: &'a Job<'a>, samples: u64, seed: u64) -> Result<Coverage, Hal
     let (range, spurious) = (bound(part - 1)..bound(part), job.settings.spurious);
     job.totals().estimate = Some((range.end - range.start) as f64);
     // The first sample shows how long an execution is, so every shard makes it.
-    let mut walker = Walker::new(job, Random::new(0..1, seed, spurious, 0));
+    let mut walker = Walker::new(job, Random::new(0..1, seed, spurious, Stamp::FIRST));
     walker.counts = range.contains(&0);
     walker.step()?;
     walker.set_counting(true);
@@ -148,7 +166,7 @@ fn sample<'a>(job: &'a Job<'a>, samples: u64, seed: u64) -> Result<Coverage, Hal
     walker.take_on(Task {
         search,
         graph: Graph::new(job.settings.sequentially_consistent),
-        height: 0,
+        height: Stamp::FIRST,
     });
     if !walker.walk(LONG_SEARCH)? {
         finish(job, walker, Vec::new(), None)?;

@@ -3,8 +3,8 @@
 
 use super::walk::{Search, Task};
 use crate::graph::operation::{Effect, Style};
-use crate::graph::{Flags, Graph, Kind, NONE, Request, Stamp, mix};
-use crate::runtime::{Extension, Lesson, OnSpin, Strategy, Threads};
+use crate::graph::{Flags, Graph, Kind, Request, Stamp, ThreadId, mix};
+use crate::runtime::{Extension, Restart, Scheduler, Strategy};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use std::ops::Range;
@@ -45,9 +45,9 @@ impl Random {
         }
     }
 
-    fn demote(&mut self, thread: usize) {
+    fn demote(&mut self, thread: ThreadId) {
         self.lowest -= 1;
-        self.priorities[thread] = self.lowest;
+        self.priorities[thread.index()] = self.lowest;
     }
 
     fn is_spurious(&mut self) -> bool {
@@ -59,20 +59,20 @@ impl Random {
     fn highest(
         &mut self,
         graph: &Graph,
-        threads: Threads<'_>,
-        running: Option<usize>,
-    ) -> Option<usize> {
+        threads: &Scheduler,
+        running: Option<ThreadId>,
+    ) -> Option<ThreadId> {
         let generator = &mut self.generator;
         self.priorities.resize_with(graph.threads.len().max(self.priorities.len()), || {
             generator.random::<u32>().into()
         });
         let enabled =
-            |&thread: &usize| Some(thread) == running || threads.is_enabled(graph, thread);
+            |&thread: &ThreadId| Some(thread) == running || threads.is_enabled(graph, thread);
         threads
             .slots()
             .take(graph.threads.len())
             .filter(enabled)
-            .max_by_key(|&thread| self.priorities[thread])
+            .max_by_key(|&thread| self.priorities[thread.index()])
     }
 
     /// Gives the newest access a random earlier write, if the one drawn is consistent.
@@ -82,7 +82,7 @@ impl Random {
             .effect(graph.value(event.location, candidate.write))
         {
             Effect::Read if event.kind != Kind::Store => true,
-            effect => effect != Effect::Wait && candidate.taken_by == NONE,
+            effect => effect != Effect::Wait && candidate.taken_by.is_none(),
         };
         let count = graph.choices(access).skip(1).filter(usable).count();
         let drawn = (count > 0).then(|| self.generator.random_range(0..count));
@@ -110,15 +110,16 @@ impl Strategy for Random {
     fn extend(
         &mut self,
         graph: &mut Graph,
-        threads: Threads<'_>,
-        thread: usize,
+        threads: &Scheduler,
+        thread: ThreadId,
         request: &Request,
     ) -> Extension {
         if self.highest(graph, threads, Some(thread)) != Some(thread) {
             return Extension::Refused;
         }
         // A loop that writes as it waits must not keep the processor for ever.
-        let polls = request.flags.has(Flags::WATCHED) && self.generator.random_bool(0.05);
+        let hurries = request.flags.has(Flags::HURRIED);
+        let polls = request.lap > 1 && !hurries && self.generator.random_bool(0.05);
         if self.changes.pop_if(|change| *change <= graph.len()).is_some() || polls {
             self.demote(thread);
             return Extension::Refused;
@@ -126,6 +127,8 @@ impl Strategy for Random {
         let event = graph.add(thread, request);
         if !request.flags.has(Flags::UNEXPLORED) {
             match request.kind {
+                _ if hurries => graph.hurry(event),
+                Kind::Spin => self.demote(thread),
                 Kind::Update
                     if request.operation.style == Style::Weak
                         && graph[event].is(Flags::WROTE)
@@ -141,7 +144,7 @@ impl Strategy for Random {
                 Kind::Choose => {
                     graph.choose(event, self.generator.random_range(0..request.operands[1]))
                 }
-                Kind::Glitch => graph.choose(event, self.is_spurious().into()),
+                Kind::Spurious => graph.choose(event, self.is_spurious().into()),
                 _ => {}
             }
         }
@@ -151,27 +154,24 @@ impl Strategy for Random {
         Extension::Added
     }
 
-    fn pick(&mut self, graph: &mut Graph, threads: Threads<'_>) -> Option<usize> {
+    fn pick(&mut self, graph: &mut Graph, threads: &Scheduler) -> Option<ThreadId> {
         self.highest(graph, threads, None)
-    }
-
-    fn on_spin(&mut self) -> OnSpin {
-        if self.generator.random_bool(0.25) { OnSpin::Roam } else { OnSpin::Hold }
     }
 }
 
 impl Search for Random {
     const OPTIMAL: bool = false;
 
-    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Lesson> {
+    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Restart> {
         let Some(sample) = self.samples.next() else {
             return Ok(false);
         };
-        graph.cut(0);
+        graph.cut(Stamp::FIRST);
         let mut generator = Xoshiro256PlusPlus::seed_from_u64(mix(mix(self.seed, 0), sample));
         self.changes.clear();
+        let length = self.length.index().max(1) as u32;
         for _ in 0..generator.random_range(0..=MAX_CHANGES) {
-            self.changes.push(generator.random_range(0..self.length.max(1)));
+            self.changes.push(Stamp::FIRST + generator.random_range(0..length));
         }
         self.changes.sort_by(|a, b| b.cmp(a));
         self.staleness = [0.0, 0.1, 0.3, 0.6][generator.random_range(0..4)];
@@ -187,7 +187,7 @@ impl Search for Random {
     fn branch(&self, graph: &Graph, _index: usize) -> Task<Self> {
         let later_half = self.samples.start.midpoint(self.samples.end)..self.samples.end;
         let search = Self::new(later_half, self.seed, self.max_spurious, self.length);
-        Task { search, graph: Graph::new(graph.sequential), height: 0 }
+        Task { search, graph: Graph::new(graph.sequential), height: Stamp::FIRST }
     }
 
     fn abandon_oldest(&mut self) {

@@ -1,8 +1,8 @@
 //! One execution as a list of moves, and the strategy that follows it.
 
 use crate::graph::operation::{Effect, Role, Style};
-use crate::graph::{Flags, Graph, Kind, NONE, Request, Stamp, mix};
-use crate::runtime::{Extension, Operation, Strategy, Threads};
+use crate::graph::{Event, Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId, mix};
+use crate::runtime::{Extension, Operation, Scheduler, Strategy, Table};
 
 /// How a move differs from the usual one, in which the same thread takes the latest write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,7 @@ pub enum Cue {
     /// The value of a choice, or how many writes an access goes back.
     Pick(u64),
     Spurious,
+    /// The move is this many operations of a loop, each as stale as in the turn before.
     Skip {
         operations: u64,
         period: u64,
@@ -44,7 +45,7 @@ pub struct Written {
 
 impl Written {
     /// `order` is from `order::arrange`. The threads in `started` start even if they have no events.
-    pub fn new(graph: &Graph, order: &[Stamp], started: &[usize]) -> Self {
+    pub fn new(graph: &Graph, order: &[Stamp], started: &[ThreadId]) -> Self {
         let mut written = Self {
             script: Script::default(),
             numbers: vec![None; graph.threads.len()],
@@ -54,17 +55,18 @@ impl Written {
         written.numbers[0] = Some(0);
         // For each location, the positions of the writes so far.
         let mut positions = vec![Vec::new(); graph.locations.len()];
+        let mut repeats = Repeats::default();
         for event in order.iter().map(|&stamp| &graph[stamp]) {
             if event.kind == Kind::Join {
-                written.start(event.source as usize);
+                written.start(event.peer);
             }
-            written.start(event.thread());
+            written.start(event.thread);
             let mut cues = Vec::new();
             match event.kind {
                 Kind::Start => continue,
                 _ if event.is_await() => {}
                 Kind::Load | Kind::Update | Kind::Store => {
-                    let earlier: &mut Vec<u32> = &mut positions[event.location as usize];
+                    let earlier: &mut Vec<u32> = &mut positions[event.location.index()];
                     let place =
                         earlier.partition_point(|&position| position <= graph.observed(event));
                     cues.push(Cue::Pick((earlier.len() - place) as u64));
@@ -80,31 +82,45 @@ impl Written {
                         );
                     }
                 }
-                Kind::Choose | Kind::Glitch => cues.push(Cue::Pick(event.operands[0])),
-                Kind::Spin => cues
-                    .push(Cue::Skip { operations: event.operands[0], period: event.operands[1] }),
+                Kind::Choose | Kind::Spurious => cues.push(Cue::Pick(event.operands[0])),
                 Kind::Spawn => {
-                    written.numbers[event.source as usize] = Some(written.lengths.len());
+                    written.numbers[event.peer.index()] = Some(written.lengths.len());
                     written.lengths.push(0);
                 }
                 _ => {}
             }
             cues.retain(|&cue| cue != Cue::Pick(0));
-            written.add(event.thread(), event.kind, event.operation, &cues);
+            match repeats.classify(event, &cues) {
+                Repeat::No => written.add(event.thread, event.kind, event.operation, &cues),
+                Repeat::First => {
+                    let skip = Cue::Skip { operations: 1, period: event.period.into() };
+                    written.add(event.thread, Kind::Spin, SKIP, &[skip]);
+                }
+                Repeat::Further => written.extend_skip(),
+            }
             written.lengths[written.running] += u32::from(event.is(Flags::WROTE));
         }
         started.iter().for_each(|&thread| written.start(thread));
         written
     }
 
-    fn start(&mut self, thread: usize) {
-        if self.numbers[thread].is_some_and(|number| number != 0 && self.lengths[number] == 0) {
+    fn extend_skip(&mut self) {
+        if let Some((_, Cue::Skip { operations, .. })) = self.script.cues.last_mut() {
+            *operations += 1;
+        }
+        self.lengths[self.running] += 1;
+    }
+
+    fn start(&mut self, thread: ThreadId) {
+        if self.numbers[thread.index()]
+            .is_some_and(|number| number != 0 && self.lengths[number] == 0)
+        {
             self.add(thread, Kind::Start, SKIP, &[]);
         }
     }
 
-    fn add(&mut self, thread: usize, kind: Kind, operation: &Operation, cues: &[Cue]) {
-        let number = self.numbers[thread].expect("a thread is spawned before it moves");
+    fn add(&mut self, thread: ThreadId, kind: Kind, operation: &Operation, cues: &[Cue]) {
+        let number = self.numbers[thread.index()].expect("a thread is spawned before it moves");
         let script = &mut self.script;
         let switch = (std::mem::replace(&mut self.running, number) != number)
             .then_some(Cue::Thread(number as u64));
@@ -112,6 +128,48 @@ impl Written {
         script.shape = add_to_shape(script.shape, kind, operation);
         script.moves += 1;
         self.lengths[number] += 1;
+    }
+}
+
+/// Finds the stretches in which one thread reads the same stale writes again and again, so that a
+/// long loop does not make a long token.
+#[derive(Default)]
+struct Repeats {
+    thread: Option<ThreadId>,
+    /// The cues of each read since that thread took over.
+    reads: Table<(usize, LocationId), Vec<Cue>>,
+    skipping: bool,
+}
+
+enum Repeat {
+    No,
+    First,
+    Further,
+}
+
+impl Repeats {
+    /// A skip begins only in a loop that has made this many turns.
+    const LAPS: u32 = 16;
+
+    fn classify(&mut self, event: &Event, cues: &[Cue]) -> Repeat {
+        if self.thread.replace(event.thread) != Some(event.thread) {
+            (self.reads, self.skipping) = Default::default();
+        }
+        let repeats = match event.kind {
+            Kind::Load | Kind::Update => {
+                let before = self.reads.insert((event.site.id(), event.location), cues.to_vec());
+                before.as_deref() == Some(cues) && event.period != 0 && !event.is(Flags::SPURIOUS)
+            }
+            Kind::Spawn | Kind::Join => false,
+            _ => cues.is_empty(),
+        };
+        let begins = event.lap >= Self::LAPS && !cues.is_empty();
+        let skips = repeats && (self.skipping || begins);
+        match std::mem::replace(&mut self.skipping, skips) {
+            _ if !skips => Repeat::No,
+            false => Repeat::First,
+            true => Repeat::Further,
+        }
     }
 }
 
@@ -124,11 +182,13 @@ pub struct Follower<'a> {
     cues: &'a [(u64, Cue)],
     running: u64,
     shape: u16,
+    /// The operations that have been made of the current move, if it is a skip.
+    skipped: u64,
 }
 
 impl<'a> Follower<'a> {
     pub fn new(script: &'a Script) -> Self {
-        Self { script, moves: 0, cues: &script.cues, running: 0, shape: 0 }
+        Self { script, moves: 0, cues: &script.cues, running: 0, shape: 0, skipped: 0 }
     }
 
     pub fn has_finished(&self) -> bool {
@@ -151,8 +211,8 @@ impl<'a> Follower<'a> {
     fn make_move(
         &self,
         graph: &mut Graph,
-        threads: Threads<'_>,
-        thread: usize,
+        threads: &Scheduler,
+        thread: ThreadId,
         request: &Request,
     ) -> Option<Kind> {
         let (mut pick, mut spurious) = (0, false);
@@ -161,15 +221,12 @@ impl<'a> Follower<'a> {
                 Cue::Thread(_) => {}
                 Cue::Pick(value) => pick = value,
                 Cue::Spurious => spurious = true,
-                Cue::Skip { operations, period } => {
-                    let site = request.site;
-                    graph.add(
-                        thread,
-                        &Request {
-                            operands: [operations, period],
-                            ..Request::new(Kind::Spin, SKIP, site)
-                        },
-                    );
+                Cue::Skip { .. } if !threads.allows(graph, request) => return None,
+                Cue::Skip { .. } => {
+                    let flags = request.flags | Flags::HURRIED;
+                    let event = graph.add(thread, &Request { flags, ..*request });
+                    graph.hurry(event);
+                    graph.commit(event);
                     return Some(Kind::Spin);
                 }
             }
@@ -185,10 +242,10 @@ impl<'a> Follower<'a> {
                 let could_write = request.kind == Kind::Store || matches!(effect, Effect::Write(_));
                 effect != Effect::Wait
                     && (!spurious || (could_write && request.operation.style == Style::Weak))
-                    && (choice.taken_by == NONE || !could_write || spurious)
+                    && (choice.taken_by.is_none() || !could_write || spurious)
                     && graph.try_earlier(event, choice.write, spurious)
             }
-            Kind::Choose | Kind::Glitch => {
+            Kind::Choose | Kind::Spurious => {
                 graph.choose(event, pick);
                 pick < request.operands[1]
             }
@@ -210,19 +267,26 @@ impl Strategy for Follower<'_> {
     fn extend(
         &mut self,
         graph: &mut Graph,
-        threads: Threads<'_>,
-        thread: usize,
+        threads: &Scheduler,
+        thread: ThreadId,
         request: &Request,
     ) -> Extension {
-        if self.next_thread() != Some(thread as u64) {
+        if self.next_thread() != Some(thread.index() as u64) {
             return Extension::Refused;
         }
         let Some(kind) = self.make_move(graph, threads, thread, request) else {
             return Extension::Unfit;
         };
-        self.cues = &self.cues[self.cues().count()..];
+        self.skipped += 1;
+        if self
+            .cues()
+            .any(|cue| matches!(cue, Cue::Skip { operations, .. } if operations > self.skipped))
+        {
+            return Extension::Added;
+        }
+        (self.cues, self.skipped) = (&self.cues[self.cues().count()..], 0);
         (self.running, self.shape) =
-            (thread as u64, add_to_shape(self.shape, kind, request.operation));
+            (thread.index() as u64, add_to_shape(self.shape, kind, request.operation));
         self.moves += 1;
         if self.has_finished() && self.shape != self.script.shape {
             Extension::Unfit
@@ -232,8 +296,8 @@ impl Strategy for Follower<'_> {
     }
 
     /// After the script, the runtime lets the thread that ran last go on first.
-    fn pick(&mut self, _graph: &mut Graph, threads: Threads<'_>) -> Option<usize> {
-        let thread = usize::try_from(self.next_thread()?).ok()?;
-        (threads.slots().contains(&thread) && threads.is_at_event(thread)).then_some(thread)
+    fn pick(&mut self, _graph: &mut Graph, threads: &Scheduler) -> Option<ThreadId> {
+        let number = usize::try_from(self.next_thread()?).ok()?;
+        threads.slots().nth(number).filter(|&thread| threads.is_at_event(thread))
     }
 }

@@ -2,7 +2,6 @@
 
 use super::{Reorder, Token};
 use crate::graph::trace::{Fault, Trace};
-use crate::runtime::EndlessLoops;
 use std::time::Duration;
 
 #[derive(Clone)]
@@ -22,6 +21,8 @@ pub struct Settings {
     pub max_events: usize,
     /// Whether nothing is explored until the model says so.
     pub start_unexplored: bool,
+    /// Whether a model whose threads share no object fails, however they were started.
+    pub expects_sharing: bool,
     /// The one execution to run. A token carries its own memory model.
     pub replay: Option<Token>,
     /// An execution to run first, which is ignored if it no longer fits or fails.
@@ -31,8 +32,6 @@ pub struct Settings {
     pub reorder: Option<Reorder>,
     /// Off where only the verdict matters.
     pub shrink: bool,
-    /// Clones share this, so that the variants of one model do not each probe its loops.
-    pub endless_loops: EndlessLoops,
 }
 
 impl Default for Settings {
@@ -49,12 +48,12 @@ impl Default for Settings {
             max_duration: None,
             max_events: 1_000_000,
             start_unexplored: false,
+            expects_sharing: false,
             replay: None,
             try_first: None,
             identity: 0,
             reorder: None,
             shrink: true,
-            endless_loops: EndlessLoops::default(),
         }
     }
 }

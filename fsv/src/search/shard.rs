@@ -3,6 +3,7 @@
 
 use super::job::Halt;
 use super::walk::{Search, Task, Walker};
+use crate::graph::Stamp;
 use std::collections::BTreeMap;
 
 const SUBTREES_FOR_EACH_SHARD: usize = 512;
@@ -18,7 +19,7 @@ pub fn split<S: Search>(
 ) -> Result<Vec<Task<S>>, Halt> {
     let (part, parts) = (part as usize, parts as usize);
     let wanted = (SUBTREES_FOR_EACH_SHARD * parts).min(MAX_SUBTREES);
-    let mut open = BTreeMap::from([((0, 0), walker.branch(0))]);
+    let mut open = BTreeMap::from([((Stamp::FIRST, 0), walker.branch(0))]);
     let (mut runs, mut serial, mut events) = (0, 0, 0);
     let mut own = Vec::new();
     while open.len() < wanted

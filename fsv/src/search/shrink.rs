@@ -7,7 +7,8 @@ use super::job::{Halt, Job};
 use super::judge::{self, Case};
 use super::order::Aim;
 use super::walk::Walker;
-use crate::runtime::{Ending, Failure, Options};
+use crate::graph::trace::Fault;
+use crate::runtime::{Ending, Failure};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A search that has run this many events counts as long.
@@ -19,7 +20,6 @@ const POLISH_BUDGET: u64 = 200_000;
 /// What a failing run counts as, for its unwinding and its abandoned threads.
 const FAILURE_WORK: u64 = 500;
 const SCOUT_DEVIATIONS: u32 = 4;
-const PATIENCE: u64 = 1 << 12;
 
 pub struct Scout<'a> {
     walker: Walker<'a, Bounded>,
@@ -27,10 +27,10 @@ pub struct Scout<'a> {
 }
 
 impl<'a> Scout<'a> {
-    pub fn new(job: &'a Job<'a>, options: Options) -> Self {
+    pub fn new(job: &'a Job<'a>) -> Self {
         let preemptions = job.settings.preemptions.unwrap_or(u32::MAX);
         let limits = Limits { preemptions, deviations: 0, spurious: job.settings.spurious };
-        let mut walker = Walker::with_options(job, Bounded::new(limits), options);
+        let mut walker = Walker::new(job, Bounded::new(limits));
         walker.counts = false;
         Self { walker, limits }
     }
@@ -58,20 +58,26 @@ impl<'a> Scout<'a> {
 /// The simplest case that turns up within the budget, or else `found`.
 pub fn shrink(job: &Job<'_>, found: Case) -> Case {
     if found.counterexample.token.is_none()
-        || matches!(found.counterexample.fault, crate::graph::trace::Fault::Limit { .. })
+        || matches!(
+            found.counterexample.fault,
+            Fault::Limit { .. } | Fault::Livelock { watched_for: Some(_), .. }
+        )
     {
         return found;
     }
     let searched = job.work.load(Relaxed);
     let mut budget =
         if searched < LONG_SEARCH { (2 * searched).max(MIN_BUDGET) } else { MAX_BUDGET };
-    let mut scout = Scout::new(job, Options { patience: PATIENCE, ..job.options() });
+    let mut scout = Scout::new(job);
     let (mut best, mut last_level, mut penalty): (Option<Case>, _, _) = (None, u32::MAX, 0);
     while scout.walker.work() + penalty < budget {
         match scout.walker.run_next() {
             Ok(None) if scout.limits.deviations < last_level && scout.deepen() => {}
             Ok(Some(Ending::Failed(failure)))
-                if !matches!(*failure, Failure::Limit { .. } | Failure::Diverged { .. }) =>
+                if !matches!(
+                    *failure,
+                    Failure::Limit { .. } | Failure::Diverged { .. } | Failure::Unmodelled { .. }
+                ) =>
             {
                 penalty += FAILURE_WORK;
                 let runner = &mut scout.walker.runner;
@@ -80,7 +86,7 @@ pub fn shrink(job: &Job<'_>, found: Case) -> Case {
                     continue;
                 }
                 penalty += 10 * FAILURE_WORK;
-                if let Ok(Some(case)) = judge::judge(job, runner, true, &failure)
+                if let Ok(case) = judge::judge(job, runner, true, &failure)
                     && case.counterexample.token.is_some()
                 {
                     budget = budget.min(scout.walker.work() + penalty + POLISH_BUDGET);

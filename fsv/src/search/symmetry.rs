@@ -3,8 +3,8 @@
 //! the threads turns any execution into one of that form, unless coherence runs against the prefix
 //! order; then the search starts again without this reduction.
 
-use crate::graph::{Event, Flags, Graph, Kind, NONE, Request, Stamp};
-use crate::runtime::Threads;
+use crate::graph::{Event, Flags, Graph, Kind, Request, Stamp, ThreadId};
+use crate::runtime::Scheduler;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Link {
@@ -14,9 +14,9 @@ pub enum Link {
     To(Stamp),
 }
 
-fn steps(graph: &Graph, thread: usize) -> impl Iterator<Item = (Stamp, &Event)> {
+fn steps(graph: &Graph, thread: ThreadId) -> impl Iterator<Item = (Stamp, &Event)> {
     graph
-        .walk(graph.threads[thread].first, |event| event.next)
+        .walk(graph[thread].first, |event| event.next)
         .filter(|(_, event)| !event.is(Flags::OVERTAKEN))
 }
 
@@ -30,17 +30,17 @@ fn keeps_tie(ours: &Event, theirs: &Event) -> bool {
                 && (ours.location, ours.source) == (theirs.location, theirs.source)))
 }
 
-pub fn link(graph: &Graph, threads: Threads<'_>, thread: usize, request: &Request) -> Link {
+pub fn link(graph: &Graph, threads: &Scheduler, thread: ThreadId, request: &Request) -> Link {
     let Some(twin) =
         graph.twin_of(thread).filter(|_| request.kind.reads() || request.kind.writes())
     else {
-        return Link::To(NONE);
+        return Link::To(Stamp::NONE);
     };
     let mut theirs = steps(graph, twin);
     for (_, ours) in steps(graph, thread) {
         match theirs.next() {
             Some((_, theirs)) if keeps_tie(ours, theirs) => {}
-            _ => return Link::To(NONE),
+            _ => return Link::To(Stamp::NONE),
         }
     }
     match theirs.next() {
@@ -50,7 +50,7 @@ pub fn link(graph: &Graph, threads: Threads<'_>, thread: usize, request: &Reques
         {
             Link::To(if event.is(Flags::WROTE) { event.next } else { stamp })
         }
-        _ => Link::To(NONE),
+        _ => Link::To(Stamp::NONE),
     }
 }
 
@@ -60,7 +60,7 @@ pub fn is_defeated_by(graph: &Graph, write: Stamp) -> bool {
     let event = &graph[write];
     let is_twin = |thread| {
         graph.twin_of(thread).is_some()
-            || (0..graph.threads.len()).any(|other| graph.twin_of(other) == Some(thread))
+            || graph.thread_ids().any(|other| graph.twin_of(other) == Some(thread))
     };
     !graph.sequential
         && graph.last_write(event.location) != write
@@ -68,6 +68,6 @@ pub fn is_defeated_by(graph: &Graph, write: Stamp) -> bool {
             read.kind.reads()
                 && graph.observed(read) > event.position
                 && graph.covers(event.prefix(), read)
-                && is_twin(read.thread())
+                && is_twin(read.thread)
         })
 }

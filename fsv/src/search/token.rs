@@ -1,18 +1,21 @@
-//! Replay tokens: `fsv1-` and then base 32.
+//! Replay tokens: `fsv`, a version, `-` and then base 32.
 //!
-//! Version 1 is a list of numbers, each in 4-bit groups from the lowest, with the fifth bit of a
+//! The version says which events fsv's primitives made, since a token is a script of those. One of
+//! an earlier version that no longer fits is migrated by searching again. The format has not changed.
+//!
+//! It is a list of numbers, each in 4-bit groups from the lowest, with the fifth bit of a
 //! digit set if more follow: the model's identity, flags, the number of reductions that are off and
 //! their keys, the number of moves, the shape, and then the cues. A cue is `4 * gap + tag`, where
 //! the gap counts moves since the last cue, followed by its values. Five digits of checksum end it.
 
 use super::Settings;
 use super::script::{Cue, Script};
-use crate::graph::mix;
+use crate::graph::{Site, mix};
 use crate::runtime::{Knowledge, Options};
 use std::fmt;
 
 const PREFIX: &str = "fsv";
-const VERSION: &str = "1";
+const VERSION: u8 = 2;
 const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const CHECKSUM_DIGITS: usize = 5;
 /// Far above what a search skips, and quick enough to run.
@@ -20,6 +23,7 @@ const MAX_SKIP: u64 = 1 << 32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
+    version: u8,
     identity: u16,
     sequential: bool,
     hidden_spins: bool,
@@ -29,12 +33,28 @@ pub struct Token {
 
 impl Token {
     pub(super) fn new(identity: u16, options: &Options, script: Script) -> Self {
-        let Knowledge { hidden_spins, precise, .. } = options.knowledge.clone();
-        Self { identity, sequential: options.sequential, hidden_spins, precise, script }
+        let Knowledge { hidden_spin, precise, .. } = options.knowledge.clone();
+        let hidden_spins = hidden_spin.is_some();
+        Self {
+            version: VERSION,
+            identity,
+            sequential: options.sequential,
+            hidden_spins,
+            precise,
+            script,
+        }
     }
 
     pub fn identity(&self) -> u16 {
         self.identity
+    }
+
+    pub(super) fn is_outdated(&self) -> bool {
+        self.version < VERSION
+    }
+
+    pub(super) fn is_sequential(&self) -> bool {
+        self.sequential
     }
 
     pub fn same_execution(&self, other: &Self) -> bool {
@@ -43,7 +63,7 @@ impl Token {
 
     pub(super) fn configure(&self, options: &mut Options) {
         options.sequential = self.sequential;
-        options.knowledge.hidden_spins = self.hidden_spins;
+        options.knowledge.hidden_spin = self.hidden_spins.then(|| Site::caller());
         options.knowledge.precise.clone_from(&self.precise);
     }
 
@@ -71,7 +91,7 @@ impl Token {
         numbers
     }
 
-    fn from_numbers(numbers: Vec<u64>) -> Option<Self> {
+    fn from_numbers(version: u8, numbers: Vec<u64>) -> Option<Self> {
         let mut numbers = numbers.into_iter();
         let short = |number: Option<u64>| u16::try_from(number?).ok();
         let (identity, flags) =
@@ -94,6 +114,7 @@ impl Token {
             script.cues.push((at, cue));
         }
         Some(Self {
+            version,
             identity,
             sequential: flags & 1 != 0,
             hidden_spins: flags & 2 != 0,
@@ -121,7 +142,7 @@ impl fmt::Display for Token {
         digits.extend(checksum(&digits));
         let text: String =
             digits.into_iter().map(|digit| char::from(DIGITS[digit as usize])).collect();
-        write!(formatter, "{PREFIX}{VERSION}-{text}")
+        write!(formatter, "{PREFIX}{}-{text}", self.version)
     }
 }
 
@@ -135,18 +156,18 @@ impl std::str::FromStr for Token {
             .strip_prefix(PREFIX)
             .and_then(|rest| rest.split_once('-'))
             .ok_or_else(|| format!("a replay token starts with `{PREFIX}{VERSION}-`"))?;
-        if version != VERSION {
+        let Some(version) = version.parse().ok().filter(|it| (1..=VERSION).contains(it)) else {
             return Err(format!(
-                "this fsv reads replay tokens of version {VERSION}, and this one is of version `{version}`"
+                "this fsv reads replay tokens up to version {VERSION}, and this one is of version `{version}`"
             ));
-        }
-        decode(body).ok_or_else(|| {
+        };
+        decode(version, body).ok_or_else(|| {
             "the replay token is damaged or cut short; copy it again from the report".into()
         })
     }
 }
 
-fn decode(body: &str) -> Option<Token> {
+fn decode(version: u8, body: &str) -> Option<Token> {
     let digit = |byte| DIGITS.iter().position(|&digit| digit == byte).map(|value| value as u8);
     let digits = body.bytes().map(digit).collect::<Option<Vec<_>>>()?;
     let (digits, _) =
@@ -158,6 +179,7 @@ fn decode(body: &str) -> Option<Token> {
         })
     };
     Token::from_numbers(
+        version,
         digits.split_inclusive(|&digit| digit < 16).map(number).collect::<Option<_>>()?,
     )
 }

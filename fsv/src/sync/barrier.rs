@@ -1,7 +1,7 @@
 use crate::parts::Op;
-use crate::runtime::{self, Data, Effect, Mark, Operation, Role, Site, Style, Tally, Word};
+use crate::runtime::{self, Data, Effect, Mark, Operation, RefCount, Role, Site, Style, Word};
 use std::fmt;
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 const KEY: &str = "Barrier";
@@ -25,7 +25,7 @@ const PASS: Op =
 struct Round {
     number: u64,
     arrivals: usize,
-    missing: Tally,
+    missing: RefCount,
     /// The end of the round before.
     opened: Option<Mark>,
 }
@@ -57,14 +57,14 @@ impl BarrierWaitResult {
 impl Barrier {
     /// Creates a barrier that lets threads through `n` at a time.
     pub const fn new(n: usize) -> Self {
-        let round = Round { number: 0, arrivals: 0, missing: Tally::new(n), opened: None };
+        let round = Round { number: 0, arrivals: 0, missing: RefCount::new(n), opened: None };
         Self { size: n, word: Word::new(0), round: Data::new(round) }
     }
 
     /// Waits until `n` threads have arrived.
     #[track_caller]
     pub fn wait(&self) -> BarrierWaitResult {
-        let site = Location::caller();
+        let site = Site::caller();
         if self.size <= 1 {
             return BarrierWaitResult(true);
         }
@@ -84,7 +84,8 @@ impl Barrier {
 
     /// Holds only while no more than `size` threads could be in one round.
     fn arrive(&self, site: Site) -> (u64, bool) {
-        let round = self.round.get(site);
+        // SAFETY: no reference to it outlasts this call.
+        let round = unsafe { self.round.get_guarded(site, || true) };
         // SAFETY: model threads take turns, and the only borrow that spans an event is that of
         // `missing`, which every other arrival has left before the leader replaces it.
         unsafe {
@@ -95,10 +96,10 @@ impl Barrier {
             }
             (*round).arrivals += 1;
             let number = (*round).number;
-            let is_leader = (*round).missing.leave(&WAIT, site);
+            let is_leader = (*round).missing.decrement(&WAIT, site);
             if is_leader {
                 self.word.store(OPEN, (number + 1) * ROUND, Release, site);
-                let (missing, opened) = (Tally::new(self.size), Some(Mark::here()));
+                let (missing, opened) = (RefCount::new(self.size), Some(Mark::here()));
                 *round = Round { number: number + 1, arrivals: 0, missing, opened };
             }
             (number, is_leader)

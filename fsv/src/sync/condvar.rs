@@ -2,8 +2,9 @@ use super::MutexGuard;
 use crate::parts::Deadline;
 use crate::parts::poison::lock_result;
 use crate::parts::wait_queue::WaitQueue;
+use crate::runtime::Site;
 use std::fmt;
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{LockResult, PoisonError};
 use std::time::Duration;
 
@@ -39,7 +40,7 @@ impl Condvar {
         guard: MutexGuard<'a, T>,
         timeout: Option<Duration>,
     ) -> Timed<'a, T> {
-        let (mutex, site) = (guard.mutex, Location::caller());
+        let (mutex, site) = (guard.mutex, Site::caller());
         let mut guard = Some(guard);
         let timed_out =
             !WaitQueue::wakes_spuriously(site) && self.0.wait(timeout, &mut || guard = None, site);
@@ -126,13 +127,13 @@ impl Condvar {
     /// Wakes one waiter, if there is any.
     #[track_caller]
     pub fn notify_one(&self) {
-        self.0.notify_one(Location::caller());
+        self.0.notify_one(Site::caller());
     }
 
     /// Wakes every waiter.
     #[track_caller]
     pub fn notify_all(&self) {
-        self.0.notify_all(Location::caller());
+        self.0.notify_all(Site::caller());
     }
 }
 

@@ -1,9 +1,9 @@
 use super::OnceLock;
 use super::once_lock::debug_cell;
-use crate::runtime::Data;
+use crate::runtime::{Data, Site};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// [`std::sync::LazyLock`]. A static one is initialised again in each execution.
 pub struct LazyLock<T, F = fn() -> T> {
@@ -28,12 +28,22 @@ impl<T, F: FnOnce() -> T> LazyLock<T, F> {
     /// If the initialiser has panicked.
     #[track_caller]
     pub fn force(this: &Self) -> &T {
-        let site = Location::caller();
-        this.cell.get_or_init(|| {
-            // SAFETY: only one initialiser runs at a time.
-            let init = unsafe { (*this.init.get(site)).take() };
+        // SAFETY: the value is never dropped.
+        unsafe { Self::initialise(this, true) }
+    }
+
+    /// # Safety
+    /// As for `OnceLock::initialise`.
+    #[track_caller]
+    pub(crate) unsafe fn initialise(this: &Self, lasting: bool) -> &T {
+        let site = Site::caller();
+        let init = || {
+            // SAFETY: only one initialiser runs at a time, and no reference to it is kept.
+            let init = unsafe { (*this.init.get_guarded(site, || true)).take() };
             init.expect("LazyLock instance has previously been poisoned")()
-        })
+        };
+        // SAFETY: by the caller's promise.
+        unsafe { this.cell.initialise(init, lasting) }
     }
 
     /// As [`force`](Self::force), for changing the value.

@@ -1,12 +1,12 @@
 //! [`std::sync::mpsc`]: channels with many senders and one receiver.
 
-use crate::parts::channel::{Channel, DROP_HANDLE, Patience, Pipe, Refusal, Side};
+use crate::parts::channel::{Channel, DROP_HANDLE, Patience, Pipe, Refusal, Side, USE_HANDLE};
 use crate::parts::share;
-use crate::runtime::{Site, Tally};
+use crate::runtime::{self, RefCount, Site};
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ enum Flavor<T> {
 
 struct Shared<T> {
     flavor: Flavor<T>,
-    senders: Tally,
+    senders: RefCount,
     /// Stands in for the place of a drop, which Rust does not tell.
     created: Site,
 }
@@ -44,7 +44,7 @@ pub fn sync_channel<T>(bound: usize) -> (SyncSender<T>, Receiver<T>) {
 fn connect<T>(flavor: Flavor<T>) -> (Sender<T>, Receiver<T>) {
     // SAFETY: the receiver takes all messages with it, so none is left to drop.
     let shared =
-        unsafe { share(Shared { flavor, senders: Tally::new(1), created: Location::caller() }) };
+        unsafe { share(Shared { flavor, senders: RefCount::new(1), created: Site::caller() }) };
     (Sender(shared.clone()), Receiver(shared, PhantomData))
 }
 
@@ -60,18 +60,19 @@ impl<T> Sender<T> {
 
     #[track_caller]
     fn offer(&self, message: T, patience: Patience) -> Result<(), (Refusal, T)> {
+        runtime::use_handle(self, USE_HANDLE, Site::caller());
         match &self.0.flavor {
             Flavor::Unbounded(pipe) => pipe
-                .send(message, Location::caller())
+                .send(message, Site::caller())
                 .map_err(|message| (Refusal::Disconnected, message)),
-            Flavor::Bounded(channel) => channel.send(message, patience, Location::caller()),
+            Flavor::Bounded(channel) => channel.send(message, patience, Site::caller()),
         }
     }
 }
 
 impl<T> Clone for Sender<T> {
     fn clone(&self) -> Self {
-        self.0.senders.enter();
+        self.0.senders.increment();
         Self(self.0.clone())
     }
 }
@@ -79,7 +80,7 @@ impl<T> Clone for Sender<T> {
 impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
         let site = self.0.created;
-        if self.0.senders.leave(DROP_HANDLE, site) {
+        if self.0.senders.decrement(DROP_HANDLE, site) {
             match &self.0.flavor {
                 Flavor::Unbounded(pipe) => pipe.close_senders(site),
                 Flavor::Bounded(channel) => channel.close(Side::Send, site),
@@ -124,9 +125,10 @@ impl RefUnwindSafe for NotSync {}
 impl<T> Receiver<T> {
     #[track_caller]
     fn receive(&self, patience: Patience) -> Result<T, Refusal> {
+        runtime::use_handle(self, USE_HANDLE, Site::caller());
         match &self.0.flavor {
-            Flavor::Unbounded(pipe) => pipe.recv(patience, Location::caller()),
-            Flavor::Bounded(channel) => channel.recv(patience, Location::caller()),
+            Flavor::Unbounded(pipe) => pipe.recv(patience, Site::caller()),
+            Flavor::Bounded(channel) => channel.recv(patience, Site::caller()),
         }
     }
 

@@ -1,10 +1,10 @@
 use crate::parts::Op;
 use crate::parts::lock::{Lock, Summary, Until, acquiring, trying};
 use crate::parts::poison::{Poison, lock_result};
-use crate::runtime::{self, Data, Operation, Role, Site, Snapshot};
+use crate::runtime::{self, Data, Operation, Role, Site};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{LockResult, TryLockError, TryLockResult};
@@ -43,7 +43,7 @@ impl<T: ?Sized> Mutex<T> {
     /// Waits for the lock.
     #[track_caller]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
-        self.lock_at(Location::caller())
+        self.lock_at(Site::caller())
     }
 
     pub(crate) fn lock_at(&self, site: Site) -> LockResult<MutexGuard<'_, T>> {
@@ -53,48 +53,46 @@ impl<T: ?Sized> Mutex<T> {
     /// Takes the lock if it is free.
     #[track_caller]
     pub fn try_lock(&self) -> TryLockResult<MutexGuard<'_, T>> {
-        let site = Location::caller();
+        let site = Site::caller();
         let summary = self.lock.try_acquire(TRY_LOCK, site).ok_or(TryLockError::WouldBlock)?;
         Ok(self.guard(summary, site)?)
     }
 
     fn guard(&self, summary: Summary, site: Site) -> LockResult<MutexGuard<'_, T>> {
         let poisoned = self.poison.applies(summary, site);
-        let data = self.data.get(site);
+        let data = self.data_at(site);
         let guard = MutexGuard {
             mutex: self,
             // SAFETY: it points into a `Data`.
             data: unsafe { NonNull::new_unchecked(data) },
             summary,
-            // SAFETY: the lock is held.
-            before: unsafe { Snapshot::take(data) },
             was_panicking: runtime::panicking(),
             site,
         };
         lock_result(poisoned, guard)
     }
 
-    #[track_caller]
-    pub(crate) fn data_ptr(&self) -> *mut T {
-        self.data.get(Location::caller())
+    pub(crate) fn data_at(&self, site: Site) -> *mut T {
+        // SAFETY: references into a static's data come only from guards, which hold the lock.
+        unsafe { self.data.get_guarded(site, || self.lock.ends_free()) }
     }
 
     /// Whether a thread has panicked while holding the lock.
     #[track_caller]
     pub fn is_poisoned(&self) -> bool {
-        self.poison.is_set(Location::caller())
+        self.poison.is_set(Site::caller())
     }
 
     /// Forgets any such panic.
     #[track_caller]
     pub fn clear_poison(&self) {
-        self.poison.clear(Location::caller());
+        self.poison.clear(Site::caller());
     }
 
     /// Borrows the data without locking.
     #[track_caller]
     pub fn get_mut(&mut self) -> LockResult<&mut T> {
-        let site = Location::caller();
+        let site = Site::caller();
         let poisoned = self.poison.applies(self.lock.exclusive(GET_MUT, site), site);
         // SAFETY: `self` is borrowed exclusively.
         lock_result(poisoned, unsafe { &mut *self.data.get(site) })
@@ -140,7 +138,6 @@ pub struct MutexGuard<'a, T: ?Sized + 'a> {
     pub(super) mutex: &'a Mutex<T>,
     data: NonNull<T>,
     summary: Summary,
-    before: Snapshot,
     was_panicking: bool,
     site: Site,
 }
@@ -152,8 +149,6 @@ impl<T: ?Sized> RefUnwindSafe for MutexGuard<'_, T> {}
 
 impl<T: ?Sized> Drop for MutexGuard<'_, T> {
     fn drop(&mut self) {
-        // SAFETY: the lock is still held.
-        self.summary.note_change(unsafe { self.before.changed(self.data.as_ptr()) });
         self.mutex.poison.on_unlock(self.was_panicking, &mut self.summary, self.site);
         self.mutex.lock.release(UNLOCK, self.summary, Release, self.site);
     }

@@ -1,7 +1,6 @@
 use crate::parts::flag::Flag;
-use crate::runtime::Word;
+use crate::runtime::{Site, Word};
 use std::fmt;
-use std::panic::Location;
 
 static TOKEN: Flag = Flag::new("Notify", "notify", "wait");
 
@@ -17,13 +16,13 @@ impl Notify {
     /// Ends the current wait, or else the next one, and happens before its return.
     #[track_caller]
     pub fn notify(&self) {
-        TOKEN.raise(&self.0, Location::caller());
+        TOKEN.raise(&self.0, Site::caller());
     }
 
     /// Waits for a notification and consumes it. Like `park`, it may return spuriously.
     #[track_caller]
     pub fn wait(&self) {
-        TOKEN.take_or_wake_spuriously(&self.0, Location::caller());
+        TOKEN.take_or_wake_spuriously(&self.0, Site::caller());
     }
 }
 

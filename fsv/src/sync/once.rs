@@ -1,6 +1,7 @@
 use crate::parts::once::{POISONED, RawOnce};
+use crate::runtime::Site;
 use std::fmt;
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// [`std::sync::Once`]. A model tries each caller as the one that initialises.
 pub struct Once(RawOnce);
@@ -39,19 +40,19 @@ impl Once {
     /// If an earlier initialiser panicked.
     #[track_caller]
     pub fn call_once<F: FnOnce()>(&self, f: F) {
-        assert!(self.0.call(false, |_| f(), Location::caller()), "{POISONED}");
+        assert!(self.0.call(false, |_| f(), Site::caller()), "{POISONED}");
     }
 
     /// As [`call_once`](Self::call_once), but tries again after a panic.
     #[track_caller]
     pub fn call_once_force<F: FnOnce(&OnceState)>(&self, f: F) {
-        self.0.call(true, |poisoned| f(&OnceState { poisoned }), Location::caller());
+        self.0.call(true, |poisoned| f(&OnceState { poisoned }), Site::caller());
     }
 
     /// Whether a call has completed.
     #[track_caller]
     pub fn is_completed(&self) -> bool {
-        self.0.is_complete(Location::caller())
+        self.0.is_complete(Site::caller())
     }
 
     /// Waits until a call has completed.
@@ -60,13 +61,13 @@ impl Once {
     /// If an initialiser panics.
     #[track_caller]
     pub fn wait(&self) {
-        assert!(self.0.wait(false, Location::caller()), "{POISONED}");
+        assert!(self.0.wait(false, Site::caller()), "{POISONED}");
     }
 
     /// Waits until a call has completed, however many panic first.
     #[track_caller]
     pub fn wait_force(&self) {
-        self.0.wait(true, Location::caller());
+        self.0.wait(true, Site::caller());
     }
 }
 

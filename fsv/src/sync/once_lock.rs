@@ -1,7 +1,7 @@
 use crate::parts::once::RawOnce;
-use crate::runtime::Data;
+use crate::runtime::{self, Data, Site};
 use std::fmt;
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// [`std::sync::OnceLock`]. A model tries each caller as the one that initialises.
 pub struct OnceLock<T> {
@@ -15,7 +15,8 @@ impl<T: UnwindSafe> UnwindSafe for OnceLock<T> {}
 impl<T: RefUnwindSafe + UnwindSafe> RefUnwindSafe for OnceLock<T> {}
 
 impl<T> OnceLock<T> {
-    /// Creates an empty cell. A static one is empty again in each execution.
+    /// Creates an empty cell. A static one is empty again in each execution. As in std, what is put
+    /// into it is never dropped.
     pub const fn new() -> Self {
         Self { once: RawOnce::new(), value: Data::new(None) }
     }
@@ -25,13 +26,14 @@ impl<T> OnceLock<T> {
     #[track_caller]
     unsafe fn value(&self) -> &T {
         // SAFETY: the value was written before `once` completed, and is not written again.
-        unsafe { (*self.value.get(Location::caller())).as_ref().unwrap_unchecked() }
+        let value = unsafe { &*self.value.get(Site::caller()) };
+        value.as_ref().expect("a lazy static was used after it was dropped")
     }
 
     /// The value, if it has been set.
     #[track_caller]
     pub fn get(&self) -> Option<&T> {
-        if self.once.is_complete(Location::caller()) {
+        if self.once.is_complete(Site::caller()) {
             // SAFETY: it is complete.
             Some(unsafe { self.value() })
         } else {
@@ -41,9 +43,9 @@ impl<T> OnceLock<T> {
 
     #[track_caller]
     fn slot(&mut self) -> &mut Option<T> {
-        self.once.exclusive(Location::caller());
+        self.once.exclusive(Site::caller());
         // SAFETY: `self` is borrowed exclusively.
-        unsafe { &mut *self.value.get(Location::caller()) }
+        unsafe { &mut *self.value.get(Site::caller()) }
     }
 
     /// The value, if it has been set.
@@ -55,7 +57,7 @@ impl<T> OnceLock<T> {
     /// Waits until the value is set.
     #[track_caller]
     pub fn wait(&self) -> &T {
-        self.once.wait(true, Location::caller());
+        self.once.wait(true, Site::caller());
         // SAFETY: it is complete.
         unsafe { self.value() }
     }
@@ -71,11 +73,28 @@ impl<T> OnceLock<T> {
     /// The value, made by `f` if there is none yet.
     #[track_caller]
     pub fn get_or_init<F: FnOnce() -> T>(&self, f: F) -> &T {
-        let site = Location::caller();
+        // SAFETY: the value is never dropped.
+        unsafe { self.initialise(f, true) }
+    }
+
+    /// Unless it is `lasting`, a model drops the value of a static when the execution ends.
+    ///
+    /// # Safety
+    /// If it is not `lasting`, no reference to the value is used after that.
+    #[track_caller]
+    pub(super) unsafe fn initialise(&self, f: impl FnOnce() -> T, lasting: bool) -> &T {
+        let site = Site::caller();
         let init = |_| {
-            let value = Some(f());
-            // SAFETY: only the one running initialiser touches the value.
-            unsafe { *self.value.get(site) = value };
+            let value = Some(runtime::lastingly(lasting && self.value.is_static(), f));
+            // SAFETY: only the one running initialiser touches the value, and the caller vouches for
+            // the references to one that is dropped.
+            unsafe {
+                *if lasting {
+                    self.value.get(site)
+                } else {
+                    self.value.get_guarded(site, || true)
+                } = value
+            };
         };
         self.once.call(true, init, site);
         // SAFETY: a forced call returns only once it is complete.

@@ -3,11 +3,11 @@ use crate::parts::Op;
 use crate::parts::lock::Summary;
 use crate::parts::poison::{Poison, lock_result};
 use crate::parts::rwlock::{Access, RawRwLock, Writer};
-use crate::runtime::{self, Data, Operation, Role, Site, Snapshot};
+use crate::runtime::{self, Data, Operation, Role, Site};
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::{LockResult, TryLockError, TryLockResult};
 
@@ -43,52 +43,51 @@ impl<T: ?Sized> RwLock<T> {
     /// Waits for shared access.
     #[track_caller]
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
-        self.read_guard(self.raw.read(Location::caller()))
+        self.read_guard(self.raw.read(Site::caller()))
     }
 
     /// Takes shared access unless a writer holds the lock or waits for it.
     #[track_caller]
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
-        let summary = self.raw.counted().try_lock(Access::Read, Location::caller());
+        let summary = self.raw.counted().try_lock(Access::Read, Site::caller());
         Ok(self.read_guard(summary.ok_or(TryLockError::WouldBlock)?)?)
     }
 
     /// Waits for exclusive access.
     #[track_caller]
     pub fn write(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
-        self.write_guard(self.raw.write(Location::caller()))
+        self.write_guard(self.raw.write(Site::caller()))
     }
 
     /// Takes exclusive access if the lock is free.
     #[track_caller]
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
-        let summary = self.raw.counted().try_lock(Access::Write, Location::caller());
+        let summary = self.raw.counted().try_lock(Access::Write, Site::caller());
         Ok(self.write_guard(summary.ok_or(TryLockError::WouldBlock)?.into())?)
     }
 
     fn data(&self, site: Site) -> NonNull<T> {
-        // SAFETY: it points into a `Data`.
-        unsafe { NonNull::new_unchecked(self.data.get(site)) }
+        // SAFETY: it points into a `Data`. References into a static's data come only from guards,
+        // which hold the lock.
+        unsafe { NonNull::new_unchecked(self.data.get_guarded(site, || self.raw.ends_free())) }
     }
 
     #[track_caller]
     fn read_guard(&self, summary: Summary) -> LockResult<RwLockReadGuard<'_, T>> {
-        let site = Location::caller();
+        let site = Site::caller();
         let poisoned = self.poison.applies(summary, site);
         lock_result(poisoned, RwLockReadGuard { raw: &self.raw, data: self.data(site), site })
     }
 
     #[track_caller]
     fn write_guard(&self, writer: Writer) -> LockResult<RwLockWriteGuard<'_, T>> {
-        let site = Location::caller();
+        let site = Site::caller();
         let poisoned = self.poison.applies(writer.summary, site);
         let data = self.data(site);
         let guard = RwLockWriteGuard {
             lock: self,
             data,
             writer,
-            // SAFETY: the lock is held.
-            before: unsafe { Snapshot::take(data.as_ptr()) },
             was_panicking: runtime::panicking(),
             site,
         };
@@ -98,19 +97,19 @@ impl<T: ?Sized> RwLock<T> {
     /// Whether a thread has panicked while holding exclusive access.
     #[track_caller]
     pub fn is_poisoned(&self) -> bool {
-        self.poison.is_set(Location::caller())
+        self.poison.is_set(Site::caller())
     }
 
     /// Forgets any such panic.
     #[track_caller]
     pub fn clear_poison(&self) {
-        self.poison.clear(Location::caller());
+        self.poison.clear(Site::caller());
     }
 
     /// Borrows the data without locking.
     #[track_caller]
     pub fn get_mut(&mut self) -> LockResult<&mut T> {
-        let site = Location::caller();
+        let site = Site::caller();
         let poisoned = self.poison.applies(self.raw.exclusive(GET_MUT, site), site);
         // SAFETY: `self` is borrowed exclusively.
         lock_result(poisoned, unsafe { self.data(site).as_mut() })
@@ -158,7 +157,6 @@ pub struct RwLockWriteGuard<'a, T: ?Sized + 'a> {
     lock: &'a RwLock<T>,
     data: NonNull<T>,
     writer: Writer,
-    before: Snapshot,
     was_panicking: bool,
     site: Site,
 }
@@ -173,15 +171,13 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     #[track_caller]
     pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         let mut guard = ManuallyDrop::new(guard);
-        guard.site = Location::caller();
+        guard.site = Site::caller();
         guard.unlock(true);
         RwLockReadGuard { raw: &guard.lock.raw, data: guard.data, site: guard.site }
     }
 
     fn unlock(&mut self, downgrade: bool) {
         let summary = &mut self.writer.summary;
-        // SAFETY: the lock is still held.
-        summary.note_change(unsafe { self.before.changed(self.data.as_ptr()) });
         self.lock.poison.on_unlock(self.was_panicking, summary, self.site);
         self.lock.raw.unlock_write(self.writer, downgrade, self.site);
     }

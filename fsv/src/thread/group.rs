@@ -1,7 +1,7 @@
 //! What `threads!` expands to.
 
 use crate::runtime::{self, Site, Spawn, ThreadId};
-use std::panic::{Location, resume_unwind};
+use std::panic::resume_unwind;
 
 /// One thread, ready to start.
 pub struct Job<'a> {
@@ -20,7 +20,7 @@ pub struct Label(Option<&'static str>, Site);
 impl Label {
     #[track_caller]
     pub fn new(name: Option<&'static str>) -> Self {
-        Self(name, Location::caller())
+        Self(name, Site::caller())
     }
 
     fn job<'a>(self, index: Option<usize>, body: Box<dyn FnOnce() + Send + 'a>) -> Job<'a> {
@@ -93,6 +93,9 @@ impl<F: Fn() -> T + Sync, T> Twins<F> {
 pub fn run(jobs: Vec<Job<'_>>) {
     if !runtime::in_model() {
         return run_natively(jobs);
+    }
+    if let [first, _, ..] = &jobs[..] {
+        runtime::expect_sharing(first.site);
     }
     let mut started: Vec<(ThreadId, Site)> = Vec::with_capacity(jobs.len());
     for Job { name, index, is_twin, site, body } in jobs {

@@ -1,14 +1,14 @@
 //! A thread's identity and its park token.
 
-use crate::parts::ThreadWords;
+use crate::parts::Op;
 use crate::parts::flag::Flag;
-use crate::runtime;
+use crate::runtime::{self, Operation, Role, RunId, Site, ThreadWords};
 use std::fmt;
-use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
 static TOKEN: Flag = Flag::new("Thread", "unpark", "park");
+const UNPARK: Op = &Operation::new("Thread", "unpark", Role::Primitive);
 
 /// Its address is the key of a model thread's name.
 static NAME: u8 = 0;
@@ -19,7 +19,7 @@ pub struct Thread(Kind);
 
 #[derive(Clone)]
 enum Kind {
-    Model(runtime::ThreadId, Option<Arc<str>>),
+    Model(runtime::ThreadId, Option<Arc<str>>, RunId),
     Native(std::thread::Thread),
 }
 
@@ -34,8 +34,9 @@ enum Id {
 }
 
 impl Thread {
+    #[inline]
     pub(super) fn model(id: runtime::ThreadId, name: Option<Arc<str>>) -> Self {
-        Self(Kind::Model(id, name))
+        Self(Kind::Model(id, name, RunId::current()))
     }
 
     pub(super) fn native(thread: &std::thread::Thread) -> Self {
@@ -45,7 +46,7 @@ impl Thread {
     /// The thread's identity.
     pub fn id(&self) -> ThreadId {
         ThreadId(match &self.0 {
-            Kind::Model(id, _) => Id::Model(*id),
+            Kind::Model(id, ..) => Id::Model(*id),
             Kind::Native(thread) => Id::Native(thread.id()),
         })
     }
@@ -53,7 +54,7 @@ impl Thread {
     /// The name given to [`Builder::name`](super::Builder::name). A model's main thread has none.
     pub fn name(&self) -> Option<&str> {
         match &self.0 {
-            Kind::Model(_, name) => name.as_deref(),
+            Kind::Model(_, name, _) => name.as_deref(),
             Kind::Native(thread) => thread.name(),
         }
     }
@@ -62,7 +63,13 @@ impl Thread {
     #[track_caller]
     pub fn unpark(&self) {
         match &self.0 {
-            Kind::Model(id, _) => TOKEN.raise(&ThreadWords::of(*id).park, Location::caller()),
+            Kind::Model(id, _, run) => {
+                runtime::use_handle(self, UNPARK, Site::caller());
+                // The thread of another execution has ended.
+                if run.is_current(UNPARK, Site::caller()) {
+                    TOKEN.raise(&ThreadWords::of(*id).park, Site::caller());
+                }
+            }
             Kind::Native(thread) => thread.unpark(),
         }
     }
@@ -93,8 +100,7 @@ pub fn current() -> Thread {
 #[track_caller]
 pub fn park() {
     if runtime::in_model() {
-        TOKEN
-            .take_or_wake_spuriously(&ThreadWords::of(runtime::current()).park, Location::caller());
+        TOKEN.take_or_wake_spuriously(&ThreadWords::of(runtime::current()).park, Site::caller());
     } else {
         std::thread::park();
     }
@@ -106,7 +112,7 @@ pub fn park_timeout(timeout: Duration) {
     if !runtime::in_model() {
         return std::thread::park_timeout(timeout);
     }
-    let site = Location::caller();
+    let site = Site::caller();
     if !TOKEN.try_take(&ThreadWords::of(runtime::current()).park, site) && !TOKEN.is_spurious(site)
     {
         runtime::expire(timeout);
@@ -125,7 +131,7 @@ impl fmt::Debug for Thread {
 impl fmt::Debug for ThreadId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
-            Id::Model(id) => f.debug_tuple("ThreadId").field(&id.0).finish(),
+            Id::Model(id) => f.debug_tuple("ThreadId").field(&id.index()).finish(),
             Id::Native(id) => id.fmt(f),
         }
     }

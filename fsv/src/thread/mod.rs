@@ -10,11 +10,10 @@ mod spawn;
 pub use handle::{Thread, ThreadId, current, park, park_timeout};
 pub use local::{AccessError, LocalKey};
 pub use scope::{Scope, ScopedJoinHandle, scope};
-pub use spawn::{Builder, JoinHandle, spawn};
+pub use spawn::{__spawn_in_model, Builder, JoinHandle, spawn};
 pub use std::thread::{Result, available_parallelism};
 
-use crate::runtime;
-use std::panic::Location;
+use crate::runtime::{self, Site};
 use std::time::Duration;
 
 /// Whether this thread is unwinding.
@@ -25,13 +24,13 @@ pub fn panicking() -> bool {
 /// Offers the processor to other threads. It orders nothing, and a spin loop does not need it.
 #[track_caller]
 pub fn yield_now() {
-    runtime::yield_now(Location::caller());
+    runtime::yield_now(Site::caller());
 }
 
 /// Sleeps. In a model this only moves the clock, and other threads may or may not run meanwhile.
 #[track_caller]
 pub fn sleep(time: Duration) {
-    runtime::sleep(time, Location::caller());
+    runtime::sleep(time, Site::caller());
 }
 
 /// [`sleep`] in milliseconds.

@@ -5,7 +5,7 @@ use super::{Builder, Result, Thread};
 use crate::runtime::{self, Site, ThreadId};
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
-use std::panic::{Location, RefUnwindSafe};
+use std::panic::RefUnwindSafe;
 use std::{fmt, io, ptr};
 
 /// [`std::thread::Scope`].
@@ -36,7 +36,7 @@ where
         lifetimes: PhantomData,
     };
     if runtime::in_model() {
-        let _joins = JoinAll { spawned: &scope.spawned, site: Location::caller() };
+        let _joins = JoinAll { spawned: &scope.spawned, site: Site::caller() };
         return f(&scope);
     }
     std::thread::scope(|native| {
@@ -61,7 +61,7 @@ impl JoinAll<'_> {
         let orphan = || {
             let parents = spawned.iter().map(|entry| entry.0);
             let ended = parents.filter(|parent| spawned.iter().all(|entry| entry.1 != *parent));
-            child_of(&ended.min_by_key(|parent| parent.0)?)
+            child_of(&ended.min()?)
         };
         let place = done.iter().find_map(child_of).or_else(orphan)?;
         Some(spawned.remove(place).1)
@@ -113,7 +113,7 @@ impl Builder {
             });
         }
         // SAFETY: the scope joins the thread.
-        let (thread, pending) = unsafe { self.start_in_model(f, Location::caller()) };
+        let (thread, pending) = unsafe { self.start_in_model(f, Site::caller()) };
         scope.spawned.borrow_mut().push((runtime::current(), pending.id));
         Ok(ScopedJoinHandle { thread, joinable: Joinable::Model(pending) })
     }
@@ -140,7 +140,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     #[track_caller]
     pub fn join(self) -> Result<T> {
         match self.joinable {
-            Joinable::Model(pending) => Ok(pending.join(Location::caller())),
+            Joinable::Model(pending) => Ok(pending.join(Site::caller())),
             Joinable::Native(handle) => handle.join(),
         }
     }
@@ -154,7 +154,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     #[track_caller]
     pub fn is_finished(&self) -> bool {
         match &self.joinable {
-            Joinable::Model(pending) => pending.is_finished(Location::caller()),
+            Joinable::Model(pending) => pending.is_finished(Site::caller()),
             Joinable::Native(handle) => handle.is_finished(),
         }
     }

@@ -2,11 +2,10 @@
 
 use super::handle::set_name;
 use super::{Result, Thread};
-use crate::parts::{Op, ThreadWords};
-use crate::runtime::{self, Effect, Operation, Role, Site, Spawn, Style};
+use crate::parts::Op;
+use crate::runtime::{self, Effect, Operation, Role, RunId, Site, Spawn, Style, Task, ThreadWords};
 use std::cell::Cell;
-use std::mem::needs_drop;
-use std::panic::Location;
+use std::mem::{ManuallyDrop, needs_drop};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
@@ -26,34 +25,62 @@ fn let_go(thread: runtime::ThreadId, party: u64, site: Site) -> bool {
     ThreadWords::of(thread).ending.update(LET_GO, [party, 0], [AcqRel, Relaxed], site) != Ok(0)
 }
 
-/// Carries a closure or its result to another real thread.
-pub(super) struct Unchecked<T>(pub T);
+/// What a thread shares with its handle.
+struct Packet<T, W: ?Sized> {
+    result: Cell<Option<T>>,
+    work: W,
+}
 
-// SAFETY: it is not, in general. `spawn` accepts what loom's does, and says so.
-unsafe impl<T> Send for Unchecked<T> {}
+struct Work<F> {
+    body: Cell<Option<F>>,
+    name: Option<Arc<str>>,
+    site: Site,
+}
 
-impl<F: FnOnce() -> T, T> Unchecked<F> {
-    fn call(self) -> Unchecked<T> {
-        Unchecked(self.0())
+impl<T, F: FnOnce() -> T> Task for Packet<T, Work<F>> {
+    fn run(&self, wanted: bool) {
+        let Some(body) = self.work.body.take().filter(|_| wanted) else {
+            return;
+        };
+        self.work.name.clone().into_iter().for_each(set_name);
+        self.result.set(Some(body()));
+        if announce_end(needs_drop::<T>(), self.work.site) {
+            self.result.take();
+        }
     }
 }
 
-/// A model thread that has not been joined.
+/// Hides the type of a thread's closure from its handle.
+trait Opaque {}
+
+impl<T> Opaque for T {}
+
+/// A model thread that has not been joined. Away from its run, it does not touch the result.
 pub(super) struct Pending<T> {
     pub id: runtime::ThreadId,
-    result: Rc<Cell<Option<T>>>,
+    run: RunId,
+    packet: ManuallyDrop<Rc<Packet<T, dyn Opaque>>>,
     joined: bool,
     spawned: Site,
 }
 
 impl<T> Pending<T> {
+    #[inline]
+    fn check_run(&self, site: Site) {
+        let is_current = self.run.is_current(IS_FINISHED, site);
+        assert!(is_current, "a model's thread was joined outside its execution");
+    }
+
+    #[inline]
     pub fn join(mut self, site: Site) -> T {
+        self.check_run(site);
         runtime::join(self.id, site);
         self.joined = true;
-        self.result.take().expect("a thread that panics fails the model")
+        self.packet.result.take().expect("a thread that panics fails the model")
     }
 
     pub fn is_finished(&self, site: Site) -> bool {
+        self.check_run(site);
         if !runtime::is_precise(OBSERVED) {
             runtime::need_precise(OBSERVED);
         }
@@ -63,8 +90,12 @@ impl<T> Pending<T> {
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
-        if needs_drop::<T>() && !self.joined && let_go(self.id, DETACHED, self.spawned) {
-            self.result.take();
+        if self.joined || self.run.is_current(LET_GO, self.spawned) {
+            // SAFETY: it is not used again.
+            let packet = unsafe { ManuallyDrop::take(&mut self.packet) };
+            if needs_drop::<T>() && !self.joined && let_go(self.id, DETACHED, self.spawned) {
+                packet.result.take();
+            }
         }
     }
 }
@@ -100,7 +131,7 @@ impl Builder {
         T: Send + 'static,
     {
         // SAFETY: nothing is borrowed.
-        unsafe { self.start(f) }
+        unsafe { self.spawn_unchecked(f) }
     }
 
     /// Starts a thread that may borrow.
@@ -108,27 +139,19 @@ impl Builder {
     /// # Safety
     /// What `f` and its result borrow must outlive the thread.
     #[track_caller]
+    #[inline]
     pub unsafe fn spawn_unchecked<F, T>(self, f: F) -> io::Result<JoinHandle<T>>
     where
         F: FnOnce() -> T + Send,
         T: Send,
     {
-        // SAFETY: the caller keeps the borrows alive.
-        unsafe { self.start(f) }
-    }
-
-    /// # Safety
-    /// As for `spawn_unchecked`.
-    #[track_caller]
-    unsafe fn start<F: FnOnce() -> T, T>(self, f: F) -> io::Result<JoinHandle<T>> {
         if runtime::in_model() {
             // SAFETY: the caller keeps the borrows alive.
-            let (thread, pending) = unsafe { self.start_in_model(f, Location::caller()) };
+            let (thread, pending) = unsafe { self.start_in_model(f, Site::caller()) };
             return Ok(JoinHandle { thread, joinable: Joinable::Model(pending) });
         }
-        let f = Unchecked(f);
         // SAFETY: the caller keeps the borrows alive.
-        let handle = unsafe { self.into_native().spawn_unchecked(move || f.call()) }?;
+        let handle = unsafe { self.into_native().spawn_unchecked(f) }?;
         Ok(JoinHandle {
             thread: Thread::native(handle.thread()),
             joinable: Joinable::Native(handle),
@@ -137,44 +160,26 @@ impl Builder {
 
     /// # Safety
     /// As for `spawn_unchecked`.
+    #[inline]
     pub(super) unsafe fn start_in_model<F: FnOnce() -> T, T>(
         self,
         f: F,
         site: Site,
     ) -> (Thread, Pending<T>) {
-        let result = Rc::new(Cell::new(None));
-        let slot = result.clone();
-        let body = Box::new(move || {
-            slot.set(Some(f()));
-            if announce_end(needs_drop::<T>(), site) {
-                slot.take();
-            }
-        });
-        // SAFETY: the caller keeps the borrows alive.
-        let (thread, id) = unsafe { self.launch(body, site) };
-        (thread, Pending { id, result, joined: false, spawned: site })
-    }
-
-    /// # Safety
-    /// As for `spawn_unchecked`.
-    unsafe fn launch(
-        self,
-        mut body: Box<dyn FnOnce() + '_>,
-        site: Site,
-    ) -> (Thread, runtime::ThreadId) {
         let name: Option<Arc<str>> = self.name.map(Arc::from);
-        if let Some(name) = name.clone() {
-            assert!(!name.contains('\0'), "thread name may not contain interior null bytes");
-            body = Box::new(move || {
-                set_name(name);
-                body();
-            });
-        }
-        let options =
-            Spawn { name: name.as_deref(), stack_size: self.stack_size, ..Spawn::default() };
+        let work = Work { body: Cell::new(Some(f)), name: name.clone(), site };
+        let packet = Rc::new(Packet { result: Cell::new(None), work });
         // SAFETY: the caller keeps the borrows alive.
-        let id = unsafe { runtime::spawn(options, body, site) };
-        (Thread::model(id, name), id)
+        let id =
+            unsafe { launch(name.as_deref(), self.stack_size.unwrap_or(0), packet.clone(), site) };
+        // SAFETY: only a lifetime changes, and the closure is gone before what it borrows is.
+        let packet = ManuallyDrop::new(unsafe {
+            std::mem::transmute::<Rc<Packet<T, dyn Opaque + '_>>, Rc<Packet<T, dyn Opaque>>>(packet)
+        });
+        (
+            Thread::model(id, name),
+            Pending { id, run: RunId::current(), packet, joined: false, spawned: site },
+        )
     }
 
     pub(super) fn into_native(self) -> std::thread::Builder {
@@ -189,29 +194,68 @@ impl Builder {
     }
 }
 
+/// # Safety
+/// What `task` borrows outlives the thread.
+#[inline(never)]
+unsafe fn launch(
+    name: Option<&str>,
+    stack_size: usize,
+    task: Rc<dyn Task + '_>,
+    site: Site,
+) -> runtime::ThreadId {
+    assert!(
+        name.is_none_or(|name| !name.contains('\0')),
+        "thread name may not contain interior null bytes"
+    );
+    let options = Spawn { name, stack_size: Some(stack_size), ..Spawn::default() };
+    // SAFETY: by the caller's promise.
+    unsafe { runtime::spawn_task(options, task, site) }
+}
+
 /// Returns whether the handle is gone, so that the thread must drop its own result.
+#[inline]
 fn announce_end(result_needs_drop: bool, site: Site) -> bool {
     (result_needs_drop || runtime::is_precise(OBSERVED))
         && let_go(runtime::current(), FINISHED, site)
 }
 
-/// Starts a thread.
+/// Starts a thread. As with std's, what it takes must be `Send`:
 ///
-/// As in loom, the closure and its result need not be `Send`. Outside a model they go to a real
-/// thread all the same, so there you must keep to std's bounds yourself.
+/// ```compile_fail,E0277
+/// let shared = std::rc::Rc::new(0);
+/// fsv::thread::spawn(move || drop(shared));
+/// ```
+#[inline]
 #[track_caller]
 pub fn spawn<F, T>(f: F) -> JoinHandle<T>
 where
-    F: FnOnce() -> T + 'static,
-    T: 'static,
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
 {
+    if runtime::in_model() {
+        // SAFETY: both are `Send`.
+        return unsafe { __spawn_in_model(f) };
+    }
+    Builder::new().spawn(f).expect("failed to spawn thread")
+}
+
+/// For the `loom` package: [`spawn`] without `Send`.
+///
+/// # Safety
+/// The closure and its result may be used by threads that take turns on one OS thread.
+#[doc(hidden)]
+#[inline]
+#[track_caller]
+pub unsafe fn __spawn_in_model<F: FnOnce() -> T + 'static, T: 'static>(f: F) -> JoinHandle<T> {
+    assert!(runtime::in_model(), "loom's `thread::spawn` works only inside a model");
     // SAFETY: nothing is borrowed.
-    unsafe { Builder::new().start(f) }.expect("failed to spawn thread")
+    let (thread, pending) = unsafe { Builder::new().start_in_model(f, Site::caller()) };
+    JoinHandle { thread, joinable: Joinable::Model(pending) }
 }
 
 enum Joinable<T> {
     Model(Pending<T>),
-    Native(std::thread::JoinHandle<Unchecked<T>>),
+    Native(std::thread::JoinHandle<T>),
 }
 
 /// [`std::thread::JoinHandle`]. Dropping it detaches the thread.
@@ -220,7 +264,7 @@ pub struct JoinHandle<T> {
     joinable: Joinable<T>,
 }
 
-// SAFETY: std's is too, and the threads of a model share one real thread.
+// SAFETY: std's is too, and a model's result is touched only on the OS thread of its run.
 unsafe impl<T> Send for JoinHandle<T> {}
 // SAFETY: as above.
 unsafe impl<T> Sync for JoinHandle<T> {}
@@ -228,10 +272,11 @@ unsafe impl<T> Sync for JoinHandle<T> {}
 impl<T> JoinHandle<T> {
     /// Waits for the thread and its thread-local destructors, and returns its result.
     #[track_caller]
+    #[inline]
     pub fn join(self) -> Result<T> {
         match self.joinable {
-            Joinable::Model(pending) => Ok(pending.join(Location::caller())),
-            Joinable::Native(handle) => handle.join().map(|result| result.0),
+            Joinable::Model(pending) => Ok(pending.join(Site::caller())),
+            Joinable::Native(handle) => handle.join(),
         }
     }
 
@@ -244,7 +289,7 @@ impl<T> JoinHandle<T> {
     #[track_caller]
     pub fn is_finished(&self) -> bool {
         match &self.joinable {
-            Joinable::Model(pending) => pending.is_finished(Location::caller()),
+            Joinable::Model(pending) => pending.is_finished(Site::caller()),
             Joinable::Native(handle) => handle.is_finished(),
         }
     }

@@ -17,14 +17,14 @@ pub use timer::{after, at, never, tick};
 
 use crate::parts::channel::{Channel, DROP_HANDLE, Side};
 use crate::parts::share;
-use crate::runtime::{Site, Tally};
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use crate::runtime::{RefCount, Site};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 struct Shared<T> {
     channel: Channel<T>,
     /// The handles of each side.
-    handles: [Tally; 2],
+    handles: [RefCount; 2],
     /// Stands in for the place of a drop, which Rust does not tell.
     created: Site,
 }
@@ -37,14 +37,14 @@ struct End<T>(Arc<Shared<T>>, Side);
 
 impl<T> Clone for End<T> {
     fn clone(&self) -> Self {
-        self.0.handles[self.1 as usize].enter();
+        self.0.handles[self.1 as usize].increment();
         Self(self.0.clone(), self.1)
     }
 }
 
 impl<T> Drop for End<T> {
     fn drop(&mut self) {
-        if self.0.handles[self.1 as usize].leave(DROP_HANDLE, self.0.created) {
+        if self.0.handles[self.1 as usize].decrement(DROP_HANDLE, self.0.created) {
             self.0.channel.close(self.1, self.0.created);
         }
     }
@@ -64,14 +64,10 @@ pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 
 #[track_caller]
 fn connect<T>(capacity: Option<usize>) -> (Sender<T>, Receiver<T>) {
-    let handles = [Tally::new(1), Tally::new(1)];
+    let handles = [RefCount::new(1), RefCount::new(1)];
     // SAFETY: the last receiver takes all messages with it, so none is left to drop.
     let shared = unsafe {
-        share(Shared {
-            channel: Channel::new(capacity, true),
-            handles,
-            created: Location::caller(),
-        })
+        share(Shared { channel: Channel::new(capacity, true), handles, created: Site::caller() })
     };
     (
         Sender(End(shared.clone(), Side::Send)),

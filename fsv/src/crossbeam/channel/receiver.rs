@@ -1,9 +1,9 @@
 use super::select::Select;
 use super::timer::Timer;
 use super::{End, RecvError, RecvTimeoutError, TryRecvError, end_methods};
-use crate::parts::channel::{Patience, Refusal};
+use crate::parts::channel::{Patience, Refusal, USE_HANDLE};
+use crate::runtime::{self, Site};
 use crate::time::{Duration, Instant};
-use std::panic::Location;
 use std::sync::Arc;
 
 /// The receiving end of a channel.
@@ -19,8 +19,9 @@ pub(super) enum Flavor<T> {
 impl<T> Receiver<T> {
     #[track_caller]
     fn receive(&self, patience: Patience) -> Result<T, Refusal> {
+        runtime::use_handle(self, USE_HANDLE, Site::caller());
         if let Flavor::Channel(end) = &self.0 {
-            return end.0.channel.recv(patience, Location::caller());
+            return end.0.channel.recv(patience, Site::caller());
         }
         let mut select = Select::new();
         select.recv(self);
@@ -65,9 +66,9 @@ impl<T> Receiver<T> {
     #[track_caller]
     pub fn len(&self) -> usize {
         match &self.0 {
-            Flavor::Channel(end) => end.0.channel.ledger.len(Location::caller()),
+            Flavor::Channel(end) => end.0.channel.ledger.len(Site::caller()),
             Flavor::Timer(timer, _) => {
-                usize::from(timer.due().is_some_and(|due| due <= Instant::now()))
+                usize::from(timer.due(Site::caller()).is_some_and(|due| due <= Instant::now()))
             }
             Flavor::Never => 0,
         }

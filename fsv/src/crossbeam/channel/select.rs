@@ -94,7 +94,7 @@ impl<'a> Select<'a> {
             self.sources().next().is_some() || !matches!(patience, Patience::Forever),
             "no operations have been added to `Select`"
         );
-        let site = Location::caller();
+        let site = Site::caller();
         let ports = self.sources().filter_map(|(index, source)| match source {
             Source::Port(port) => Some((index, port)),
             _ => None,
@@ -110,7 +110,7 @@ impl<'a> Select<'a> {
             on_ports(&ports[..count], patience).map(|(place, result)| (indices[place], result))
         };
         loop {
-            let earliest = self.timers().min_by_key(|&(.., due)| due);
+            let earliest = self.timers(site).min_by_key(|&(.., due)| due);
             let earliest = earliest.map(|(index, _, due)| (index, due - Instant::now()));
             let Some((index, left)) = earliest.filter(|&(_, left)| patience.lasts(left)) else {
                 return try_ports(ports.len(), patience);
@@ -134,9 +134,9 @@ impl<'a> Select<'a> {
     }
 
     /// The timers that will still fire, and when.
-    fn timers(&self) -> impl Iterator<Item = (usize, &'a Timer, Instant)> {
-        self.sources().filter_map(|(index, source)| match source {
-            Source::Timer(timer) => Some((index, timer, timer.due()?)),
+    fn timers(&self, site: Site) -> impl Iterator<Item = (usize, &'a Timer, Instant)> {
+        self.sources().filter_map(move |(index, source)| match source {
+            Source::Timer(timer) => Some((index, timer, timer.due(site)?)),
             _ => None,
         })
     }
@@ -144,21 +144,21 @@ impl<'a> Select<'a> {
     /// Any timer whose time has come.
     fn due_timer(&self, site: Site) -> Option<(usize, &'a Timer)> {
         let now = Instant::now();
-        let due = Vec::from_iter(self.timers().filter(|&(.., due)| due <= now));
+        let due = Vec::from_iter(self.timers(site).filter(|&(.., due)| due <= now));
         let choice = if self.biased { 0 } else { pick(due.len().max(1), site) };
         due.get(choice).map(|&(index, timer, _)| (index, timer))
     }
 
     #[track_caller]
     pub(super) fn claim(&self, patience: Patience) -> Option<SelectedOperation<'a>> {
-        let site = Location::caller();
+        let site = Site::caller();
         let (index, prize) = self.wait(
             patience,
             |ports, patience| {
                 reserve(ports, patience, self.biased, site)
                     .map(|(place, claim, _)| (place, Prize::Claim(claim)))
             },
-            |timer| timer.fire().map(Prize::Tick),
+            |timer| timer.fire(site).map(Prize::Tick),
         )?;
         Some(SelectedOperation {
             index,
@@ -170,7 +170,7 @@ impl<'a> Select<'a> {
 
     #[track_caller]
     fn find(&self, patience: Patience) -> Option<usize> {
-        let site = Location::caller();
+        let site = Site::caller();
         let found = self.wait(
             patience,
             |ports, patience| {
@@ -284,7 +284,7 @@ impl SelectedOperation<'_> {
     /// Completes a send.
     #[track_caller]
     pub fn send<T>(self, sender: &Sender<T>, message: T) -> Result<(), SendError<T>> {
-        let (channel, site) = (sender.channel(), Location::caller());
+        let (channel, site) = (sender.channel(), Site::caller());
         let Prize::Claim(claim) = self.redeem(sender) else { unreachable!("a sender is no timer") };
         channel
             .complete_send(message, claim, channel.port(Side::Send).enter(false, site), site)
@@ -296,7 +296,7 @@ impl SelectedOperation<'_> {
     pub fn recv<T>(self, receiver: &Receiver<T>) -> Result<T, RecvError> {
         match (self.redeem(receiver), &receiver.0) {
             (Prize::Claim(claim), Flavor::Channel(end)) => {
-                let (channel, site) = (&end.0.channel, Location::caller());
+                let (channel, site) = (&end.0.channel, Site::caller());
                 channel
                     .complete_recv(claim, channel.port(Side::Recv).enter(false, site), site)
                     .ok_or(RecvError)

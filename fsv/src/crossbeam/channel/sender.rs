@@ -1,14 +1,16 @@
 use super::{End, SendError, SendTimeoutError, TrySendError, end_methods};
-use crate::parts::channel::{Channel, Patience, Refusal};
+use crate::parts::channel::{Channel, Patience, Refusal, USE_HANDLE};
+use crate::runtime::{self, Site};
 use crate::time::{Duration, Instant};
-use std::panic::Location;
 use std::ptr;
 
 /// The sending end of a channel.
 pub struct Sender<T>(pub(super) End<T>);
 
 impl<T> Sender<T> {
+    #[track_caller]
     pub(super) fn channel(&self) -> &Channel<T> {
+        runtime::use_handle(self, USE_HANDLE, Site::caller());
         &self.0.0.channel
     }
 
@@ -16,14 +18,14 @@ impl<T> Sender<T> {
     #[track_caller]
     pub fn send(&self, message: T) -> Result<(), SendError<T>> {
         self.channel()
-            .send(message, Patience::Forever, Location::caller())
+            .send(message, Patience::Forever, Site::caller())
             .map_err(|(_, message)| SendError(message))
     }
 
     /// Sends a message only if that needs no waiting.
     #[track_caller]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
-        self.channel().send(message, Patience::None, Location::caller()).map_err(
+        self.channel().send(message, Patience::None, Site::caller()).map_err(
             |(refusal, message)| match refusal {
                 Refusal::NotReady => TrySendError::Full(message),
                 Refusal::Disconnected => TrySendError::Disconnected(message),
@@ -34,7 +36,7 @@ impl<T> Sender<T> {
     /// As [`send`](Self::send). In a model the timeout may expire whenever the channel is full.
     #[track_caller]
     pub fn send_timeout(&self, message: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
-        self.channel().send(message, Patience::For(timeout), Location::caller()).map_err(
+        self.channel().send(message, Patience::For(timeout), Site::caller()).map_err(
             |(refusal, message)| match refusal {
                 Refusal::NotReady => SendTimeoutError::Timeout(message),
                 Refusal::Disconnected => SendTimeoutError::Disconnected(message),
@@ -51,7 +53,7 @@ impl<T> Sender<T> {
     /// The number of waiting messages.
     #[track_caller]
     pub fn len(&self) -> usize {
-        self.channel().ledger.len(Location::caller())
+        self.channel().ledger.len(Site::caller())
     }
 
     /// The most messages that it can hold, if it is bounded.

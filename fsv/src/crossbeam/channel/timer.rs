@@ -1,17 +1,22 @@
 //! Receivers that the clock feeds.
 
 use super::receiver::{Flavor, Receiver};
-use crate::parts::share;
-use crate::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::parts::{Op, share};
+use crate::runtime::{Effect, Operation, Role, Site, Style, Word};
 use crate::time::{Duration, Instant};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
+
+const DUE: Op = &Operation::new("timer", "is_due", Role::Internal);
+const FIRE: Op = &Operation::new("timer", "recv", Role::Primitive)
+    .updating(Style::Plain, |_, _, _| Effect::Write(1));
 
 pub(super) enum Timer {
     Once {
         due: Instant,
-        spent: AtomicBool,
+        spent: Word,
     },
-    /// Like the clock, `due` is hidden from the search, so that a loop over ticks can be a spin.
+    /// Like the clock, `due` is hidden from the search.
     Periodic {
         due: Mutex<Instant>,
         period: Duration,
@@ -20,22 +25,20 @@ pub(super) enum Timer {
 
 impl Timer {
     /// None if it will not fire again.
-    #[track_caller]
-    pub fn due(&self) -> Option<Instant> {
+    pub fn due(&self, site: Site) -> Option<Instant> {
         Some(match self {
-            Self::Once { due, spent } => (!spent.load(Relaxed)).then_some(*due)?,
+            Self::Once { due, spent } => (spent.load(DUE, Relaxed, site) == 0).then_some(*due)?,
             Self::Periodic { due, .. } => *due.lock().unwrap_or_else(PoisonError::into_inner),
         })
     }
 
     /// Takes its message, if that is due and no other receiver was first.
-    #[track_caller]
-    pub fn fire(&self) -> Option<Instant> {
+    pub fn fire(&self, site: Site) -> Option<Instant> {
         let now = Instant::now();
         match self {
-            Self::Once { due, spent } => {
-                (*due <= now && !spent.swap(true, Relaxed)).then_some(*due)
-            }
+            Self::Once { due, spent } => (*due <= now
+                && spent.update(FIRE, [0; 2], [Relaxed; 2], site) == Ok(0))
+            .then_some(*due),
             Self::Periodic { due, period } => {
                 let mut due = due.lock().unwrap_or_else(PoisonError::into_inner);
                 (*due <= now).then(|| std::mem::replace(&mut *due, now + *period))
@@ -56,7 +59,7 @@ pub fn after(delay: Duration) -> Receiver<Instant> {
 
 /// A receiver of one message at `due`.
 pub fn at(due: Instant) -> Receiver<Instant> {
-    Timer::Once { due, spent: AtomicBool::new(false) }.into_receiver()
+    Timer::Once { due, spent: Word::new(0) }.into_receiver()
 }
 
 /// A receiver of one message in each `period`.

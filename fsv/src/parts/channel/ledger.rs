@@ -214,7 +214,7 @@ impl<'a> Section<'a> {
     }
 
     pub fn note_change(&mut self) {
-        self.summary.note_change(true);
+        self.summary.note_change();
     }
 
     /// Lets go until another thread has changed something.
@@ -279,12 +279,10 @@ impl<'a> Port<'a> {
     pub unsafe fn offer(self, port: usize, reply: &Reply, section: &mut Section<'_>) {
         let offer = Offer { side: self.side, port, mark: Mark::here(), reply };
         self.ledger.book(section).offers.push(offer);
-        section.summary.set_waiters(section.summary.waiters() + 1);
     }
 
     pub fn withdraw(self, reply: &Reply, section: &mut Section<'_>) {
         self.ledger.book(section).offers.retain(|offer| !std::ptr::eq(offer.reply, reply));
-        section.summary.set_waiters(section.summary.waiters() - 1);
     }
 }
 

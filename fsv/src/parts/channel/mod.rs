@@ -18,6 +18,7 @@ use std::mem::ManuallyDrop;
 const SYNCHRONIZE: Op = &Operation::new("channel", "synchronize", Role::Internal);
 /// Dropping one of an end's handles.
 pub const DROP_HANDLE: Op = &Operation::new("channel", "drop", Role::Internal);
+pub const USE_HANDLE: Op = &Operation::new("channel", "use", Role::Primitive);
 
 /// Why a message was not sent or received.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -33,7 +33,6 @@ const TRY_RECV: Op =
     &operation("try_recv").updating(Style::Plain, |word, _, _| Effect::Write(word));
 const CLOSE: Op =
     &operation("disconnect").updating(Style::Plain, |word, end, _| Effect::Write(word | end));
-const ADVANCE: Op = &Operation::new("channel", "recv", Role::Internal);
 
 struct Contents<T> {
     /// Pushes are ordered by the updates of the word, and commute with pops of older messages.
@@ -46,8 +45,6 @@ struct Contents<T> {
 pub struct Pipe<T> {
     /// How many messages were ever sent, and which ends are gone.
     word: Word,
-    /// Mirrors `received`, so that a loop that drains the channel does not look like a spin.
-    progress: Word,
     native_lock: Mutex<()>,
     contents: UnsafeCell<Contents<T>>,
 }
@@ -60,7 +57,6 @@ impl<T> Pipe<T> {
         let contents = Contents { messages: VecDeque::new(), received: 0, closed: None };
         Self {
             word: Word::new(0),
-            progress: Word::new(0),
             native_lock: Mutex::new(()),
             contents: UnsafeCell::new(contents),
         }
@@ -104,7 +100,6 @@ impl<T> Pipe<T> {
             self.observe_disconnection(site);
             return Err(Refusal::Disconnected);
         }
-        self.progress.store(ADVANCE, received + 1, Relaxed, site);
         let (message, mark) = self.edit(|contents| {
             contents.received += 1;
             contents.messages.pop_front().expect("the word counts this message")

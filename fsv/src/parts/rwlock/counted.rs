@@ -6,7 +6,8 @@ use crate::runtime::{Apply, Effect, Operation, Role, Site, Style, Word};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
-// The lock's state takes the place of a summary's held bit, second flag and count of waiters.
+// The lock's state takes the place of a summary's held bit and second flag, and of the bits below
+// its version.
 /// A writer holds the lock, or waits for the readers to leave.
 const WRITER: u64 = 1;
 const UPGRADABLE: u64 = 4;
@@ -191,6 +192,10 @@ impl Counted {
     pub fn inspect(&self, site: Site) -> (bool, bool) {
         let word = self.0.load(INSPECT, Relaxed, site);
         (word & STATE != 0, word & WRITER != 0)
+    }
+
+    pub fn ends_free(&self) -> bool {
+        self.0.last_value() & STATE == 0
     }
 
     pub fn exclusive(&mut self, op: Op, site: Site) -> Summary {

@@ -3,7 +3,7 @@
 //! Writers take numbered turns. A writer stamps every lane with its turn, and awaits the readers
 //! who entered before the stamp. A reader awaits the end of the turn stamped on its lane.
 
-use super::Writer;
+use super::{KEY, Writer};
 use crate::parts::Op;
 use crate::parts::lock::{Lock, Summary, Until, acquiring};
 use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word};
@@ -16,7 +16,7 @@ const READER: u64 = 2;
 const TURN: u64 = 1 << 32;
 
 const fn bookkeeping(name: &'static str) -> Operation {
-    Operation::new("RwLock", name, Role::Bookkeeping)
+    Operation::new(KEY, name, Role::Internal).counting()
 }
 
 const fn reaching(name: &'static str) -> Operation {
@@ -98,6 +98,13 @@ impl Lanes {
         self.summary.store(PUBLISH, writer.summary.0, Relaxed, site);
         self.ended.store(END_TURN, writer.turn, Release, site);
         self.writers.release(UNLOCK, writer.summary, Release, site);
+    }
+
+    pub fn ends_free(&self) -> bool {
+        let mut lanes = self.entered.iter().zip(&self.left);
+        self.writers.ends_free()
+            && lanes
+                .all(|(entered, left)| entered.last_value() % TURN / READER == left.last_value())
     }
 
     pub fn exclusive(&mut self, op: Op, site: Site) -> Summary {

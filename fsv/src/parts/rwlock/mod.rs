@@ -79,6 +79,11 @@ impl RawRwLock {
         }
     }
 
+    /// Whether it is free once every thread of a model has ended.
+    pub fn ends_free(&self) -> bool {
+        self.in_use().map_or_else(|| self.lanes.ends_free(), Counted::ends_free)
+    }
+
     /// An access through `&mut`, which races with any use that is not ordered before it.
     pub fn exclusive(&mut self, op: Op, site: Site) -> Summary {
         if runtime::is_precise(KEY) {

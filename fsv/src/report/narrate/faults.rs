@@ -1,7 +1,8 @@
 //! The headline and source labels of each kind of fault.
 
 use super::{Story, fold, locks};
-use crate::graph::operation::{Operation, Site};
+use crate::graph::Site;
+use crate::graph::operation::Operation;
 use crate::graph::trace::{Action, Fault, StepId};
 use crate::report::words::{count, list, width};
 use crate::report::{Explanation, Help, Label, Place, sorted};
@@ -22,7 +23,14 @@ impl Story<'_> {
                     _ => format!("{} threads wait for ever", stuck.len()),
                 }
             }
-            Fault::Livelock { turns, stuck } => self.livelock(out, turns, stuck),
+            Fault::Livelock { turns, stuck, watched_for } => {
+                out.notes.extend(watched_for.map(|events| format!(
+                    "the loop counts or writes, so fsv cannot prove that it has no end. It was scheduled fairly for {}; if it does end later, raise `max_events`.",
+                    count(events as u64, "event")
+                )));
+                self.livelock(out, turns, stuck)
+            }
+            Fault::Unmodelled { message, sites } => unmodelled(out, message, sites),
             Fault::Leak { objects } => leak(out, objects),
             Fault::UseAfterFree { used, freed, created } => {
                 for (step, primary) in [(Some(*used), true), (*freed, false), (*created, false)] {
@@ -267,6 +275,20 @@ fn unreached(out: &mut Explanation, conditions: &[(Site, &'static str)]) -> Stri
             count(conditions.len() as u64, "`sometimes!` condition")
         ),
     }
+}
+
+fn unmodelled(out: &mut Explanation, message: &str, sites: &[Site]) -> String {
+    let places = sorted::set(sites.iter().copied());
+    out.labels.extend(places.into_iter().take(MAX_LABELS).map(|site| Label::primary(site, "here")));
+    let (headline, rest) = message.split_once(". ").unwrap_or((message, ""));
+    let (reason, detail) = rest.split_once("\n\n").unwrap_or((rest, ""));
+    out.details.extend((!detail.is_empty()).then(|| detail.to_owned()));
+    out.notes.extend((!reason.is_empty()).then(|| format!("{}.", reason.trim_end_matches('.'))));
+    out.help.push(help(
+        "use fsv's types for all that the threads share, or check the code as it is with \
+         `cargo fsv test`.",
+    ));
+    headline.to_owned()
 }
 
 type Deed = Option<(Site, &'static Operation)>;

@@ -27,9 +27,9 @@ pub fn is_spurious(step: &Step) -> bool {
 
 /// Whether users would know this step from their code.
 pub fn is_visible(step: &Step) -> bool {
-    let internal = matches!(step.operation.role, Role::Internal | Role::Bookkeeping);
+    let internal = matches!(step.operation.role, Role::Internal);
     match step.action {
-        Action::Create | Action::Drop | Action::Spin { .. } => false,
+        Action::Create | Action::Drop | Action::Yield => false,
         Action::Spawn { .. } | Action::Join { .. } => true,
         Action::Stuck { .. } | Action::Panic | Action::Spurious => true,
         _ => !internal,
@@ -46,7 +46,7 @@ pub fn at_fault(fault: &Fault) -> Vec<StepId> {
         Fault::Panic { step, .. } => vec![*step],
         Fault::DataRace { first, second } => vec![*first, *second],
         Fault::Deadlock { stuck } => stuck.clone(),
-        Fault::Livelock { turns, stuck } => {
+        Fault::Livelock { turns, stuck, .. } => {
             let turns = turns.iter().flat_map(|turn| last(turn, FEW));
             stuck.iter().chain(turns).copied().collect()
         }
@@ -169,7 +169,7 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
         Action::Spawn { thread } | Action::Join { thread } => {
             about_order && involves(thread) && involves(step.thread)
         }
-        Action::Leave { last } => last && about_order,
+        Action::Decrement { last } => last && about_order,
         _ if trace.threads.len() == 1 => true,
         _ if matches!(fault, Fault::Limit { sites, .. } if step.site.is_some_and(|it| sites.contains(&it))) => {
             true
@@ -187,7 +187,7 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
     }
 
     // A call that is stuck half-way must not also show as if it had returned.
-    for stuck in faults.iter().filter(|it| it.operation.role == Role::Bookkeeping) {
+    for stuck in faults.iter().filter(|it| it.operation.counts) {
         let own =
             |it: &Step| it.thread == stuck.thread && is_visible(it) && !std::ptr::eq(it, *stuck);
         let is_start = |&id: &StepId| {
@@ -198,15 +198,6 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
         if let Some(start) = trace.steps.iter().rposition(own).filter(is_start) {
             eligible[start] = false;
         }
-    }
-
-    // A loop that gave up waiting shows as one step, however the engine split it.
-    let is_long_spin = |id: usize| {
-        matches!(trace.steps.get(id), Some(Step { action: Action::Spin { turns: 2.. }, .. }))
-    };
-    if !matches!(fault, Fault::Livelock { .. }) {
-        let ends = (0..eligible.len()).filter(|&id| is_long_spin(id) && !is_long_spin(id + 1));
-        last(&ends.collect::<Vec<_>>(), LOOP_END).iter().for_each(|&id| eligible[id] = true);
     }
 
     // An assertion is most likely about the last value read, whoever wrote it.

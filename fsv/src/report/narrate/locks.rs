@@ -72,7 +72,7 @@ pub fn held(trace: &Trace) -> Vec<StepId> {
                 .or_else(|| held.iter().rposition(|&it| matches(&steps[it])))
         };
         let (role, is_access) = (step.operation.role, matches!(step.action, Action::Access { .. }));
-        let same_call = |&lock: &StepId| role == Role::Bookkeeping && steps[lock].site == step.site;
+        let same_call = |&lock: &StepId| step.operation.counts && steps[lock].site == step.site;
         let taking = under_way[step.thread].filter(same_call);
         under_way[step.thread] = taking;
         let released = match role {

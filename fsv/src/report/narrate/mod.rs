@@ -8,6 +8,7 @@ mod names;
 mod steps;
 
 use super::{Explanation, Kind, Place};
+use crate::graph::Site;
 use crate::graph::trace::{Fault, StepId, Trace};
 use names::Names;
 
@@ -65,6 +66,7 @@ pub fn kind(fault: &Fault) -> Kind {
         Fault::NotLinearizable { .. } => Kind::NotLinearizable,
         Fault::Nondeterminism { .. } => Kind::Nondeterminism,
         Fault::Limit { .. } => Kind::Limit,
+        Fault::Unmodelled { .. } => Kind::Unmodelled,
     }
 }
 
@@ -87,5 +89,11 @@ impl std::fmt::Display for Brief {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "`{}`", self.kind)?;
         self.place.iter().try_for_each(|place| write!(f, " at {}", place.brief()))
+    }
+}
+
+impl From<Site> for Place {
+    fn from(site: Site) -> Self {
+        Self { file: site.file(), line: site.line(), column: site.column() }
     }
 }

@@ -102,9 +102,9 @@ impl Story<'_> {
                 format!("waits for {} to end", self.names.threads[thread])
             }
 
-            Action::Spin { .. } => "spins on, reading the same values".into(),
-            Action::Leave { last: true } => format!("drops the last {}", step.operation.noun),
-            Action::Leave { last: false } => format!("drops its {}", step.operation.noun),
+            Action::Yield => "lets the others run".into(),
+            Action::Decrement { last: true } => format!("drops the last {}", step.operation.noun),
+            Action::Decrement { last: false } => format!("drops its {}", step.operation.noun),
             Action::Panic => match self
                 .names
                 .call(step)

@@ -1,23 +1,23 @@
 //! Turns a failed run into a trace. The run kept to stamp order, so that is the order of the steps.
 
-use super::turn::values;
-use super::{Act, Execution, Failure, Point};
+use super::Execution;
+use super::ending::{Act, Failure, Point, When};
+use super::output::Entry;
 use crate::graph::trace::{Action, Fault, Read, Step, StepId, ThreadInfo, Trace};
-use crate::graph::{Clock, Event, Flags, Kind, NONE, Stamp};
-use crate::runtime::memory::When;
+use crate::graph::{Clock, Event, Flags, Kind, Stamp, ThreadId};
 use std::collections::HashMap;
 
 /// An execution that hit a limit is all the same after its first steps.
-const STEPS_BEFORE_A_LIMIT: Stamp = 200;
+const STEPS_BEFORE_A_LIMIT: Stamp = Stamp::new(200);
 
 struct Teller<'a> {
     execution: &'a Execution,
     trace: Trace,
     /// What is still to be told, by the time at which it happened: points, and output.
-    points: HashMap<(u32, u32), Vec<Result<Point, &'a str>>>,
+    points: HashMap<When, Vec<Result<Point, &'a str>>>,
     told: Vec<(Point, StepId)>,
-    /// The turns that proved a livelock say nothing that its report does not.
-    spins_shown: bool,
+    /// For each thread, how many of its events are told. Later turns of a livelock say nothing new.
+    lengths: Vec<u32>,
     step_of: Vec<Option<StepId>>,
     /// For each thread and number of its events seen, one more than its last step.
     seen: Vec<Vec<StepId>>,
@@ -26,87 +26,82 @@ struct Teller<'a> {
     latest: Vec<Stamp>,
 }
 
-impl Failure {
-    /// What the threads did that makes up the failure.
-    pub fn points(&self) -> Vec<Point> {
-        match self {
-            Self::Panic(point, _) => vec![*point],
-            Self::Race(points) => points.to_vec(),
-            Self::UseAfterFree { used, freed, created } => {
-                created.iter().chain(freed).chain([used]).copied().collect()
-            }
-            Self::Deadlock(stuck) | Self::Livelock { stuck, .. } => stuck.clone(),
-            _ => Vec::new(),
-        }
-    }
-}
-
-impl Execution {
-    pub fn describe(&self, failure: &Failure) -> (Fault, Trace) {
-        let mut teller = Teller::new(self, failure);
-        let shown =
-            if matches!(failure, Failure::Limit { .. }) { STEPS_BEFORE_A_LIMIT } else { NONE };
-        teller.tell_points(When { thread: 0, time: 0 }, NONE);
-        for stamp in (0..self.graph.len().min(shown)).filter(|&stamp| self.has_run(stamp)) {
+pub fn describe(execution: &Execution, failure: &Failure) -> (Fault, Trace) {
+    let (graph, scheduler) = (&execution.graph, &execution.scheduler);
+    let mut teller = Teller::new(execution, failure);
+    let shown = match failure {
+        Failure::Limit { .. } => STEPS_BEFORE_A_LIMIT,
+        Failure::Unmodelled { .. } => Stamp::FIRST,
+        _ => Stamp::NONE,
+    };
+    teller.tell_points(When::START, Stamp::NONE);
+    for stamp in Stamp::FIRST.until(graph.len().min(shown)) {
+        let event = &graph[stamp];
+        if scheduler.has_run(graph, stamp) && event.index < teller.lengths[event.thread.index()] {
             teller.tell_event(stamp);
         }
-        for point in failure.points().into_iter().filter(|point| matches!(point.act, Act::Stuck(_)))
-        {
-            teller.tell_point(point, self.threads[point.when.thread as usize].last);
-        }
-        (teller.fault(failure), teller.trace)
     }
+    for point in failure.points().into_iter().filter(|point| matches!(point.act, Act::Stuck(_))) {
+        teller.tell_point(point, scheduler.position_of(point.when.thread).last);
+    }
+    (teller.fault(failure), teller.trace)
 }
 
 impl<'a> Teller<'a> {
     fn new(execution: &'a Execution, failure: &Failure) -> Self {
-        let (graph, ledger) = (&execution.graph, &execution.ledger);
+        let graph = &execution.graph;
         let at_fault = failure.points();
         let mut points: HashMap<_, Vec<_>> = HashMap::new();
-        let mut add =
-            |when: When, item| points.entry((when.thread, when.time)).or_default().push(item);
+        let mut add = |when: When, item| points.entry(when).or_default().push(item);
         let is_told_apart = |point: &&Point| matches!(point.act, Act::Event | Act::Stuck(_));
         let (creations, rest): (Vec<&Point>, _) = at_fault
             .iter()
             .filter(|point| !is_told_apart(point))
             .partition(|point| point.act == Act::Create);
         creations.into_iter().for_each(|point| add(point.when, Ok(*point)));
-        let mut output = ledger.output.iter().peekable();
-        for (index, point) in ledger.points.iter().enumerate() {
-            while let Some((when, _, text)) = output.next_if(|entry| entry.1 <= index) {
-                add(*when, Err(text.as_str()));
+        for entry in execution.output.entries() {
+            match entry {
+                Entry::Access(point) => add(point.when, Ok(*point)),
+                Entry::Text(when, text) => add(*when, Err(text.as_str())),
             }
-            add(point.when, Ok(*point));
         }
-        output.for_each(|(when, _, text)| add(*when, Err(text.as_str())));
         for (index, point) in rest.iter().enumerate() {
             let repeated = rest[..index].iter().any(|other| other.is(point));
-            if repeated || !ledger.points.iter().any(|other| other.is(point)) {
+            if repeated || !execution.output.accesses().any(|other| other.is(point)) {
                 add(point.when, Ok(**point));
             }
         }
 
-        let threads =
-            graph.threads.iter().zip(&execution.threads).map(|(slot, thread)| ThreadInfo {
-                name: thread.extras.name.clone(),
-                spawned_at: graph.events.get(slot.spawn as usize).map(|spawn| spawn.site),
-            });
+        let name = |(name, index): (&str, Option<usize>)| {
+            index.map_or(name.to_owned(), |index| format!("{name}[{index}]"))
+        };
+        let threads = graph.thread_ids().map(|thread| ThreadInfo {
+            name: execution.scheduler.name(thread).map(name),
+            spawned_at: graph.get(graph[thread].spawn).map(|spawn| spawn.site),
+        });
+        let mut lengths = vec![u32::MAX; graph.threads.len()];
+        if let Failure::Livelock { spinners, .. } = failure {
+            for last in spinners.iter().filter_map(|spinner| graph.get(*spinner.turn.last()?)) {
+                lengths[last.thread.index()] = last.index + 1 + u32::from(last.is(Flags::WROTE));
+            }
+        }
         Self {
             execution,
             trace: Trace { threads: threads.collect(), ..Trace::default() },
             points,
             told: Vec::new(),
-            spins_shown: !matches!(failure, Failure::Livelock { .. }),
+            lengths,
             step_of: vec![None; graph.events.len()],
             seen: vec![vec![0]; graph.threads.len()],
             last_step: vec![0; graph.threads.len()],
-            latest: vec![NONE; graph.locations.len()],
+            latest: vec![Stamp::NONE; graph.locations.len()],
         }
     }
 
     fn after(&self, thread: usize, clock: Clock) -> Vec<StepId> {
         let seen = |slot: usize| {
-            self.seen[slot].get(self.execution.graph.clocks.get(clock, slot) as usize)
+            let events = self.execution.graph.clocks.get(clock, ThreadId::new(slot));
+            self.seen[slot].get(events as usize).or(self.seen[slot].last())
         };
         let step =
             |slot| seen(slot).filter(|_| slot != thread).copied().unwrap_or(self.last_step[slot]);
@@ -133,7 +128,7 @@ impl<'a> Teller<'a> {
     }
 
     fn tell_points(&mut self, when: When, last: Stamp) {
-        for item in self.points.remove(&(when.thread, when.time)).unwrap_or_default() {
+        for item in self.points.remove(&when).unwrap_or_default() {
             match item {
                 Ok(point) => self.tell_point(point, last),
                 Err(text) => self.trace.output.push((self.trace.steps.len(), text.to_owned())),
@@ -142,7 +137,7 @@ impl<'a> Teller<'a> {
     }
 
     fn tell_point(&mut self, point: Point, last: Stamp) {
-        let thread = point.when.thread as usize;
+        let thread = point.when.thread.index();
         let action = match point.act {
             Act::Read | Act::Write => Action::Plain { write: point.act == Act::Write },
             Act::Drop => Action::Drop,
@@ -151,97 +146,84 @@ impl<'a> Teller<'a> {
             Act::Event | Act::Attempt => {
                 Action::Access { read: None, wrote: None, spurious: false }
             }
-            Act::Stuck(joining) => Action::Stuck { joining: joining.map(usize::from) },
+            Act::Stuck(joining) => {
+                Action::Stuck { joining: joining.is_some().then_some(joining.index()) }
+            }
         };
         let step = self.push(Step {
             thread,
-            site: point.site,
+            site: self.execution.output.site_of(&point),
             operation: point.operation,
-            object: (point.object != NONE).then_some(point.object as usize),
+            object: point.object.is_some().then_some(point.object.index()),
             order: None,
             action,
             synchronizes_with: Vec::new(),
-            after: self.after(thread, self.execution.graph.clock_after(thread, last)),
+            after: self
+                .after(thread, self.execution.graph.clock_after(ThreadId::new(thread), last)),
         });
         self.told.push((point, step));
     }
 
     fn tell_event(&mut self, stamp: Stamp) {
         let graph = &self.execution.graph;
-        let (event, thread) = (&graph[stamp], graph[stamp].thread());
+        let (event, thread) = (&graph[stamp], graph[stamp].thread.index());
         if event.kind == Kind::Start {
-            self.tell_points(When { thread: thread as u32, time: 0 }, NONE);
+            self.tell_points(When { thread: event.thread, time: 0 }, Stamp::NONE);
         }
-        self.step_of[stamp as usize] = match self.action(event) {
-            Some(action) => Some(
-                self.push(Step {
-                    thread,
-                    site: Some(event.site),
-                    operation: event.operation,
-                    object: self
-                        .execution
-                        .objects
-                        .owners
-                        .get(event.location as usize)
-                        .map(|&object| object as usize),
-                    order: (event.is_access() || event.kind == Kind::Fence).then(|| event.order()),
-                    action,
-                    synchronizes_with: Vec::new(),
-                    after: self.after(thread, event.clock),
-                }),
-            ),
-            None if event.kind == Kind::Commit => self.step_of[event.previous as usize],
+        self.step_of[stamp.index()] = match self.action(event) {
+            Some(action) => Some(self.push(Step {
+                thread,
+                site: Some(event.site),
+                operation: event.operation,
+                object: self.execution.memory.owner(event.location).map(|it| it.index()),
+                order: (event.is_access() || event.kind == Kind::Fence).then(|| event.order()),
+                action,
+                synchronizes_with: Vec::new(),
+                after: self.after(thread, event.clock),
+            })),
+            None if event.kind == Kind::Commit => self.step_of[event.previous.index()],
             None => None,
         };
         if event.kind.writes()
-            && event.position > graph.position(self.latest[event.location as usize])
+            && event.position > graph.position(self.latest[event.location.index()])
         {
-            self.latest[event.location as usize] = stamp;
+            self.latest[event.location.index()] = stamp;
         }
         self.seen[thread].push(self.last_step[thread]);
-        self.tell_points(When { thread: thread as u32, time: event.index + 1 }, stamp);
+        self.tell_points(When { thread: event.thread, time: event.index + 1 }, stamp);
     }
 
     fn action(&self, event: &Event) -> Option<Action> {
-        let step = |stamp: Stamp| self.step_of.get(stamp as usize).copied().flatten();
-        let [first, second] = event.operands;
-        let goes_on = || {
-            self.execution
-                .graph
-                .walk(event.next, |later| later.next)
-                .any(|(_, later)| later.kind != Kind::Spin)
-        };
+        let step = |stamp: Stamp| self.step_of.get(stamp.index()).copied().flatten();
+        let first = event.operands[0];
         Some(match event.kind {
             Kind::Load | Kind::Update | Kind::Store if event.is_access() => {
-                let (read, wrote) = values(&self.execution.graph, event);
-                let missed = step(self.latest[event.location as usize])
+                let (read, wrote) = self.execution.graph.values(event);
+                let missed = step(self.latest[event.location.index()])
                     .filter(|&newest| Some(newest) != step(event.source));
                 let read = read.map(|value| Read { value, from: step(event.source), missed });
                 Action::Access { read, wrote, spurious: event.is(Flags::SPURIOUS) }
             }
-            Kind::Leave => Action::Leave { last: event.is(Flags::LAST) },
+            Kind::Decrement => Action::Decrement { last: event.is(Flags::LAST) },
             Kind::Fence => Action::Fence,
-            Kind::Spawn => Action::Spawn { thread: event.source as usize },
-            Kind::Join => Action::Join { thread: event.source as usize },
+            Kind::Spawn => Action::Spawn { thread: event.peer.index() },
+            Kind::Join => Action::Join { thread: event.peer.index() },
             Kind::Sync => Action::Sync,
             Kind::Choose => Action::Choose { value: first },
-            Kind::Glitch if first != 0 => Action::Spurious,
-            Kind::Spin if first != 0 && (self.spins_shown || goes_on()) => {
-                Action::Spin { turns: first.div_ceil(second.max(1)) }
-            }
-            Kind::Yield => Action::Spin { turns: 1 },
+            Kind::Spurious if first != 0 => Action::Spurious,
+            Kind::Yield => Action::Yield,
             _ => return None,
         })
     }
 
     /// The step of a point. One that is told twice, as a second drop is, has `nth` 1.
     fn step(&mut self, point: &Point, nth: usize) -> StepId {
-        let (graph, thread) = (&self.execution.graph, point.when.thread as usize);
+        let (graph, thread) = (&self.execution.graph, point.when.thread.index());
         let found = if point.act == Act::Event {
             let event = graph
                 .history(graph.threads[thread].last)
                 .find(|(_, event)| event.index == point.when.time);
-            event.and_then(|(stamp, _)| self.step_of[stamp as usize])
+            event.and_then(|(stamp, _)| self.step_of[stamp.index()])
         } else {
             self.told
                 .iter()
@@ -251,7 +233,7 @@ impl<'a> Teller<'a> {
                 .map(|&(_, step)| step)
         };
         found.unwrap_or_else(|| {
-            self.tell_point(*point, NONE);
+            self.tell_point(*point, Stamp::NONE);
             self.trace.steps.len() - 1
         })
     }
@@ -270,21 +252,21 @@ impl<'a> Teller<'a> {
             Failure::Deadlock(stuck) => {
                 Fault::Deadlock { stuck: stuck.iter().map(|point| self.step(point, 0)).collect() }
             }
-            Failure::Livelock { turns, stuck } => Fault::Livelock {
-                turns: turns
-                    .iter()
-                    .map(|turn| {
-                        turn.iter().filter_map(|&stamp| self.step_of[stamp as usize]).collect()
-                    })
-                    .collect(),
-                stuck: stuck.iter().map(|point| self.step(point, 0)).collect(),
-            },
+            Failure::Livelock { spinners, stuck, watched_for } => {
+                let steps = |turn: &[Stamp]| {
+                    turn.iter().filter_map(|stamp| self.step_of[stamp.index()]).collect()
+                };
+                let turns = spinners.iter().map(|spinner| steps(&spinner.turn)).collect();
+                let stuck = stuck.iter().map(|point| self.step(point, 0)).collect();
+                Fault::Livelock { turns, stuck, watched_for }
+            }
             Failure::Leak(objects) => Fault::Leak { objects },
             Failure::NotLinearizable(history) => Fault::NotLinearizable { history },
             Failure::Diverged { thread, before, now } => {
-                Fault::Nondeterminism { thread, before, now }
+                Fault::Nondeterminism { thread: thread.index(), before, now }
             }
             Failure::Limit { message, sites } => Fault::Limit { message, sites },
+            Failure::Unmodelled { message, sites } => Fault::Unmodelled { message, sites },
         }
     }
 }

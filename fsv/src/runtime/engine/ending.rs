@@ -1,10 +1,9 @@
 //! How a run ends.
 
-use super::{Execution, Lesson};
-use crate::graph::operation::{Operation, Role, Site};
-use crate::graph::{Kind, NONE, Request, Stamp};
+use super::options::Restart;
+use crate::graph::operation::{Operation, Role};
+use crate::graph::{Site, Stamp, ThreadId, index_type};
 use crate::runtime::Op;
-use crate::runtime::memory::When;
 
 pub enum Ending {
     /// Every thread has ended, with the search in charge throughout.
@@ -12,11 +11,56 @@ pub enum Ending {
     /// The run is no new execution.
     Redundant,
     Failed(Box<Failure>),
-    Learned(Lesson),
-    /// The model uses fsv in a way that cannot work.
-    Misuse(String),
+    Restart(Restart),
     /// The model did not do what a script expected.
     Unfit,
+}
+
+/// The run is over, and the thread that finds so must not go on.
+pub struct Ended(pub Box<Ending>);
+
+pub type Step<T = ()> = Result<T, Ended>;
+
+impl From<Ending> for Ended {
+    #[cold]
+    fn from(ending: Ending) -> Self {
+        Self(Box::new(ending))
+    }
+}
+
+impl From<Failure> for Ended {
+    #[cold]
+    fn from(failure: Failure) -> Self {
+        Ending::Failed(Box::new(failure)).into()
+    }
+}
+
+impl From<Restart> for Ended {
+    #[cold]
+    fn from(reason: Restart) -> Self {
+        Ending::Restart(reason).into()
+    }
+}
+
+index_type! {
+    /// An atomic, lock or cell of one run, in the order in which they were first used.
+    pub struct ObjectId(u32);
+}
+
+index_type! {
+    /// A backtrace that a run has kept.
+    pub struct BacktraceId(u32);
+}
+
+/// A thread, and how many events it had made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct When {
+    pub thread: ThreadId,
+    pub time: u32,
+}
+
+impl When {
+    pub const START: Self = Self { thread: ThreadId::MAIN, time: 0 };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,34 +74,38 @@ pub enum Act {
     Event,
     /// An operation that never became an event.
     Attempt,
-    /// As `Attempt`, and it waits for ever: for a thread to end, or else for its object.
-    Stuck(Option<u16>),
+    /// As `Attempt`, and it waits for ever: for this thread to end, or else for its object.
+    Stuck(ThreadId),
 }
 
 /// Something that a thread did after a number of its events.
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub when: When,
-    /// For the end of an access that lasts, the time at which it began.
-    pub began: u32,
     pub site: Option<Site>,
     pub operation: Op,
     pub act: Act,
-    pub object: u32,
+    pub object: ObjectId,
+    /// Where a drop was made, since Rust tells no destructor its caller.
+    pub backtrace: BacktraceId,
 }
 
 impl Point {
-    pub(super) fn unplaced(when: When, act: Act, object: u32) -> Self {
+    #[inline]
+    pub fn new(when: When, act: Act, operation: Op, site: Option<Site>, object: ObjectId) -> Self {
+        Self { when, site, operation, act, object, backtrace: BacktraceId::NONE }
+    }
+
+    #[inline]
+    pub fn creation(when: When, object: ObjectId) -> Self {
         const CREATE: Op = &Operation::new("object", "new", Role::Primitive);
+        Self::new(when, Act::Create, CREATE, None, object)
+    }
+
+    #[inline]
+    pub fn drop(when: When, object: ObjectId, backtrace: BacktraceId) -> Self {
         const DROP: Op = &Operation::new("object", "drop", Role::Primitive);
-        Self {
-            when,
-            began: when.time,
-            site: None,
-            operation: if act == Act::Create { CREATE } else { DROP },
-            act,
-            object,
-        }
+        Self { backtrace, ..Self::new(when, Act::Drop, DROP, None, object) }
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -66,82 +114,66 @@ impl Point {
     }
 }
 
+/// A thread that goes round a loop for ever.
+#[derive(Clone, Debug)]
+pub struct Spinner {
+    /// The operations of an early turn, oldest first. Its later events only repeat them.
+    pub turn: Vec<Stamp>,
+}
+
 #[derive(Clone, Debug)]
 pub enum Failure {
     Panic(Point, String),
     Race([Point; 2]),
-    UseAfterFree { used: Point, freed: Option<Point>, created: Option<Point> },
+    UseAfterFree {
+        used: Point,
+        freed: Option<Point>,
+        created: Option<Point>,
+    },
     Deadlock(Vec<Point>),
-    Livelock { turns: Vec<Vec<Stamp>>, stuck: Vec<Point> },
+    /// `watched_for` is `None` if the loops are proved endless, or else the events that they made.
+    Livelock {
+        spinners: Vec<Spinner>,
+        stuck: Vec<Point>,
+        watched_for: Option<usize>,
+    },
     Leak(Vec<(&'static str, Site)>),
     NotLinearizable(String),
-    Diverged { thread: usize, before: Option<(Site, Op)>, now: Option<(Site, Op)> },
-    Limit { message: String, sites: Vec<Site> },
+    Diverged {
+        thread: ThreadId,
+        before: Option<(Site, Op)>,
+        now: Option<(Site, Op)>,
+    },
+    Limit {
+        message: String,
+        sites: Vec<Site>,
+    },
+    Unmodelled {
+        message: String,
+        sites: Vec<Site>,
+    },
 }
 
-/// What a search left out although it ran to its end.
-#[derive(Clone, Default)]
-pub struct Remarks {
-    /// A loop that writes, and was cut short once it repeated itself.
-    pub cut_loop: Option<Site>,
-    pub unexplored: bool,
-    /// Whether one thread dropped the last of a `std::sync::Arc` that others had shared.
-    pub shared_std_arc: bool,
-}
-
-impl Execution {
-    #[cold]
-    pub(super) fn end<T>(&mut self, ending: Ending) -> Option<T> {
-        // What happens while a dropped execution unwinds means nothing.
-        let ending = if self.discarding { Ending::Redundant } else { ending };
-        self.ending.get_or_insert(ending);
-        self.unusual = true;
-        None
+impl Failure {
+    pub fn limit(message: String) -> Self {
+        Self::Limit { message, sites: Vec::new() }
     }
 
-    #[cold]
-    pub fn fail(&mut self, failure: Failure) -> Option<()> {
-        self.close_forward();
-        self.end(Ending::Failed(Box::new(failure)))
+    /// Whether one step makes it happen, whatever the other threads go on to do.
+    pub fn is_immediate(&self) -> bool {
+        matches!(self, Self::Panic(..) | Self::Race(_) | Self::UseAfterFree { .. })
     }
 
-    #[cold]
-    pub fn learn(&mut self, lesson: Lesson) -> Option<()> {
-        self.end(Ending::Learned(lesson))
-    }
-
-    #[cold]
-    pub fn exceed(&mut self, message: String) -> Option<()> {
-        self.fail(Failure::Limit { message, sites: Vec::new() })
-    }
-
-    /// As `exceed`, and blames the loop that `thread` is in.
-    #[cold]
-    pub(super) fn exceed_in_loop(&mut self, thread: usize, message: String) -> Option<()> {
-        let recent = self.graph.history(self.threads[thread].last).take(64);
-        let recent: Vec<_> = recent
-            .filter(|(_, event)| event.kind != Kind::Spin)
-            .map(|(_, event)| event.site)
-            .collect();
-        let mut sites = Vec::new();
-        for site in recent.iter().rev() {
-            if !sites.contains(site) && recent.iter().filter(|other| other == &site).count() > 1 {
-                sites.push(*site);
+    /// What the threads did that makes up the failure.
+    pub fn points(&self) -> Vec<Point> {
+        match self {
+            Self::Panic(point, _) => vec![*point],
+            Self::Race(points) => points.to_vec(),
+            Self::UseAfterFree { used, freed, created } => {
+                created.iter().chain(freed).chain([used]).copied().collect()
             }
+            Self::Deadlock(stuck) | Self::Livelock { stuck, .. } => stuck.clone(),
+            _ => Vec::new(),
         }
-        self.fail(Failure::Limit { message, sites })
-    }
-
-    /// `thread` makes `request`, or ends, where the graph has something else.
-    #[cold]
-    pub(super) fn diverge(&mut self, thread: usize, request: Option<&Request>) -> Option<()> {
-        let cursor = self.threads[thread].cursor;
-        let before =
-            (cursor != NONE).then(|| (self.graph[cursor].site, self.graph[cursor].operation));
-        self.fail(Failure::Diverged {
-            thread,
-            before,
-            now: request.map(|request| (request.site, request.operation)),
-        })
     }
 }

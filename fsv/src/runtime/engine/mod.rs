@@ -1,119 +1,176 @@
-//! The state of one run, and everything that changes it. Nothing here runs user code or switches
-//! threads. A method that returns `None` has ended the run.
+//! The state of one run. Nothing here runs user code or switches threads.
+//!
+//! Each concern has an owner, whose fields are private. [`Execution`] holds one of each, and begins
+//! and ends runs. `step` and `next` are the two procedures that involve several: carrying out an
+//! operation, and choosing a thread.
 
-mod blocks;
+mod conditions;
 mod describe;
+pub mod discard;
 mod ending;
-mod forward;
-mod held;
-mod hidden;
-mod ledger;
-mod mirror;
-mod objects;
+mod leaks;
+mod locals;
+mod loops;
+pub mod memory;
+mod next;
 mod options;
-mod races;
-mod schedule;
-mod spin;
-mod step;
+mod output;
+mod per_thread;
+mod remarks;
+mod scheduler;
+pub mod step;
 mod strategy;
-mod thread;
-mod turn;
+mod time;
 mod unwinding;
+mod uses;
+mod view;
 
-pub use ending::{Act, Ending, Failure, Point, Remarks};
-pub use ledger::Condition;
-pub use objects::Span;
-pub use options::{EndlessLoops, Knowledge, Lesson, Options, Reorder, key_of};
-pub use step::MAX_THREADS;
-pub use step::Reply;
-pub use strategy::{Extension, OnSpin, Strategy, Threads};
-pub use thread::{Body, Hook};
+pub use conditions::Condition;
+pub use describe::describe;
+pub use ending::{Act, Ended, Ending, Failure, ObjectId, Point, Step, When};
+pub use loops::laps_after_jumps;
+pub use options::{Jumping, Knowledge, Options, Reorder, Restart, key_of};
+pub use remarks::{Remarks, note};
+pub use scheduler::{Body, Hook, Phase, Scheduler, Task};
+pub use step::{MAX_THREADS, Reply};
+pub use strategy::{Extension, Strategy};
+pub use uses::Use;
+pub use view::Present;
 
-use super::memory::{Heap, Identity, When};
-use crate::graph::{Graph, Stamp};
+use super::beacon::Beacon;
+use crate::graph::{Graph, Kind, MAX_PERIOD, Request, Site, Stamp, ThreadId};
+use memory::{Identity, Memory};
+use scheduler::State;
+use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use thread::{State, Thread};
+use std::time::Duration;
+
+/// Runs take serial numbers in batches, so that workers do not contend for the counter.
+const SERIAL_BATCH: u64 = 1 << 12;
+/// The weight of a yield, where a spin hint has 1.
+const YIELD_WEIGHT: u32 = 1 << 10;
+/// Hints in a row, by weight, that show a loop to wait on something that fsv cannot see.
+const HIDDEN_SPIN: u32 = 1 << 22;
+
+/// These two borrow only the fields that they need, so that the others can be changed meanwhile.
+macro_rules! present {
+    ($run:ident) => {
+        $crate::runtime::engine::Present { graph: &$run.graph, scheduler: &$run.scheduler }
+    };
+}
+macro_rules! scene {
+    ($run:ident) => {
+        $crate::runtime::engine::loops::Scene {
+            graph: &$run.graph,
+            scheduler: &$run.scheduler,
+            memory: &$run.memory,
+            time: &$run.time,
+            options: &$run.options,
+        }
+    };
+}
+pub(super) use present;
+use scene;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exploring {
+    On,
+    Off,
+    /// Off for the rest of this execution.
+    Never,
+}
+
+/// A thread that was about to go on from a graph of this length, and needs to be run again.
+#[derive(Clone, Copy)]
+pub struct Rerun {
+    pub len: Stamp,
+    thread: ThreadId,
+}
 
 pub struct Execution {
     pub graph: Graph,
     pub options: Options,
-    /// What the runs so far have left out.
+    pub scheduler: Scheduler,
+    pub memory: Memory,
+    pub loops: loops::Loops,
+    pub unwinding: unwinding::Unwinding,
+    pub time: time::Time,
+    pub leaks: leaks::Leaks,
+    pub locals: locals::Locals,
+    pub conditions: conditions::Conditions,
+    pub output: output::Output,
+    /// What the runs so far have noticed.
     pub remarks: Remarks,
     /// Events in the runs so far: a measure of work that does not depend on the machine.
-    pub work: u64,
-    /// The thread that runs.
-    pub current: usize,
-    pub values: Vec<(usize, *mut ())>,
-    pub moments: u64,
-    threads: Vec<Thread>,
-    unfinished: usize,
-    strategy: Option<NonNull<dyn Strategy>>,
-    in_order: bool,
-    scripted: bool,
-    /// How many of the graph's events have run.
-    replayed: Stamp,
-    /// The search has no more use for this run, which only goes on so that its threads end.
-    draining: bool,
-    /// An assumption failed, so the threads are being unwound.
-    discarding: bool,
-    /// Whether an event needs more than the usual checks.
-    unusual: bool,
-    /// Whether some waiting thread's object has no location yet.
-    unresolved: bool,
-    unexplored: bool,
-    never_explore: bool,
-    ending: Option<Ending>,
-    final_hooks: Vec<Hook>,
+    work: u64,
     /// The identity of this run's first object.
     first_id: u64,
-    /// Marks the events that have run. It is never 0.
-    run: u32,
-    heap: Heap,
-    objects: objects::Objects,
-    mirrors: Vec<mirror::Mirror>,
-    loops: spin::Loops,
-    arcs: hidden::Arcs,
-    ledger: ledger::Ledger,
+    strategy: Option<NonNull<dyn Strategy>>,
+    is_scripted: bool,
+    exploring: Exploring,
+    ending: Option<Ending>,
+    /// The thread that moves first in this run, if it is a rerun, and the rerun that it asks for.
+    first_mover: Option<ThreadId>,
+    rerun: Option<Rerun>,
+    beacon: Arc<Beacon>,
 }
 
-/// Runs take serial numbers in batches, so that workers do not contend for the counter.
-const SERIAL_BATCH: u64 = 1 << 8;
-
 impl Execution {
-    pub fn new(options: Options) -> Self {
-        Self {
+    pub fn new(options: Options, beacon: Arc<Beacon>) -> Self {
+        let knowledge = &options.knowledge;
+        let mut execution = Self {
             graph: Graph::new(options.sequential),
-            options,
+            scheduler: Scheduler::new(knowledge.hidden_spin.is_some()),
+            memory: Memory::new(knowledge.watch_arcs),
+            loops: loops::Loops::new(knowledge.watch_loops),
+            unwinding: Default::default(),
+            time: Default::default(),
+            leaks: Default::default(),
+            locals: Default::default(),
+            conditions: Default::default(),
+            output: output::Output::new(options.record, options.locate_drops),
             remarks: Remarks::default(),
+            options,
             work: 0,
-            current: 0,
-            values: Vec::new(),
-            moments: 0,
-            threads: Vec::new(),
-            unfinished: 0,
-            strategy: None,
-            in_order: false,
-            scripted: false,
-            replayed: 0,
-            draining: false,
-            discarding: false,
-            unusual: false,
-            unresolved: false,
-            unexplored: false,
-            never_explore: false,
-            ending: None,
-            final_hooks: Vec::new(),
             first_id: (SERIAL_BATCH - 1) << Identity::INDEX_BITS,
-            run: 0,
-            heap: Heap::new(),
-            objects: objects::Objects::default(),
-            mirrors: Vec::new(),
-            loops: spin::Loops::default(),
-            arcs: hidden::Arcs::default(),
-            ledger: ledger::Ledger::default(),
-        }
+            strategy: None,
+            is_scripted: false,
+            exploring: Exploring::On,
+            ending: None,
+            first_mover: None,
+            rerun: None,
+            beacon,
+        };
+        execution.loops.move_here();
+        execution
+    }
+
+    /// The runs are on the OS thread with this beacon from now on.
+    pub fn move_here(&mut self, beacon: Arc<Beacon>) {
+        self.beacon = beacon;
+        self.loops.move_here();
+    }
+
+    pub fn beacon(&self) -> &Arc<Beacon> {
+        &self.beacon
+    }
+
+    fn beat(&self) {
+        self.beacon.beat();
+    }
+
+    #[inline]
+    pub fn work(&self) -> u64 {
+        self.work
+    }
+
+    /// Tells this run from every other of the process.
+    #[inline]
+    pub fn first_id(&self) -> u64 {
+        self.first_id
     }
 
     /// # Safety
@@ -125,124 +182,297 @@ impl Execution {
         if (self.first_id >> Identity::INDEX_BITS).is_multiple_of(SERIAL_BATCH) {
             self.first_id = SERIALS.fetch_add(SERIAL_BATCH, Relaxed) << Identity::INDEX_BITS;
         }
-        self.run = (self.first_id >> Identity::INDEX_BITS) as u32 | 1 << 31;
-        (self.in_order, self.scripted) = (strategy.in_order(), strategy.is_scripted());
+        self.first_mover = self.rerun.take().map(|rerun| {
+            self.graph.cut(rerun.len);
+            rerun.thread
+        });
+        let in_order = strategy.in_order();
+        self.is_scripted = strategy.is_scripted();
         // SAFETY: only lifetimes change, which the caller vouches for.
         let model = unsafe {
-            self.strategy = Some(std::mem::transmute::<
-                NonNull<dyn Strategy + '_>,
-                NonNull<dyn Strategy>,
-            >(strategy.into()));
+            type Anywhere<'a> = NonNull<dyn Strategy + 'a>;
+            self.strategy =
+                Some(std::mem::transmute::<Anywhere<'_>, Anywhere<'static>>(strategy.into()));
             std::mem::transmute::<*const (dyn Fn() + Sync + '_), *const (dyn Fn() + Sync)>(model)
         };
-        (self.replayed, self.current, self.unfinished) = (0, 0, 0);
-        (self.draining, self.discarding, self.unresolved) = (false, false, false);
-        (self.unexplored, self.never_explore) = (self.options.start_unexplored, false);
-        self.unusual = self.options.knowledge.watch_arcs || !self.options.pauses.is_empty();
-        self.values.clear();
-        self.mirrors.clear();
-        self.objects.reset(self.graph.locations.len());
-        self.arcs.reset();
-        self.ledger.reset();
-        self.admit_threads();
-        self.threads.iter_mut().for_each(Thread::vacate);
-        self.prepare_thread(0, Body::Model(model));
+        self.exploring = if self.options.start_unexplored { Exploring::Off } else { Exploring::On };
+        let serial = (self.first_id >> Identity::INDEX_BITS) as u32;
+        self.scheduler.begin_run(&self.graph, serial, in_order, Body::Model(model));
+        self.memory.begin_run(self.first_id, self.graph.locations.len());
+        self.loops.begin_run();
+        self.unwinding.reset();
+        self.time.reset();
+        self.leaks.reset(self.first_id);
+        self.locals.reset();
+        self.output.reset();
+        self.beacon.begin_run(self.first_id, self.memory.heap().id());
+    }
+
+    /// `None` if the same graph needs another run.
+    #[inline]
+    pub fn end_run(&mut self) -> Option<Ending> {
+        let phase = self.scheduler.phase();
+        let survives = self.ending.is_none() && phase != Phase::Discarding;
+        if survives && let Err(ended) = self.leaks.check(present!(self), &self.memory) {
+            self.end(ended);
+        }
+        if matches!(self.ending, None | Some(Ending::Redundant))
+            && let Err(Ended(ending)) =
+                self.loops.end_run(&self.graph, &self.options, &mut self.remarks)
+        {
+            self.ending = Some(*ending);
+        }
+        // Whatever else went wrong may be the intruder's doing.
+        if let Some(intrusion) = self.beacon.end_run() {
+            self.ending = Some(Ending::Failed(Box::new(intrusion)));
+        }
+        self.conditions.end_run(survives);
+        self.remarks.survived |= survives;
+        self.remarks.shared |= self.memory.is_shared() | self.leaks.is_shared();
+        self.remarks.shared_std_arc |= self.memory.std_arcs().have_ordered();
+        self.memory.end_run();
+        self.work += self.scheduler.replayed().index() as u64 + 8;
+        self.strategy = None;
+        match self.ending.take() {
+            None | Some(Ending::Redundant) if self.rerun.is_some() => None,
+            None if phase == Phase::Directed => Some(Ending::Complete),
+            ending => {
+                self.rerun = None;
+                Some(ending.unwrap_or(Ending::Redundant))
+            }
+        }
+    }
+
+    /// Only the first ending counts.
+    #[cold]
+    pub fn end(&mut self, Ended(ending): Ended) {
+        // What happens while a dropped execution unwinds means nothing, unless fsv lost track of it.
+        let counts = self.scheduler.phase() != Phase::Discarding
+            || matches!(&*ending, Ending::Failed(it) if matches!(**it, Failure::Unmodelled { .. }));
+        self.ending.get_or_insert(if counts { *ending } else { Ending::Redundant });
+    }
+
+    /// Chooses the thread to resume. `None` means that the run is over.
+    #[inline]
+    pub fn next_thread(&mut self) -> Option<ThreadId> {
+        if self.ending.is_some() {
+            return None;
+        }
+        let next = next::thread(self).unwrap_or_else(|ended| {
+            self.end(ended);
+            None
+        });
+        next.inspect(|&thread| self.scheduler.switch_to(thread))
     }
 
     #[inline]
-    pub fn end_run(&mut self) -> Ending {
-        if self.ending.is_none() && !self.discarding {
-            self.settle_ledger();
+    pub fn end_thread(&mut self) {
+        let thread = self.scheduler.current();
+        self.unwinding.end_thread(thread);
+        let left = self.loops.leave_loop(&scene!(self));
+        if !self.scheduler.finish() {
+            self.end(self.divergence(thread, None).into());
+        } else if let Err(ended) = left {
+            self.end(ended);
         }
-        if self.ending.is_some() || self.unfinished > 0 {
-            self.final_hooks.drain(..).for_each(std::mem::forget);
+    }
+
+    /// Whether threads enter fsv through `enter` and `leave`.
+    #[inline(always)]
+    pub fn is_watched(&self) -> bool {
+        self.loops.is_watching() | self.memory.needs_scans()
+    }
+
+    /// The running thread has entered fsv, with this part of its stack in use.
+    #[inline]
+    pub fn enter(&mut self, stack: Range<usize>) -> Step {
+        if self.loops.is_watching() {
+            self.loops.enter(self.scheduler.current(), stack);
         }
-        self.work += u64::from(self.replayed) + 8;
-        self.strategy = None;
-        self.heap.reset();
-        self.ending.take().unwrap_or(if self.draining {
-            Ending::Redundant
+        if self.memory.needs_scans() {
+            self.memory.scan(present!(self), &mut self.output)
         } else {
-            Ending::Complete
+            Ok(())
+        }
+    }
+
+    #[inline]
+    pub fn leave(&mut self) {
+        if self.memory.needs_scans() {
+            self.memory.skip_changes(self.scheduler.current());
+        }
+    }
+
+    pub fn before_suspension(&mut self) {
+        if self.loops.is_watching() {
+            self.loops.switch(&scene!(self), false);
+        }
+    }
+
+    pub fn after_suspension(&mut self) {
+        if self.loops.is_watching() {
+            self.loops.switch(&scene!(self), true);
+        }
+    }
+
+    #[inline]
+    fn is_scripted(&self) -> bool {
+        self.is_scripted
+    }
+
+    #[inline]
+    fn needs_all_laps(&self) -> bool {
+        let Options { pure_retries, knowledge, .. } = &self.options;
+        self.loops.is_watching()
+            | self.scheduler.in_order()
+            | self.remarks.read_clock
+            | (*pure_retries || !knowledge.long_loops.is_empty())
+    }
+
+    /// Whether the whole graph has run, and the running thread may add to it.
+    #[inline]
+    fn may_extend(&mut self) -> bool {
+        let thread = self.scheduler.current();
+        self.scheduler.replayed() == self.graph.len()
+            && (self.first_mover.is_none()
+                || self.first_mover.take_if(|first| *first == thread).is_some())
+    }
+
+    #[inline]
+    fn strategy(&mut self) -> (&mut dyn Strategy, &mut Graph, &Scheduler) {
+        // SAFETY: `begin_run` was promised that it is valid and ours.
+        let strategy = unsafe { self.strategy.expect("a run is under way").as_mut() };
+        (strategy, &mut self.graph, &self.scheduler)
+    }
+
+    #[inline]
+    fn ask(&mut self, request: &Request) -> Extension {
+        let (strategy, graph, scheduler) = self.strategy();
+        strategy.extend(graph, scheduler, scheduler.current(), request)
+    }
+
+    #[inline]
+    fn pick(&mut self) -> Option<ThreadId> {
+        if let Some(first) = self.first_mover.filter(|&it| self.scheduler.is_at_event(it)) {
+            return Some(first);
+        }
+        self.first_mover = None;
+        let (strategy, graph, scheduler) = self.strategy();
+        strategy.pick(graph, scheduler)
+    }
+
+    /// The search has no more use for this run.
+    fn drain(&mut self) -> Step {
+        self.scheduler.drain();
+        self.loops.begin_draining(&self.graph);
+        if self.options.pauses.is_empty() { Ok(()) } else { Err(Ending::Redundant.into()) }
+    }
+
+    fn drain_for_rerun(&mut self) -> Step {
+        self.rerun = Some(Rerun { len: self.graph.len(), thread: self.scheduler.current() });
+        self.drain()
+    }
+
+    /// Stops the running thread for good, if it has made all the events that it may.
+    #[inline]
+    pub fn pause_if_due(&mut self) -> bool {
+        let now = self.scheduler.now();
+        let due = self.options.pauses.get(now.thread.index()) == Some(&now.time);
+        if due {
+            self.scheduler.set_state(State::Paused);
+        }
+        due
+    }
+
+    /// `thread` makes `request`, or ends, where the graph has something else.
+    #[cold]
+    fn divergence(&self, thread: ThreadId, request: Option<&Request>) -> Failure {
+        let before = self.graph.get(self.scheduler.position_of(thread).cursor);
+        Failure::Diverged {
+            thread,
+            before: before.map(|event| (event.site, event.operation)),
+            now: request.map(|request| (request.site, request.operation)),
+        }
+    }
+
+    pub fn set_exploring(&mut self, mode: Exploring) {
+        if self.exploring != Exploring::Never {
+            self.exploring = mode;
+        }
+    }
+
+    /// Notes a spin hint or a yield. Returns whether it must be an event.
+    #[inline]
+    pub fn hint(&mut self, yields: bool, site: Site) -> Step<bool> {
+        let weight = if yields { YIELD_WEIGHT } else { 1 };
+        let total = self.scheduler.hint(weight, yields);
+        if total == weight {
+            self.loops.note(&self.scheduler, site, false);
+        }
+        match self.options.knowledge.hidden_spin {
+            Some(_) => Ok(total > YIELD_WEIGHT),
+            None if total > HIDDEN_SPIN => Err(Restart::HiddenSpin(site).into()),
+            None => Ok(false),
+        }
+    }
+
+    /// The time that the threads are known here to have spent.
+    pub fn read_clock(&mut self) -> Duration {
+        let (graph, position) = (&self.graph, self.scheduler.position());
+        self.remarks.read_clock = true;
+        if let Some((_, last)) = graph
+            .operations(position.last)
+            .take(MAX_PERIOD as usize)
+            .find(|(_, it)| it.kind.reads() || it.kind == Kind::Choose)
+            && let Some(before) = graph.previous_occurrence(last)
+            && self.time.was_read_between(last.thread, before.index, last.index)
+        {
+            note(&mut self.remarks.timed_loops, last.site);
+        }
+        self.time.read(self.scheduler.now(), |thread| {
+            let seen = |clock| graph.clocks.get(clock, thread);
+            seen(position.clock).max(seen(position.clock.prefix()))
         })
     }
 
-    pub fn exchange_memory(&mut self, other: &mut Self) {
-        std::mem::swap(&mut self.heap, &mut other.heap);
-        std::mem::swap(&mut self.threads, &mut other.threads);
+    pub fn allocate(&mut self, layout: Layout) -> Step<*mut u8> {
+        let now = self.scheduler.now();
+        let block = self.memory.allocate(layout, now).ok_or_else(|| Failure::Limit {
+            message: "one execution has allocated 4 GiB, and freed memory is not reused before it ends. Test with smaller data".into(),
+            sites: loops::livelock::recurring_sites(&self.graph, now.thread),
+        })?;
+        self.unwinding.note_allocation(now, block.addr())?;
+        Ok(block)
     }
 
+    /// Returns whether the block is this run's.
     #[inline]
-    fn admit_threads(&mut self) {
-        if self.threads.len() < self.graph.threads.len() {
-            self.threads.resize_with(self.graph.threads.len(), Thread::new);
-        }
-    }
-
-    #[inline]
-    pub fn thread(&self) -> &Thread {
-        &self.threads[self.current]
-    }
-
-    #[inline]
-    pub fn thread_mut(&mut self) -> &mut Thread {
-        &mut self.threads[self.current]
-    }
-
-    #[inline]
-    fn now(&self) -> When {
-        When { thread: self.current as u32, time: self.thread().time }
-    }
-
-    /// The strategy, and what it may look at.
-    #[inline]
-    fn consult(&mut self) -> (&mut dyn Strategy, &mut Graph, Threads<'_>) {
-        // SAFETY: `begin_run` was promised that it is valid and ours.
-        let strategy = unsafe { self.strategy.expect("a run is under way").as_mut() };
-        (strategy, &mut self.graph, Threads(&self.threads))
-    }
-
-    /// If the thread about to run has no stack yet, the size that it asked for.
-    #[inline]
-    pub fn wanted_stack(&self) -> Option<usize> {
-        (self.thread().state == State::Unstarted).then_some(self.thread().stack_size)
-    }
-
-    #[inline]
-    pub fn set_stack(&mut self, stack: Range<usize>) {
-        self.thread_mut().stack = stack;
-    }
-
-    /// Whether the last run left this thread's coroutine in the middle of user code.
-    pub fn is_abandoned(&self, slot: usize) -> bool {
-        !matches!(self.threads[slot].state, State::Absent | State::Unstarted | State::Finished)
+    pub fn free(&mut self, address: usize) -> Step<bool> {
+        self.unwinding.note_free(self.scheduler.current(), address);
+        self.memory.free(present!(self), &mut self.output, address)
     }
 
     /// For each thread, how many of its events the last run made, or `None` if it never started.
     pub fn progress(&self) -> Vec<Option<u32>> {
-        let threads = self.threads.iter().take(self.graph.threads.len());
-        threads
-            .map(|thread| {
-                (!matches!(thread.state, State::Absent | State::Unstarted)).then_some(thread.time)
-            })
-            .collect()
+        let started =
+            |&it: &ThreadId| !matches!(self.scheduler.state(it), State::Absent | State::Unstarted);
+        let time = |thread| self.scheduler.position_of(thread).time;
+        self.graph.thread_ids().map(|thread| Some(thread).filter(started).map(time)).collect()
     }
 
-    pub fn latest_event(&self) -> Stamp {
-        self.thread().last
-    }
-
-    pub fn depends_on(&self, stamp: Stamp) -> bool {
-        self.graph.covers(self.thread().clock + 1, &self.graph[stamp])
-    }
-
-    pub fn set_exploring(&mut self, off: bool, for_good: bool) {
-        self.never_explore |= for_good;
-        self.unexplored = off || self.never_explore;
-    }
-
-    #[inline]
-    fn has_run(&self, stamp: Stamp) -> bool {
-        self.graph.events.get(stamp as usize).is_none_or(|event| event.run == self.run)
+    /// Whether the last run made this plain access, or waits to make this event.
+    pub fn has_reached(&self, point: &Point) -> bool {
+        let (thread, time) = (point.when.thread, point.when.time);
+        let same = |other: &Point| {
+            (other.when, other.act, other.site) == (point.when, point.act, point.site)
+        };
+        match point.act {
+            Act::Attempt => {
+                self.scheduler.slots().any(|other| other == thread)
+                    && self.scheduler.position_of(thread).time == time
+                    && self.scheduler.pending(thread).is_some_and(|it| Some(it.site) == point.site)
+            }
+            _ => self.output.accesses().any(same),
+        }
     }
 }

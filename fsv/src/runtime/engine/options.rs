@@ -1,17 +1,14 @@
-//! What stays the same throughout a search.
+//! What stays the same throughout a search, and the reasons to start one again.
 
-use crate::graph::mix;
-use crate::graph::operation::{Operation, Site};
+use crate::graph::operation::Operation;
+use crate::graph::{Site, mix};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
 
 /// Sees each pair of orderings that the user wrote, for success and for failure, and returns the
 /// pair to use. A load, store or fence has the same in both; a relaxed fence does nothing.
 pub type Reorder =
     Arc<dyn Fn(Site, &'static Operation, [Ordering; 2]) -> [Ordering; 2] + Send + Sync>;
-
-/// The loops that have had their long probe, in any search of one model.
-pub type EndlessLoops = Arc<Mutex<Vec<u64>>>;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -19,57 +16,102 @@ pub struct Options {
     pub pure_retries: bool,
     pub max_events: usize,
     pub start_unexplored: bool,
+    /// Whether every thread that the model starts is expected to share an object.
+    pub expects_sharing: bool,
     pub reorder: Option<Reorder>,
-    /// Turns after which a loop that nothing can end any more is a livelock.
-    pub patience: u64,
-    /// Whether to keep names, plain accesses and output for a report.
+    /// How many turns of a long loop are explored.
+    pub turns: u32,
+    /// Whether to keep plain accesses and output for a report.
     pub record: bool,
-    /// Whether to print output at once.
+    /// Whether to keep a backtrace of each drop as well, which is slow.
+    pub locate_drops: bool,
+    /// Whether a person is replaying this run: output shows at once, and a debugger may stop it.
     pub echo: bool,
     /// For each thread, the number of events after which it does not go on.
     pub pauses: Vec<u32>,
     pub knowledge: Knowledge,
-    pub endless_loops: EndlessLoops,
 }
 
-/// The shortcuts that have turned out to be wrong for a model. Learning of one restarts the search.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// What searches have found out about a model.
+#[derive(Clone, Debug, Default)]
 pub struct Knowledge {
     /// Reductions that the model can observe, by [`key_of`] their names.
     pub precise: Vec<u16>,
-    /// Loops that do end, and after how many turns.
-    pub long_loops: Vec<(Site, u64)>,
-    /// Pairs of accesses that state hidden from fsv keeps apart.
-    pub excused: Vec<[Option<Site>; 2]>,
+    /// Some loop repeats itself, so threads' states are compared.
+    pub watch_loops: bool,
+    pub long_loops: Vec<LongLoop>,
+    /// Reads that have been proved to spin. Only `retries = pure` has a use for them.
+    pub spins: Vec<Site>,
+    /// A turn that `retries = pure` took to have failed had not, so no more are dropped.
+    pub impure: bool,
     pub watch_arcs: bool,
     /// The model depends on the exact interleaving, so each replay must repeat it.
     pub in_order: bool,
-    /// Some loop waits for state that is hidden from fsv.
-    pub hidden_spins: bool,
+    /// A loop that waits for state that is hidden from fsv.
+    pub hidden_spin: Option<Site>,
     pub asymmetric: bool,
+    pub jumping: Jumping,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Lesson {
+/// Whether threads jump over the turns of long polls.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Jumping {
+    #[default]
+    Never,
+    Always,
+    /// A run with jumps has failed. To show that without them, these laps are explored too.
+    Instead(Vec<u32>),
+}
+
+/// A loop that no comparison of states has cut short.
+#[derive(Clone, Debug)]
+pub struct LongLoop {
+    /// The read at which its turns begin.
+    pub head: (Site, &'static str),
+    /// All the reads of a turn.
+    pub sites: Vec<Site>,
+    pub period: u16,
+    /// After how many turns it ends if nothing changes, unless it was not seen to.
+    pub length: Option<u32>,
+    /// Whether its turns are all alike.
+    pub polls: bool,
+    /// Whether its state is known to repeat, though others can see its turns.
+    pub is_cyclic: bool,
+    /// Whether its turns take so much real time that few can be afforded.
+    pub slow: bool,
+}
+
+/// Why a search starts again.
+#[derive(Clone, Debug)]
+pub enum Restart {
     Precise(u16),
-    LongLoop(Site, u64),
-    Excuse([Option<Site>; 2]),
+    WatchLoops,
+    LongLoop(Box<LongLoop>),
+    Spin(Site),
+    Impure,
     WatchArcs,
     InOrder,
-    HiddenSpins,
+    HiddenSpin(Site),
     Asymmetric,
+    Jumping(Jumping),
 }
 
 impl Knowledge {
-    pub fn add(&mut self, lesson: Lesson) {
-        match lesson {
-            Lesson::Precise(key) => self.precise.push(key),
-            Lesson::LongLoop(site, turns) => self.long_loops.push((site, turns)),
-            Lesson::Excuse(sites) => self.excused.push(sites),
-            Lesson::WatchArcs => self.watch_arcs = true,
-            Lesson::InOrder => self.in_order = true,
-            Lesson::HiddenSpins => (self.in_order, self.hidden_spins) = (true, true),
-            Lesson::Asymmetric => self.asymmetric = true,
+    pub fn add(&mut self, reason: Restart) {
+        match reason {
+            Restart::Precise(key) => self.precise.push(key),
+            Restart::WatchLoops => self.watch_loops = true,
+            Restart::LongLoop(new) => {
+                self.long_loops.retain(|old| (old.head, old.period) != (new.head, new.period));
+                self.long_loops.push(*new);
+            }
+            Restart::Spin(site) => self.spins.push(site),
+            Restart::Impure => self.impure = true,
+            Restart::WatchArcs => self.watch_arcs = true,
+            Restart::InOrder => self.in_order = true,
+            Restart::HiddenSpin(site) => (self.in_order, self.hidden_spin) = (true, Some(site)),
+            Restart::Asymmetric => self.asymmetric = true,
+            Restart::Jumping(jumping) => self.jumping = jumping,
         }
     }
 }

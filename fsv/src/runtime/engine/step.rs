@@ -1,14 +1,25 @@
 //! One operation of the running thread: it replays the graph's next event, or asks for a new one.
 
-use super::thread::State;
-use super::{Ending, Execution, Extension, spin};
-use crate::graph::operation::{Effect, Role};
-use crate::graph::{Event, Flags, Kind, NONE, Request, Stamp};
-use crate::runtime::memory::Subject;
+use super::ending::{Ending, Failure, ObjectId, Step};
+use super::loops::Decision;
+use super::memory::Subject;
+use super::scheduler::{Phase, State};
+use super::strategy::Extension;
+use super::{Execution, Exploring, discard, present, scene};
+use crate::graph::operation::{Effect, Operation, Role};
+use crate::graph::{Event, Flags, Kind, Request, Stamp, ThreadId};
+use crate::runtime::Op;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 pub const MAX_THREADS: usize = 1024;
 const MAX_CLOCK_BYTES: usize = 2 << 30;
+/// Sizes are checked, and the watchdog is told of progress, once in this many events.
+const CHECK_INTERVAL: usize = 1 << 10;
+/// A loop that only yields, with no other thread making an event, waits in vain after this many.
+const MAX_YIELDS: usize = 1 << 12;
+
+/// Until a model is known to have loops, none is looked for among a thread's first events.
+const EARLY_EVENTS: u32 = 32;
 
 pub enum Reply {
     /// An update wrote; this is the old value.
@@ -19,311 +30,357 @@ pub enum Reply {
     Unwind,
 }
 
-impl Execution {
-    #[inline(always)]
-    pub fn attempt(&mut self, subject: Option<Subject<'_>>, request: &mut Request) -> Reply {
-        if self.unusual
-            && let Some(reply) = self.intercept(*request)
+#[inline(always)]
+pub fn attempt<const WATCHED: bool>(
+    run: &mut Execution,
+    subject: Option<Subject<'_>>,
+    request: &mut Request,
+) -> Step<Reply> {
+    let mut object = ObjectId::NONE;
+    if let Some(subject) = subject {
+        object = run.memory.touch(present!(run), subject, request)?;
+        request.location = run.memory.location(object);
+        if request.kind == Kind::Decrement {
+            request.flags.set(Flags::LAST, subject.value.load(Relaxed) == 1);
+            run.scheduler.will_decrement(subject.value);
+        }
+    }
+    let cursor = run.scheduler.position().cursor;
+    let watches_loops = WATCHED && run.loops.is_watching();
+    if watches_loops {
+        run.loops.before_event(&scene!(run), request, cursor);
+    }
+    let reply = match cursor {
+        Stamp::NONE => proceed(run, object, &mut { *request }),
+        _ => replay(run, object, request),
+    };
+    if watches_loops && let Ok(Reply::Read(_)) = reply {
+        run.loops.after_event(&run.graph, run.scheduler.position().last, &mut run.remarks);
+    }
+    reply
+}
+
+/// Whatever an operation needs when the graph has no event ready for it.
+#[inline(never)]
+fn proceed(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step<Reply> {
+    if !run.may_extend() {
+        return Ok(wait(run, object, request));
+    }
+    if object.is_some() && request.location.is_none() {
+        request.location = run.memory.locate(&mut run.graph, object);
+    }
+    let (thread, first) = (run.scheduler.current(), run.graph.len());
+    if first.index() >= run.options.max_events
+        || first.index().is_multiple_of(CHECK_INTERVAL)
+        || matches!(request.kind, Kind::Spawn | Kind::Yield)
+    {
+        check_size(run)?;
+    }
+    if run.graph[thread].len >= EARLY_EVENTS || run.needs_all_laps() {
+        run.graph.count_laps(thread, request);
+    }
+    if request.lap != 0
+        && (run.scheduler.phase() != Phase::Directed || run.is_scripted())
+        && let Some(reply) = run.loops.coast(&scene!(run), request)?
+    {
+        run.beat();
+        run.scheduler.forget_hints();
+        return Ok(reply);
+    }
+    let outcome = match run.scheduler.phase() {
+        Phase::Directed => extend(run, request)?,
+        _ => extend_freely(run, request)?,
+    };
+    match outcome {
+        Outcome::Added => {
+            run.scheduler.resume_at(first);
+            let reply = replay(run, object, request)?;
+            Ok(if request.kind != Kind::Spawn && run.pause_if_due() { Reply::Wait } else { reply })
+        }
+        Outcome::Again => proceed(run, object, request),
+        Outcome::Wait => Ok(wait(run, object, request)),
+        Outcome::Reply(reply) => Ok(reply),
+    }
+}
+
+enum Outcome {
+    /// The graph has the request's events.
+    Added,
+    /// The search has left the run, and added nothing.
+    Again,
+    Wait,
+    Reply(Reply),
+}
+
+#[inline]
+fn wait(run: &mut Execution, object: ObjectId, request: &Request) -> Reply {
+    run.scheduler.wait(request, object);
+    Reply::Wait
+}
+
+/// Asks the search for the request's events.
+#[inline(always)]
+fn extend(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
+    let (thread, first) = (run.scheduler.current(), run.graph.len());
+    let asked = (request.orders, request.flags);
+    if !run.is_scripted() {
+        if run.scheduler.gives_way(&run.graph, thread) {
+            return Ok(Outcome::Wait);
+        }
+        if request.period != 0
+            && let Some(outcome) = follow_loop(run, request)?
         {
-            return reply;
+            return Ok(outcome);
         }
-        let mut object = NONE;
-        if let Some(subject) = subject {
-            let Some(found) = self.touch(subject, request) else {
-                return Reply::Wait;
-            };
-            object = found;
-            if request.kind == Kind::Leave {
-                request.flags.set(Flags::LAST, subject.value.load(Relaxed) == 1);
-                self.thread_mut().pending_shares = subject.value;
-            }
-        }
-        let thread = self.thread();
-        if thread.cursor == NONE || thread.forward.is_some() {
-            return self.proceed(object, &mut { *request });
-        }
-        self.replay(object, request)
-    }
-
-    #[cold]
-    fn intercept(&mut self, request: Request) -> Option<Reply> {
-        if self.ending.is_some() {
-            return Some(Reply::Wait);
-        }
-        self.scan_arcs();
-        self.unwind_if_dropped(&request)
-    }
-
-    /// Whatever an operation needs when the graph has no event ready for it.
-    #[inline(never)]
-    pub(super) fn proceed(&mut self, object: u32, request: &mut Request) -> Reply {
-        if self.thread().forward.is_some() {
-            if let Some(reply) = self.fast_forward(object, request) {
-                return reply;
-            }
-            if self.thread().cursor != NONE {
-                return self.replay(object, request);
-            }
-        }
-        if self.replayed < self.graph.len() {
-            self.unresolved |= object != NONE && request.location == NONE;
-            return self.wait(object, request);
-        }
-        if object != NONE && request.location == NONE {
-            request.location = self.locate(object);
-        }
-        self.extend(object, request)
-    }
-
-    pub(super) fn wait(&mut self, object: u32, request: &Request) -> Reply {
-        let thread = self.thread_mut();
-        (thread.state, thread.pending, thread.pending_object) =
-            (State::Waiting, Some(*request), object);
-        Reply::Wait
-    }
-
-    #[inline(always)]
-    fn extend(&mut self, object: u32, request: &mut Request) -> Reply {
-        let (current, first) = (self.current, self.graph.len());
-        let written = request.orders;
-        request.flags.set(Flags::CHANGED, self.thread().changed);
-        let directed = !self.draining;
-        if !(self.scripted && directed) {
-            if let Some(reply) = self.look_for_loop(object, request) {
-                return reply;
-            }
-            if !self.view().allows(&self.graph, request) {
-                return self.wait(object, request);
-            }
-        }
-        if (first as usize >= self.options.max_events || request.kind == Kind::Spawn)
-            && self.check_size().is_none()
-        {
-            return Reply::Wait;
-        }
-        self.annotate(request);
-        if !self.draining {
-            let (strategy, graph, threads) = self.consult();
-            match strategy.extend(graph, threads, current, request) {
-                Extension::Added => {}
-                Extension::Refused => return self.wait(object, request),
-                Extension::Drain => self.drain(),
-                Extension::Unfit => return self.end(Ending::Unfit).unwrap_or(Reply::Wait),
-                Extension::Endless => {
-                    self.exceed_endless_loop(current);
-                    return Reply::Wait;
-                }
-            }
-            if self.graph.len() == first {
-                request.orders = written;
-                return self.extend_again(object, request);
-            }
-        } else {
-            self.graph.add_whole(current, request);
-        }
-        let thread = self.thread_mut();
-        (thread.state, thread.cursor) = (State::Running, first);
-        self.replay(object, request)
-    }
-
-    #[cold]
-    fn extend_again(&mut self, object: u32, request: &mut Request) -> Reply {
-        self.proceed(object, request)
-    }
-
-    #[inline]
-    fn annotate(&mut self, request: &mut Request) {
-        if request.operation.role == Role::Atomic {
-            if let Some(reorder) = &self.options.reorder {
-                request.orders = reorder(request.site, request.operation, request.orders);
-            }
-            if self.options.sequential {
-                request.orders = [SeqCst; 2];
-            }
-        }
-        if self.unexplored && !self.scripted {
-            request.flags.set(Flags::FIXED | Flags::UNEXPLORED, true);
-            self.remarks.unexplored = true;
-        } else if self.unusual && self.arcs.is_destroying(self.current) {
-            request.flags.set(Flags::FIXED, true);
+        if !run.scheduler.allows(&run.graph, request) {
+            request.flags = asked.1;
+            return Ok(Outcome::Wait);
         }
     }
+    annotate(run, request);
+    let extension = run.ask(request);
+    (request.orders, request.flags) = asked;
+    Ok(match extension {
+        Extension::Added => Outcome::Added,
+        Extension::Refused => Outcome::Wait,
+        Extension::Unfit => return Err(Ending::Unfit.into()),
+        Extension::Drain => {
+            run.drain()?;
+            if run.graph.len() == first { Outcome::Again } else { Outcome::Added }
+        }
+    })
+}
 
-    fn check_size(&mut self) -> Option<()> {
-        let limit = self.options.max_events;
-        if self.graph.events.len() >= limit {
-            let busiest = (0..self.graph.threads.len())
-                .max_by_key(|&slot| self.threads[slot].time)
-                .unwrap_or(0);
-            let message = format!(
-                "one execution has {limit} events. If a loop keeps writing for ever, give it an end; if the model is that long, raise `max_events`"
-            );
-            return self.exceed_in_loop(busiest, message);
+/// `None` lets the request go on to the search.
+#[inline(never)]
+fn follow_loop(run: &mut Execution, request: &mut Request) -> Step<Option<Outcome>> {
+    const SPIN: Op = &Operation::new("thread", "spin", Role::Internal);
+    Ok(match run.loops.decide(&scene!(run), request, &mut run.remarks)? {
+        Decision::Go | Decision::GiveWay => None,
+        Decision::Hurry => {
+            request.flags.set(Flags::HURRIED, true);
+            None
         }
-        if self.graph.threads.len() >= MAX_THREADS && self.graph.exists(MAX_THREADS - 1) {
-            return self.exceed(format!("one execution has {MAX_THREADS} threads. Test with fewer: most bugs need two or three"));
-        }
-        if self.graph.clocks.bytes() > MAX_CLOCK_BYTES {
-            return self.exceed(
-                "one execution has too many events for so many threads. Test with fewer of either"
-                    .into(),
-            );
-        }
-        Some(())
-    }
-
-    pub(super) fn exceed_endless_loop(&mut self, thread: usize) {
-        let message = "a loop writes in every turn and can go round any number of times, so the executions never end. Give it a bound, or have it wait without writing";
-        self.exceed_in_loop(thread, message.into());
-    }
-
-    #[inline(always)]
-    pub(super) fn replay(&mut self, object: u32, request: &mut Request) -> Reply {
-        let stamp = self.thread().cursor;
-        if self.in_order && stamp != self.replayed {
-            return Reply::Wait;
-        }
-        let event = &self.graph[stamp];
-        let usual = event.kind == request.kind
-            && std::ptr::eq(event.site, request.site)
-            && std::ptr::eq(event.operation, request.operation)
-            && !event.is(Flags::OVERTAKEN)
-            && (event.location == request.location
-                || (request.location == NONE && self.bind(object, stamp)));
-        if !usual && let Some(reply) = self.replay_oddity(object, &mut { *request }) {
-            return reply;
-        }
-        let event = &self.graph[stamp];
-        let reply = match request.kind {
-            Kind::Load | Kind::Update => {
-                if !self.has_run(event.source) {
-                    return Reply::Wait;
-                }
-                let old = self.graph.value(event.location, event.source);
-                if request.kind == Kind::Update {
-                    return self.replay_update(stamp, old, object, request);
-                }
-                Reply::Read(old)
+        Decision::Jump(jump) => Some(match run.ask(&jump) {
+            Extension::Added => Outcome::Added,
+            _ => Outcome::Wait,
+        }),
+        Decision::Try => run.drain().map(|()| Some(Outcome::Again))?,
+        Decision::Rerun => run.drain_for_rerun().map(|()| Some(Outcome::Again))?,
+        Decision::Spin { period, idle } => {
+            let mut spin = Request { period, ..Request::new(Kind::Spin, SPIN, request.site) };
+            spin.flags.set(Flags::IDLE, idle);
+            let (stamp, extension) = (run.graph.len(), run.ask(&spin));
+            stamp
+                .until(run.graph.len())
+                .for_each(|stamp| run.scheduler.advance(&mut run.graph, stamp));
+            if let Extension::Drain = extension {
+                run.drain()?;
             }
-            Kind::Store => {
-                self.graph[stamp].operands = request.operands;
-                Reply::Read(0)
-            }
-            Kind::Spawn => Reply::Read(event.source.into()),
-            Kind::Join if event.source != request.target => return self.diverged(*request),
-            Kind::Join if self.threads[request.target as usize].state != State::Finished => {
-                return Reply::Wait;
-            }
-            Kind::Leave if event.is(Flags::LAST) != request.flags.has(Flags::LAST) => {
-                let early = event.is(Flags::LAST) && self.obstacle(self.current).is_some();
-                return if early { Reply::Wait } else { self.diverged(*request) };
-            }
-            Kind::Choose | Kind::Glitch if event.operands[1] != request.operands[1] => {
-                return self.diverged(*request);
-            }
-            _ => Reply::Read(event.operands[0]),
-        };
-        self.advance(stamp);
-        self.finish(object, reply)
-    }
-
-    #[inline(always)]
-    fn replay_update(&mut self, stamp: Stamp, old: u64, object: u32, request: &Request) -> Reply {
-        let event = &mut self.graph[stamp];
-        event.operands = request.operands;
-        let (flags, commit) = (event.flags, event.next);
-        let reply = match request.effect(old) {
-            Effect::Write(new) if flags.has(Flags::WROTE) => {
-                self.graph[commit].operands[0] = new;
-                self.advance(stamp);
-                self.advance(commit);
-                return self.finish(object, Reply::Wrote(old));
-            }
-            Effect::Write(_) if flags.has(Flags::SPURIOUS) => Reply::Read(old),
-            Effect::Read if !flags.has(Flags::WROTE) => Reply::Read(old),
-            _ => return self.diverged(*request),
-        };
-        self.advance(stamp);
-        self.finish(object, reply)
-    }
-
-    #[inline(always)]
-    fn finish(&mut self, object: u32, reply: Reply) -> Reply {
-        if self.unusual { self.finish_unusually(object, reply) } else { reply }
-    }
-
-    #[cold]
-    fn finish_unusually(&mut self, object: u32, reply: Reply) -> Reply {
-        self.write_through(object);
-        // A spawn is not finished until its thread exists.
-        let spawns = self.graph[self.thread().last].kind == Kind::Spawn;
-        if !spawns && self.pause_if_due() { Reply::Wait } else { reply }
-    }
-
-    #[inline]
-    pub fn pause_if_due(&mut self) -> bool {
-        let due = self.options.pauses.get(self.current) == Some(&self.thread().time);
-        if due {
-            self.thread_mut().state = State::Paused;
+            Some(Outcome::Wait)
         }
-        due
-    }
+    })
+}
 
-    /// Deals with a next event that is not plainly the request. `None` means that it is after all.
-    #[cold]
-    fn replay_oddity(&mut self, object: u32, request: &mut Request) -> Option<Reply> {
-        let stamp = self.thread().cursor;
-        let event = self.graph[stamp];
-        if event.kind == Kind::Spin {
-            return Some(self.replay_spin(object, request));
+/// Adds the request's events to a run that the search has left. They take the latest writes.
+#[inline(never)]
+fn extend_freely(run: &mut Execution, request: &Request) -> Step<Outcome> {
+    let (thread, mut request) = (run.scheduler.current(), *request);
+    if let Some(reply) = discard::intercept(run, &request) {
+        return Ok(Outcome::Reply(reply));
+    }
+    if !run.scheduler.allows(&run.graph, &request) {
+        return Ok(Outcome::Wait);
+    }
+    match run.loops.decide_freely(&scene!(run), &request)? {
+        Decision::GiveWay => return Ok(Outcome::Wait),
+        Decision::Jump(jump) => {
+            let event = run.graph.add(thread, &jump);
+            run.graph.choose(event, jump.operands[0]);
+            return Ok(Outcome::Added);
         }
+        decision => request.flags.set(Flags::HURRIED, matches!(decision, Decision::Hurry)),
+    }
+    annotate(run, &mut request);
+    let event = run.graph.add(thread, &request);
+    if request.flags.has(Flags::HURRIED) {
+        run.graph.hurry(event);
+    } else if request.kind == Kind::Choose {
+        run.graph.choose(event, run.loops.choose(thread, request.operands[1]));
+    }
+    run.graph.commit(event);
+    Ok(Outcome::Added)
+}
+
+#[inline]
+fn annotate(run: &mut Execution, request: &mut Request) {
+    if request.operation.role == Role::Atomic {
+        if let Some(reorder) = &run.options.reorder {
+            request.orders = reorder(request.site, request.operation, request.orders);
+        }
+        if run.options.sequential {
+            request.orders = [SeqCst; 2];
+        }
+    }
+    if run.exploring != Exploring::On && !run.is_scripted() {
+        request.flags.set(Flags::FIXED | Flags::UNEXPLORED, true);
+        run.remarks.unexplored = true;
+    } else if run.memory.std_arcs().is_destroying(run.scheduler.current()) {
+        request.flags.set(Flags::FIXED, true);
+    }
+}
+
+fn check_size(run: &Execution) -> Step {
+    let (graph, limit) = (&run.graph, run.options.max_events);
+    run.beat();
+    let yields = graph.events.iter().rev().take(MAX_YIELDS).take_while(|it| it.kind == Kind::Yield);
+    let failure = if graph.events.len() >= limit {
+        return Err(run.loops.overrun(present!(run), limit).into());
+    } else if let Some((index, last)) = yields.enumerate().last()
+        && index + 1 == MAX_YIELDS
+    {
+        let message = "a loop waits for something that fsv cannot see, and no thread of the model changes it. It may be std's atomic, or the work of an OS thread";
+        Failure::Unmodelled { message: message.into(), sites: vec![last.site] }
+    } else if graph.threads.len() >= MAX_THREADS && graph.exists(ThreadId::new(MAX_THREADS - 1)) {
+        Failure::limit(format!(
+            "one execution has {MAX_THREADS} threads. Test with fewer: most bugs need two or three"
+        ))
+    } else if graph.clocks.bytes() > MAX_CLOCK_BYTES {
+        Failure::limit(
+            "one execution has too many events for so many threads. Test with fewer of either"
+                .into(),
+        )
+    } else {
+        return Ok(());
+    };
+    Err(failure.into())
+}
+
+#[inline(always)]
+fn replay(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step<Reply> {
+    let stamp = run.scheduler.position().cursor;
+    if run.scheduler.in_order() && stamp != run.scheduler.replayed() {
+        return Ok(Reply::Wait);
+    }
+    let event = &run.graph[stamp];
+    let usual = event.kind == request.kind
+        && event.site.is(request.site)
+        && std::ptr::eq(event.operation, request.operation)
+        && !event.is(Flags::OVERTAKEN)
+        && (event.location == request.location
+            || (request.location.is_none() && run.memory.bind(&mut run.graph, object, stamp)));
+    if !usual && let Some(reply) = replay_oddity(run, object, &mut { *request })? {
+        return Ok(reply);
+    }
+    let event = &run.graph[stamp];
+    let reply = match request.kind {
+        Kind::Load | Kind::Update => {
+            if !run.scheduler.has_run(&run.graph, event.source) {
+                return Ok(Reply::Wait);
+            }
+            let old = run.graph.value(event.location, event.source);
+            if request.kind == Kind::Update {
+                return replay_update(run, stamp, old, object, request);
+            }
+            Reply::Read(old)
+        }
+        Kind::Store => {
+            run.graph[stamp].operands = request.operands;
+            run.scheduler.advance(&mut run.graph, stamp);
+            run.memory.write_through(present!(run), object);
+            return Ok(Reply::Read(0));
+        }
+        Kind::Spawn => Reply::Read(event.peer.index() as u64),
+        Kind::Join if event.peer != request.peer => return diverged(run, *request),
+        Kind::Join if run.scheduler.state(request.peer) != State::Finished => {
+            return Ok(Reply::Wait);
+        }
+        Kind::Decrement if event.is(Flags::LAST) != request.flags.has(Flags::LAST) => {
+            let obstacle = run.scheduler.obstacle(&run.graph, event.thread);
+            let early = event.is(Flags::LAST) && obstacle.is_some();
+            return if early { Ok(Reply::Wait) } else { diverged(run, *request) };
+        }
+        Kind::Choose | Kind::Spurious if event.operands[1] != request.operands[1] => {
+            return diverged(run, *request);
+        }
+        _ => Reply::Read(event.operands[0]),
+    };
+    run.scheduler.advance(&mut run.graph, stamp);
+    Ok(reply)
+}
+
+#[inline(always)]
+fn replay_update(
+    run: &mut Execution,
+    stamp: Stamp,
+    old: u64,
+    object: ObjectId,
+    request: &Request,
+) -> Step<Reply> {
+    let event = &mut run.graph[stamp];
+    event.operands = request.operands;
+    let (flags, commit) = (event.flags, event.next);
+    match request.effect(old) {
+        Effect::Write(new) if flags.has(Flags::WROTE) => {
+            run.graph[commit].operands[0] = new;
+            run.scheduler.advance(&mut run.graph, stamp);
+            run.scheduler.advance(&mut run.graph, commit);
+            run.memory.write_through(present!(run), object);
+            return Ok(Reply::Wrote(old));
+        }
+        Effect::Write(_) if flags.has(Flags::SPURIOUS) => {}
+        Effect::Read if !flags.has(Flags::WROTE) => {}
+        _ => return diverged(run, *request),
+    }
+    run.scheduler.advance(&mut run.graph, stamp);
+    Ok(Reply::Read(old))
+}
+
+/// Deals with a next event that is not plainly the request. `None` means that it is after all.
+#[cold]
+fn replay_oddity(
+    run: &mut Execution,
+    object: ObjectId,
+    request: &mut Request,
+) -> Step<Option<Reply>> {
+    let stamp = run.scheduler.position().cursor;
+    let event = run.graph[stamp];
+    if event.is(Flags::JUMP) {
+        run.loops.jump(&scene!(run), &event)?;
+    } else if event.kind != Kind::Spin {
         let same_object = match object {
-            NONE => event.location == NONE,
-            _ => self.objects[object].location == event.location || self.bind(object, stamp),
+            ObjectId::NONE => event.location.is_none(),
+            _ => {
+                run.memory.location(object) == event.location
+                    || run.memory.bind(&mut run.graph, object, stamp)
+            }
         };
         if !same_object || !is_same_operation(&event, request) {
-            return Some(self.diverged(*request));
+            return diverged(run, *request).map(Some);
         }
         request.location = event.location;
         if !event.is(Flags::OVERTAKEN) {
-            return None;
+            return Ok(None);
         }
-        self.graph[stamp].operands = request.operands;
-        self.advance(stamp);
-        Some(if self.thread().cursor == NONE {
-            self.proceed(object, request)
-        } else {
-            self.replay(object, request)
-        })
+        run.graph[stamp].operands = request.operands;
     }
+    run.scheduler.advance(&mut run.graph, stamp);
+    match run.scheduler.position().cursor {
+        Stamp::NONE => proceed(run, object, request).map(Some),
+        _ => replay(run, object, request).map(Some),
+    }
+}
 
-    #[cold]
-    pub(super) fn diverged(&mut self, request: Request) -> Reply {
-        self.diverge(self.current, Some(&request));
-        Reply::Wait
-    }
-
-    /// Moves a thread past an event.
-    #[inline(always)]
-    pub(super) fn advance(&mut self, stamp: Stamp) {
-        let event = &mut self.graph[stamp];
-        event.run = self.run;
-        let thread = &mut self.threads[event.thread()];
-        (thread.cursor, thread.last, thread.time, thread.clock) =
-            (event.next, stamp, event.index + 1, event.clock);
-        (thread.watching, thread.changed, thread.hints) = (event.is(Flags::WATCHED), false, 0);
-        if !matches!(event.kind, Kind::Commit | Kind::Spawn | Kind::Join) {
-            thread.recent[spin::recent_slot(event.site, event.location)] = stamp;
-        }
-        self.replayed += 1;
-    }
+#[cold]
+fn diverged(run: &Execution, request: Request) -> Step<Reply> {
+    Err(run.divergence(run.scheduler.current(), Some(&request)).into())
 }
 
 /// Compilers may copy a constant, so unequal addresses prove nothing.
 #[inline]
-pub(super) fn is_same_operation(event: &Event, request: &Request) -> bool {
+fn is_same_operation(event: &Event, request: &Request) -> bool {
     event.kind == request.kind
-        && (std::ptr::eq(event.site, request.site) || event.site == request.site)
+        && event.site == request.site
         && (std::ptr::eq(event.operation, request.operation)
             || event.operation.name == request.operation.name)
 }

@@ -18,13 +18,13 @@ mod stale;
 mod visited;
 
 use super::exhaustive::only_retries;
-use super::walk::{Search, Task, is_endless};
+use super::walk::{Search, Task};
 use crate::graph::operation::{Role, Style};
-use crate::graph::{Flags, Graph, Kind, NONE, Request, Stamp};
-use crate::runtime::{Extension, Lesson, OnSpin, Strategy, Threads};
+use crate::graph::{Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId};
+use crate::runtime::{Extension, Restart, Scheduler, Strategy};
 use horizon::Fences;
-use reasons::{FREE, HOLD_BACK, LET_MISS, NEW_WRITE, Reasons};
-use stale::is_failure;
+use reasons::{HOLD_BACK, LET_MISS, NEW_WRITE, Reasons};
+use stale::{is_failure, is_wasted_turn};
 use std::sync::atomic::Ordering::SeqCst;
 use visited::Visited;
 
@@ -39,7 +39,7 @@ pub struct Limits {
 #[derive(Clone, Copy)]
 struct Schedule {
     spent: Limits,
-    running: Option<usize>,
+    running: Option<ThreadId>,
     /// Where the running thread took over: the stamp, and its own number of events.
     since: Stamp,
     since_time: u32,
@@ -54,7 +54,7 @@ struct Schedule {
 
 #[derive(Clone, Copy)]
 struct Sleep {
-    thread: usize,
+    thread: ThreadId,
     /// It applies while the thread has this many events.
     time: u32,
     since: Stamp,
@@ -66,14 +66,14 @@ struct Sleep {
 #[derive(Clone, Copy)]
 enum Change {
     /// The thread runs from this stamp on.
-    Pick(usize),
+    Pick(ThreadId),
     /// The thread is preempted instead of making the event, if there is a reason.
     Preempt {
         free: bool,
     },
     Sleep {
-        thread: usize,
-        location: u32,
+        thread: ThreadId,
+        location: LocationId,
         reason: u8,
         free: bool,
     },
@@ -86,7 +86,6 @@ enum Change {
         after: Stamp,
     },
     Choice(u64),
-    Skip(u64),
 }
 
 #[derive(Clone, Copy)]
@@ -106,7 +105,6 @@ pub struct Bounded {
     fences: Fences,
     /// Whether the state in which this run begins to extend the graph is known to be new.
     entered: bool,
-    endless: bool,
     /// Whether the limit on deviations has left anything out.
     pub truncated: bool,
 }
@@ -117,14 +115,15 @@ impl Bounded {
         let schedule = Schedule {
             spent,
             running: None,
-            since: 0,
+            since: Stamp::FIRST,
             since_time: 0,
             committed: false,
 
-            paid_until: 0,
+            paid_until: Stamp::FIRST,
             sleeps: 0,
         };
-        let items = vec![Item { event: 0, schedule, change: Change::Pick(0) }];
+        let items =
+            vec![Item { event: Stamp::FIRST, schedule, change: Change::Pick(ThreadId::MAIN) }];
         Self {
             limits,
             schedule,
@@ -134,7 +133,6 @@ impl Bounded {
             visited: Visited::default(),
             fences: Fences::default(),
             entered: false,
-            endless: false,
             truncated: false,
         }
     }
@@ -164,24 +162,25 @@ impl Bounded {
     }
 
     fn complete_update(&mut self, graph: &mut Graph, update: Stamp) -> Option<Stamp> {
-        self.reasons.note_write(graph, update);
+        if graph[update].kind == Kind::Update {
+            self.reasons.note_write(graph, update);
+        }
         graph.commit(update)
     }
 
-    fn start(&mut self, graph: &Graph, thread: usize) {
+    fn start(&mut self, graph: &Graph, thread: ThreadId) {
         let schedule = &mut self.schedule;
         schedule.committed = false;
         (schedule.running, schedule.since, schedule.since_time) =
-            (Some(thread), graph.len(), graph.threads[thread].len);
+            (Some(thread), graph.len(), graph[thread].len);
     }
 
     /// A thread that has only passed from one join to the next has changed nothing for the others,
     /// so there is no need to try them before it.
-    fn drop_idle_orders(&mut self, graph: &Graph, threads: Threads<'_>, thread: usize) {
+    fn drop_idle_orders(&mut self, graph: &Graph, threads: &Scheduler, thread: ThreadId) {
         let since = self.schedule.since;
-        let idle = graph.events[since as usize..]
-            .iter()
-            .all(|event| matches!(event.kind, Kind::Join | Kind::Start));
+        let idle =
+            graph.since(since).iter().all(|event| matches!(event.kind, Kind::Join | Kind::Start));
         if idle && threads.pending(thread).is_some_and(|request| request.kind == Kind::Join) {
             while self
                 .items
@@ -193,9 +192,8 @@ impl Bounded {
 
     /// Turns the reasons that have been found to preempt before an event into alternatives.
     fn expand_preemption(&mut self, graph: &Graph, item: Item, free: bool, reasons: u8) {
-        let free = free || reasons & FREE != 0;
         if free || self.may_spend(1) {
-            let (thread, location) = (graph[item.event].thread(), graph[item.event].location);
+            let (thread, location) = (graph[item.event].thread, graph[item.event].location);
             for reason in
                 [HOLD_BACK, LET_MISS, NEW_WRITE].into_iter().filter(|reason| reasons & reason != 0)
             {
@@ -217,7 +215,7 @@ impl Bounded {
             return false;
         }
         self.sleeps.truncate(schedule.sleeps);
-        let replaces = matches!(change, Change::Pick(_) | Change::Sleep { .. } | Change::Skip(0));
+        let replaces = matches!(change, Change::Pick(_) | Change::Sleep { .. });
         graph.cut(event + u32::from(!replaces));
         self.fences.cut(graph.len());
         self.reasons.fit(graph.events.len());
@@ -231,7 +229,6 @@ impl Bounded {
             }
             Change::Source { write, spurious, costs } => {
                 graph.redirect(event, write, spurious);
-                self.endless = is_endless(graph, event);
                 self.schedule.spent.preemptions += u32::from(costs);
                 if costs {
                     self.schedule.paid_until = event + 1;
@@ -255,12 +252,11 @@ impl Bounded {
                     self.items.push(Item { change: Change::Choice(value + 1), ..item });
                 }
                 graph.choose(event, value);
-                if graph[event].kind == Kind::Glitch {
+                if graph[event].kind == Kind::Spurious {
                     self.spend_spurious();
                 }
             }
-            Change::Skip(operations) if operations > 0 => graph[event].operands[0] = operations,
-            Change::Skip(_) | Change::Preempt { .. } => {}
+            Change::Preempt { .. } => {}
         }
         true
     }
@@ -274,33 +270,36 @@ impl Strategy for Bounded {
     fn extend(
         &mut self,
         graph: &mut Graph,
-        threads: Threads<'_>,
-        thread: usize,
+        threads: &Scheduler,
+        thread: ThreadId,
         request: &Request,
     ) -> Extension {
         if self.schedule.running != Some(thread) {
             return Extension::Refused;
         }
-        if self.endless {
-            return Extension::Endless;
+        if request.kind == Kind::Spin {
+            let is_wasted = is_wasted_turn(graph, thread, request.period);
+            graph.add(thread, request);
+            return if is_wasted { Extension::Drain } else { Extension::Added };
         }
         let sleep = self.sleep_of(graph, thread);
         if let Some(last) = graph.events.last().filter(|_| graph.len() > self.schedule.since) {
             self.schedule.committed |= last.kind.writes()
                 || is_failure(last)
                 || last.order() == SeqCst
-                || matches!(last.kind, Kind::Spawn | Kind::Leave);
+                || matches!(last.kind, Kind::Spawn | Kind::Decrement);
         }
-        let before = graph.clock_after(thread, graph.threads[thread].last) + 1;
+        let before = graph.clock_after(thread, graph[thread].last).prefix();
         self.reasons.fit(graph.events.len() + 1);
         if request.kind == Kind::Update
             && matches!(request.operation.style, Style::Guarded | Style::Await)
         {
             self.reasons.note_guard(graph, before, request, self.schedule.since);
         } else if request.flags.has(Flags::LAST) {
-            self.reasons.note_last_leave(graph, before, request.location);
+            self.reasons.note_last_decrement(graph, before, request.location);
         }
-        if request.period != 0 && !self.pay_for_retry(graph, threads, thread, request.period) {
+        let hurries = request.flags.has(Flags::HURRIED);
+        if request.period != 0 && !hurries && !self.pay_for_retry(graph, threads, thread, request) {
             return Extension::Drain;
         }
         let event = graph.add(thread, request);
@@ -309,23 +308,29 @@ impl Strategy for Bounded {
             graph.commit(event);
             return Extension::Added;
         }
+        if hurries {
+            graph.hurry(event);
+            self.complete_update(graph, event);
+            return Extension::Added;
+        }
         let preemptible = match request.kind {
             Kind::Load | Kind::Update => !only_retries(graph, &graph[event]),
-            Kind::Store => request.operation.role != Role::Internal,
+            Kind::Store => request.operation.unblocks || request.operation.role == Role::Atomic,
             Kind::Fence => request.orders[0] == SeqCst,
-            kind => kind == Kind::Leave && !request.flags.has(Flags::LAST),
+            kind => kind == Kind::Decrement && !request.flags.has(Flags::LAST),
         };
         if preemptible && sleep.is_none() && self.schedule.committed {
             let free = threads.has_yielded(thread, self.schedule.since_time);
-            if free || self.may_spend(1) || request.period != 0 {
+            if free || self.may_spend(1) {
                 self.deviate(event, Change::Preempt { free });
             }
         }
         let mut of_use = true;
         match request.kind {
             Kind::Load | Kind::Update => {
-                let oldest =
-                    sleep.filter(|sleep| sleep.reason == NEW_WRITE).map_or(0, |sleep| sleep.since);
+                let oldest = sleep
+                    .filter(|sleep| sleep.reason == NEW_WRITE)
+                    .map_or(Stamp::FIRST, |sleep| sleep.since);
                 of_use = self.push_sources(graph, event, oldest);
                 if request.kind == Kind::Update && self.complete_update(graph, event).is_none() {
                     of_use &= !only_retries(graph, &graph[event]);
@@ -333,12 +338,12 @@ impl Strategy for Bounded {
             }
             Kind::Store => {
                 self.reasons.note_write(graph, event);
-                for gap in graph.choices(event).skip(1).filter(|gap| gap.taken_by == NONE) {
+                for gap in graph.choices(event).skip(1).filter(|gap| gap.taken_by.is_none()) {
                     self.deviate(event, Change::Gap { after: gap.write });
                 }
             }
             Kind::Choose => self.deviate(event, Change::Choice(1)),
-            Kind::Glitch if self.may_be_spurious() => self.deviate(event, Change::Choice(1)),
+            Kind::Spurious if self.may_be_spurious() => self.deviate(event, Change::Choice(1)),
             _ => {}
         }
         if of_use && (sleep.is_none() || self.is_new_after(graph, event)) {
@@ -348,7 +353,7 @@ impl Strategy for Bounded {
         }
     }
 
-    fn pick(&mut self, graph: &mut Graph, threads: Threads<'_>) -> Option<usize> {
+    fn pick(&mut self, graph: &mut Graph, threads: &Scheduler) -> Option<ThreadId> {
         self.reasons.fit(graph.events.len());
         if let Some(thread) = self.schedule.running {
             if self.can_move(graph, threads, thread) {
@@ -376,7 +381,7 @@ impl Strategy for Bounded {
             return None;
         }
         let unexplored = graph.events.last().is_some_and(|event| event.is(Flags::UNEXPLORED));
-        for other in (first + 1..threads.slots().end).rev() {
+        for other in threads.slots().rev().take_while(|&other| other > first) {
             if !unexplored && self.can_move(graph, threads, other) {
                 self.deviate(graph.len(), Change::Pick(other));
             }
@@ -384,37 +389,14 @@ impl Strategy for Bounded {
         self.start(graph, first);
         Some(first)
     }
-
-    fn on_spin(&mut self) -> OnSpin {
-        OnSpin::Probe
-    }
-
-    fn blocked(&mut self, graph: &Graph, thread: usize, turn: Stamp) -> bool {
-        for (stamp, event) in
-            graph.history(graph.threads[thread].last).take_while(|&(stamp, _)| stamp >= turn)
-        {
-            if event.kind.reads() {
-                self.reasons.add(stamp, NEW_WRITE | FREE);
-            }
-        }
-        false
-    }
-
-    fn rerun(&mut self, spin: Stamp, operations: u64) {
-        self.items.push(Item {
-            event: spin,
-            schedule: self.schedule,
-            change: Change::Skip(operations),
-        });
-    }
 }
 
 impl Search for Bounded {
     const OPTIMAL: bool = false;
 
     #[inline]
-    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Lesson> {
-        (self.endless, self.entered) = (false, false);
+    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Restart> {
+        self.entered = false;
         loop {
             self.visited.close(graph, &self.reasons, self.items.len());
             let Some(item) = self.items.pop() else {
@@ -423,16 +405,7 @@ impl Search for Bounded {
             if self.apply(graph, item) {
                 return Ok(true);
             }
-            self.endless = false;
         }
-    }
-
-    /// Whether a thread spins at an event shows only later, and must not be guessed.
-    fn can_spare(&self, graph: &Graph) -> bool {
-        self.items.first().is_some_and(|item| {
-            !matches!(item.change, Change::Preempt { .. })
-                || reasons::conceivable(&graph[item.event]) & FREE == 0
-        })
     }
 
     fn waiting(&self) -> usize {

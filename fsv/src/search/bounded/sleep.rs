@@ -4,24 +4,24 @@
 use super::reasons::{HOLD_BACK, LET_MISS};
 use super::stale::is_failure;
 use super::{Bounded, Sleep};
-use crate::graph::{Graph, Kind, NONE, Stamp, mix};
-use crate::runtime::Threads;
+use crate::graph::{Graph, Kind, LocationId, Stamp, ThreadId, mix};
+use crate::runtime::Scheduler;
 
 impl Bounded {
     /// The latest sleep of a thread, if it has not moved since.
     #[inline]
-    pub(super) fn sleep_of(&self, graph: &Graph, thread: usize) -> Option<Sleep> {
+    pub(super) fn sleep_of(&self, graph: &Graph, thread: ThreadId) -> Option<Sleep> {
         let sleep = self.sleeps.iter().rfind(|sleep| sleep.thread == thread);
         sleep.copied().filter(|sleep| self.is_active(graph, sleep))
     }
 
     #[inline]
     fn is_active(&self, graph: &Graph, sleep: &Sleep) -> bool {
-        sleep.time == graph.threads[sleep.thread].len
+        sleep.time == graph[sleep.thread].len
     }
 
     /// Whether this state, in which `running` has just taken over or nobody has yet, needs exploring.
-    pub(super) fn enter(&mut self, graph: &Graph, running: Option<usize>) -> bool {
+    pub(super) fn enter(&mut self, graph: &Graph, running: Option<ThreadId>) -> bool {
         if self.limits.deviations != u32::MAX {
             return true;
         }
@@ -46,7 +46,7 @@ impl Bounded {
     pub(super) fn is_new_after(&mut self, graph: &Graph, access: Stamp) -> bool {
         let has_slept = access == self.schedule.since
             && self.sleeps.iter().any(|sleep| {
-                (sleep.thread, sleep.time) == (graph[access].thread(), graph[access].index)
+                (sleep.thread, sleep.time) == (graph[access].thread, graph[access].index)
             });
         !has_slept || self.enter(graph, self.schedule.running)
     }
@@ -55,31 +55,25 @@ impl Bounded {
     pub(super) fn fall_asleep(
         &mut self,
         graph: &Graph,
-        thread: usize,
+        thread: ThreadId,
         event: Stamp,
         reason: u8,
-        location: u32,
+        location: LocationId,
     ) {
         let names = &mut self.visited.names;
         names.refresh(graph);
         let writes = graph
             .locations
-            .get(location as usize)
+            .get(location.index())
             .into_iter()
-            .flat_map(|_| graph.writes_after(location, NONE));
+            .flat_map(|_| graph.writes_after(location, Stamp::NONE));
         let declined = writes
             .fold(0u64, |sum, (write, _)| sum.wrapping_add(mix(names.of_event(graph, write), 0)));
-        self.sleeps.push(Sleep {
-            thread,
-            time: graph.threads[thread].len,
-            since: event,
-            reason,
-            declined,
-        });
+        self.sleeps.push(Sleep { thread, time: graph[thread].len, since: event, reason, declined });
         (self.schedule.running, self.schedule.sleeps) = (None, self.sleeps.len());
     }
 
-    pub(super) fn can_move(&self, graph: &Graph, threads: Threads<'_>, thread: usize) -> bool {
+    pub(super) fn can_move(&self, graph: &Graph, threads: &Scheduler, thread: ThreadId) -> bool {
         if !threads.is_enabled(graph, thread) {
             return false;
         }
@@ -91,9 +85,9 @@ impl Bounded {
             let mut waiters = threads.slots().filter_map(|other| threads.pending(other));
             waiters.any(|other| other.location == request.location && !threads.allows(graph, other))
         } else if request.kind == Kind::Fence {
-            graph.events[sleep.since as usize..].iter().any(|event| event.kind.reads())
-        } else if request.kind == Kind::Leave {
-            threads.holds_last_share(thread)
+            graph.since(sleep.since).iter().any(|event| event.kind.reads())
+        } else if request.kind == Kind::Decrement {
+            threads.holds_last_reference(thread)
         } else {
             let mut newer =
                 graph.accesses(request.location).take_while(|&(stamp, _)| stamp >= sleep.since);

@@ -2,12 +2,21 @@
 
 use super::{Bounded, Change};
 use crate::graph::operation::{Effect, Style};
-use crate::graph::{Candidate, Event, Flags, Graph, Kind, NONE, Stamp};
-use crate::runtime::Threads;
+use crate::graph::{Candidate, Event, Flags, Graph, Kind, Request, Stamp, ThreadId};
+use crate::runtime::Scheduler;
 use crate::search::exhaustive::only_retries;
 
 pub fn is_failure(event: &Event) -> bool {
     event.kind == Kind::Update && !event.is(Flags::WROTE) && event.operation.style != Style::Await
+}
+
+/// Whether a thread that is about to spin has gained nothing by its last turn, because it had spun
+/// before that turn too, or passed over a newer write in it. Another run makes no such turn.
+pub fn is_wasted_turn(graph: &Graph, thread: ThreadId, period: u16) -> bool {
+    graph.turn(thread, period).any(|(_, event)| {
+        graph.get(event.previous).is_some_and(|before| before.kind == Kind::Spin)
+            || (event.kind.reads() && !event.is_await() && graph.staleness(event) > 0)
+    })
 }
 
 impl Bounded {
@@ -15,27 +24,27 @@ impl Bounded {
     #[inline]
     pub(super) fn push_sources(&mut self, graph: &Graph, read: Stamp, oldest: Stamp) -> bool {
         let event = &graph[read];
-        let is_new = |write: Stamp| oldest == 0 || (write != NONE && write >= oldest);
-        let (mut newer, mut horizon, mut reorders) = (NONE, None, false);
+        let is_new = |write: Stamp| oldest == Stamp::FIRST || (write.is_some() && write >= oldest);
+        let (mut newer, mut horizon, mut reorders) = (Stamp::NONE, None, false);
         for Candidate { write, taken_by } in graph.choices(read) {
             let missed = std::mem::replace(&mut newer, write);
             let effect = event.effect(graph.value(event.location, write));
-            if missed != NONE && self.limits.preemptions != u32::MAX {
+            if missed.is_some() && self.limits.preemptions != u32::MAX {
                 let horizon = *horizon.get_or_insert_with(|| self.fences.horizon(graph, read));
                 let publisher = self.fences.publisher(graph, missed, horizon);
-                if publisher != NONE {
+                if publisher.is_some() {
                     self.reasons.note_missed(graph, publisher);
                 }
-                reorders |= publisher != NONE;
+                reorders |= publisher.is_some();
             }
             let fails = effect == Effect::Read && event.kind == Kind::Update;
             if !is_new(write) || effect == Effect::Wait || (fails && only_retries(graph, event)) {
                 continue;
             }
-            if fails && missed != NONE {
+            if fails && missed.is_some() {
                 self.reasons.note_missed(graph, missed);
             }
-            let (writes, stale) = (effect != Effect::Read, missed != NONE);
+            let (writes, stale) = (effect != Effect::Read, missed.is_some());
             if writes
                 && event.operation.style == Style::Weak
                 && self.may_be_spurious()
@@ -45,7 +54,7 @@ impl Bounded {
             }
             let costs = !writes && (fails || reorders);
             if write != event.source
-                && (!writes || taken_by == NONE)
+                && (!writes || taken_by.is_none())
                 && self.may_spend(costs.into())
             {
                 self.deviate(read, Change::Source { write, spurious: false, costs });
@@ -54,22 +63,24 @@ impl Bounded {
         is_new(event.source)
     }
 
-    /// A thread is back where it was `period` operations ago. If only a stale load made it try again,
+    /// A thread makes a read again. If only a stale load made it try again,
     /// that costs what it would in an interleaving. Returns whether the bound allows it.
     pub(super) fn pay_for_retry(
         &mut self,
         graph: &Graph,
-        threads: Threads<'_>,
-        thread: usize,
-        period: u16,
+        threads: &Scheduler,
+        thread: ThreadId,
+        request: &Request,
     ) -> bool {
-        let turn = || graph.history(graph.threads[thread].last).take(period.into());
+        let turn = || graph.turn(thread, request.period);
+        let began = turn().last().map_or(0, |(_, first)| first.index);
         // A loop that repeats one load with no hint is more likely to collect values than to wait.
-        let is_retry = threads.has_hinted(thread, graph.threads[thread].len - u32::from(period))
+        let is_retry = threads.has_hinted(thread, began)
             || turn()
                 .zip(turn().skip(1))
                 .any(|((_, a), (_, b))| a.kind.reads() && b.kind.reads() && a.site != b.site);
-        let polls = is_retry && !turn().any(|(_, event)| event.kind.writes());
+        let polls = is_retry
+            && !turn().any(|(_, event)| event.kind == Kind::Store || event.is(Flags::WROTE));
         let polled = turn().take_while(|_| polls);
         // The load that a turn goes by may come before the loop.
         let rereads = turn().filter(|(_, event)| {

@@ -69,10 +69,10 @@ impl Visited {
             });
             return true;
         };
-        for stamp in 0..graph.len() {
+        for stamp in graph.stamps() {
             let name = self.names.of_event(graph, stamp);
             let has = |&reason: &u8| entry.summary[bit(name, reason).0] & bit(name, reason).1 != 0;
-            let found = reasons::HARMLESS.into_iter().filter(has).sum::<u8>()
+            let found = reasons::ALL.into_iter().filter(has).sum::<u8>()
                 & reasons::conceivable(&graph[stamp]);
             if found != 0 {
                 reasons.add(stamp, found);
@@ -94,13 +94,9 @@ impl Visited {
         while let Some(Open { key, preemptions, len, opened_at, .. }) =
             self.open.pop_if(|open| open.items >= items)
         {
-            // A summary is not exact, and a free switch given in error would go beyond the bound.
-            if reasons.since(opened_at, len).any(|(_, found)| found & reasons::FREE != 0) {
-                continue;
-            }
             let mut summary = [0; SUMMARY_WORDS];
             for (stamp, found) in reasons.since(opened_at, len) {
-                for reason in reasons::HARMLESS.into_iter().filter(|reason| found & reason != 0) {
+                for reason in reasons::ALL.into_iter().filter(|reason| found & reason != 0) {
                     let (word, bit) = bit(self.names.of_event(graph, stamp), reason);
                     summary[word] |= bit;
                 }

@@ -1,6 +1,7 @@
 //! The allocation behind an `Arc`, for sized and unsized values alike.
 
 use super::counts::Counts;
+use crate::runtime::retarget;
 use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 
@@ -17,17 +18,6 @@ fn layout_for(value: Layout) -> (Layout, usize) {
     (layout.pad_to_align(), offset)
 }
 
-/// A pointer to `address` with the length or vtable of `template`.
-fn retarget<T: ?Sized>(mut template: *const T, address: *mut u8) -> *mut Block<T> {
-    let slot = (&raw mut template).cast::<*mut u8>();
-    // SAFETY: a pointer is at least one word, and the assertion confirms that this is its address.
-    unsafe {
-        assert_eq!(slot.read().addr(), template.addr(), "a wide pointer starts with its address");
-        slot.write(address);
-    }
-    template as *mut Block<T>
-}
-
 impl<T: ?Sized> Block<T> {
     /// Allocates a block whose value is left uninitialised.
     ///
@@ -42,7 +32,7 @@ impl<T: ?Sized> Block<T> {
                 alloc::handle_alloc_error(layout);
             }
             address.cast::<Counts>().write(counts);
-            NonNull::new_unchecked(retarget(template, address))
+            NonNull::new_unchecked(retarget(template.cast_mut(), address) as *mut Self)
         }
     }
 

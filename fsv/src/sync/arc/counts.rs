@@ -4,7 +4,8 @@
 //! that other threads could sway restarts the search with exact counts for that type of `Arc`.
 
 use crate::parts::Op;
-use crate::runtime::{self, Effect, Lease, Operation, Role, Site, Style, Tally, Word};
+use crate::runtime::{self, Effect, Lease, Operation, RefCount, Role, Site, Style, Word};
+use std::num::NonZero;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
 const STRONG: u64 = 1;
@@ -24,7 +25,7 @@ const fn adding(name: &'static str) -> Operation {
 
 const CLONE: Op = &adding("clone");
 const DROP: Op = &adding("drop");
-const DEREF: Op = &operation("deref");
+pub const DEREF: Op = &operation("deref");
 const COUNT: Op = &Operation::new("Arc", "strong_count", Role::Primitive);
 const GET_MUT: Op = &Operation::new("Arc", "get_mut", Role::Primitive);
 const UPGRADE: Op =
@@ -37,7 +38,7 @@ const UNWRAP: Op =
     });
 
 enum Handles {
-    Unobserved { strong: Tally, key: &'static str },
+    Unobserved { strong: RefCount, key: &'static str },
     Exact(Word),
 }
 
@@ -54,7 +55,7 @@ impl Counts {
         let handles = if runtime::is_precise(key) {
             Handles::Exact(Word::new(UNIQUE))
         } else {
-            Handles::Unobserved { strong: Tally::new(1), key }
+            Handles::Unobserved { strong: RefCount::new(1), key }
         };
         Self { handles, lease: Lease::new("Arc", site), created: site }
     }
@@ -108,23 +109,27 @@ impl Counts {
         old
     }
 
-    pub fn check_alive(&self, site: Site) {
-        self.lease.check(DEREF, site);
+    /// Notes a use of the value through the strong handle at `address`.
+    pub fn note_use(&self, address: usize, site: Site) {
+        self.lease.check(address, DEREF, site);
+    }
+
+    /// Comes before the strong handle at `address` is dropped. See `Lease::drop_handle`.
+    pub fn note_drop(&self, address: usize) -> Option<NonZero<usize>> {
+        self.lease.drop_handle(address, DROP, self.created)
     }
 
     pub fn add_strong(&self, site: Site) {
-        self.lease.check(CLONE, site);
         match &self.handles {
-            Handles::Unobserved { strong, .. } => strong.enter(),
+            Handles::Unobserved { strong, .. } => strong.increment(),
             Handles::Exact(_) => _ = self.add(CLONE, STRONG, Relaxed, site),
         }
     }
 
     /// Returns whether it was the last. Then the caller owns the value and one weak count.
     pub fn drop_strong(&self) -> bool {
-        self.lease.check(DROP, self.created);
         let last = match &self.handles {
-            Handles::Unobserved { strong, .. } => strong.leave(DROP, self.created),
+            Handles::Unobserved { strong, .. } => strong.decrement(DROP, self.created),
             Handles::Exact(_) => self.subtract(STRONG) % WEAK == 1,
         };
         if last {

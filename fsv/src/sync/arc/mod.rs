@@ -5,14 +5,14 @@ mod weak;
 
 pub use weak::Weak;
 
+use crate::runtime::{self, Site};
 use block::Block;
-use counts::Counts;
+use counts::{Counts, DEREF};
 use std::alloc::Layout;
 use std::any::{Any, type_name};
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop, MaybeUninit};
 use std::ops::Deref;
-use std::panic::Location;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
 
@@ -31,7 +31,7 @@ unsafe impl<T: ?Sized + Send + Sync> Sync for Arc<T> {}
 
 #[track_caller]
 fn counts_for<T: ?Sized>() -> Counts {
-    Counts::new(type_name::<T>(), Location::caller())
+    Counts::new(type_name::<T>(), Site::caller())
 }
 
 impl<T> Arc<T> {
@@ -52,7 +52,7 @@ impl<T> Arc<T> {
             }
         }
 
-        let counts = Counts::new_cyclic(type_name::<T>(), Location::caller());
+        let counts = Counts::new_cyclic(type_name::<T>(), Site::caller());
         // SAFETY: the layout is that of `T`.
         let block = unsafe { Block::allocate(counts, Layout::new::<T>(), ptr::null::<T>()) };
         let unfinished = Unfinished(Weak { block });
@@ -61,7 +61,7 @@ impl<T> Arc<T> {
         // SAFETY: no handle can upgrade before `revive`, so nobody else touches the value.
         unsafe {
             Block::value(block).write(value);
-            Block::counts(block).revive(Location::caller());
+            Block::counts(block).revive(Site::caller());
         }
         Self::at(block)
     }
@@ -88,7 +88,7 @@ impl<T> Arc<T> {
     /// Returns the value if this is the only strong handle.
     #[track_caller]
     pub fn try_unwrap(this: Self) -> Result<T, Self> {
-        if this.counts().drop_only_strong(Location::caller()) {
+        if this.counts().drop_only_strong(Site::caller()) {
             // SAFETY: this was the last strong handle.
             Ok(unsafe { Self::move_out(ManuallyDrop::new(this).block) })
         } else {
@@ -97,6 +97,7 @@ impl<T> Arc<T> {
     }
 
     /// Drops the handle, and returns the value if it was the last.
+    #[track_caller]
     pub fn into_inner(this: Self) -> Option<T> {
         let this = ManuallyDrop::new(this);
         // SAFETY: it runs only for the last strong handle.
@@ -173,9 +174,23 @@ impl<T: ?Sized> Arc<T> {
         Self { block, owns: PhantomData }
     }
 
-    fn counts(&self) -> &Counts {
+    /// In a model, a handle that has been dropped holds an odd number, and its use fails.
+    #[track_caller]
+    fn unchecked_counts(&self) -> &Counts {
+        if self.block.addr().get() % 2 == 1 {
+            let address = ptr::from_ref(self).addr();
+            runtime::use_dropped_handle(address, self.block.addr().get(), DEREF, Site::caller());
+        }
         // SAFETY: a handle keeps its block allocated.
         unsafe { Block::counts(self.block) }
+    }
+
+    /// Counts as a use of this handle and of the value.
+    #[track_caller]
+    fn counts(&self) -> &Counts {
+        let counts = self.unchecked_counts();
+        counts.note_use(ptr::from_ref(self).addr(), Site::caller());
+        counts
     }
 
     /// # Safety
@@ -231,7 +246,7 @@ impl<T: ?Sized> Arc<T> {
     #[track_caller]
     pub unsafe fn increment_strong_count(ptr: *const T) {
         // SAFETY: the pointer's count keeps the block allocated.
-        unsafe { Block::counts(Block::of_value(ptr)) }.add_strong(Location::caller());
+        mem::forget(Self::clone(&ManuallyDrop::new(unsafe { Self::from_raw(ptr) })));
     }
 
     /// Gives up a pointer's strong count.
@@ -246,20 +261,20 @@ impl<T: ?Sized> Arc<T> {
     /// Creates a weak handle.
     #[track_caller]
     pub fn downgrade(this: &Self) -> Weak<T> {
-        this.counts().add_weak(Location::caller());
+        this.counts().add_weak(Site::caller());
         Weak { block: this.block }
     }
 
     /// The number of strong handles. It orders nothing, as in std.
     #[track_caller]
     pub fn strong_count(this: &Self) -> usize {
-        this.counts().read(Location::caller()).0
+        this.counts().read(Site::caller()).0
     }
 
     /// The number of weak handles.
     #[track_caller]
     pub fn weak_count(this: &Self) -> usize {
-        this.counts().read(Location::caller()).1
+        this.counts().read(Site::caller()).1
     }
 
     /// Whether both are handles to one allocation.
@@ -271,9 +286,7 @@ impl<T: ?Sized> Arc<T> {
     #[track_caller]
     pub fn get_mut(this: &mut Self) -> Option<&mut T> {
         // SAFETY: the only handle is borrowed exclusively.
-        this.counts()
-            .is_unique(Location::caller())
-            .then(|| unsafe { &mut *Block::value(this.block) })
+        this.counts().is_unique(Site::caller()).then(|| unsafe { &mut *Block::value(this.block) })
     }
 
     /// Borrows the value, first cloning it if it has other strong handles, or moving it away from
@@ -284,7 +297,7 @@ impl<T: ?Sized> Arc<T> {
         T: ToOwned,
         Self: From<T::Owned>,
     {
-        let site = Location::caller();
+        let site = Site::caller();
         if !this.counts().is_unique(site) {
             if this.counts().drop_only_strong(site) {
                 let weak = Weak { block: this.block };
@@ -304,7 +317,7 @@ impl<T: ?Sized> Deref for Arc<T> {
 
     #[track_caller]
     fn deref(&self) -> &T {
-        self.counts().check_alive(Location::caller());
+        self.counts();
         // SAFETY: a strong handle keeps the value alive.
         unsafe { &*Block::value(self.block) }
     }
@@ -313,17 +326,23 @@ impl<T: ?Sized> Deref for Arc<T> {
 impl<T: ?Sized> Clone for Arc<T> {
     #[track_caller]
     fn clone(&self) -> Self {
-        self.counts().add_strong(Location::caller());
+        self.counts().add_strong(Site::caller());
         Self::at(self.block)
     }
 }
 
 impl<T: ?Sized> Drop for Arc<T> {
     fn drop(&mut self) {
-        if self.counts().drop_strong() {
-            let _weak = Weak { block: self.block };
+        let block = self.block;
+        if let Some(number) = self.unchecked_counts().note_drop(ptr::from_ref(self).addr()) {
+            // SAFETY: it is this handle's field. An ordinary store to it would be optimised away.
+            unsafe { (&raw mut self.block).write_volatile(block.with_addr(number)) };
+        }
+        // SAFETY: the handle's count keeps its block allocated.
+        if unsafe { Block::counts(block) }.drop_strong() {
+            let _weak = Weak { block };
             // SAFETY: this was the last strong handle.
-            unsafe { ptr::drop_in_place(Block::value(self.block)) };
+            unsafe { ptr::drop_in_place(Block::value(block)) };
         }
     }
 }

@@ -1,8 +1,8 @@
-use super::{Arc, Block, Counts};
+use super::{Arc, Block, Counts, DEREF};
+use crate::runtime::{self, Site};
 use std::fmt;
 use std::mem::ManuallyDrop;
 use std::num::NonZero;
-use std::panic::Location;
 use std::ptr::{self, NonNull};
 
 /// The address in a handle that has no block.
@@ -34,20 +34,21 @@ impl<T: ?Sized> Weak<T> {
     /// A strong handle, if the value is still there.
     #[track_caller]
     pub fn upgrade(&self) -> Option<Arc<T>> {
-        self.counts()?.upgrade(Location::caller()).then(|| Arc::at(self.block))
+        runtime::use_handle(self, DEREF, Site::caller());
+        self.counts()?.upgrade(Site::caller()).then(|| Arc::at(self.block))
     }
 
     /// The number of strong handles.
     #[track_caller]
     pub fn strong_count(&self) -> usize {
-        let site = Location::caller();
+        let site = Site::caller();
         self.counts().map_or(0, |counts| counts.read(site).0)
     }
 
     /// The number of weak handles, or 0 if no strong one is left.
     #[track_caller]
     pub fn weak_count(&self) -> usize {
-        let site = Location::caller();
+        let site = Site::caller();
         self.counts().map_or(0, |counts| counts.read(site).1)
     }
 
@@ -91,8 +92,9 @@ impl<T: ?Sized> Weak<T> {
 impl<T: ?Sized> Clone for Weak<T> {
     #[track_caller]
     fn clone(&self) -> Self {
+        runtime::use_handle(self, DEREF, Site::caller());
         if let Some(counts) = self.counts() {
-            counts.add_weak(Location::caller());
+            counts.add_weak(Site::caller());
         }
         Self { block: self.block }
     }

@@ -19,7 +19,7 @@ macro_rules! common_methods {
             /// A pointer to the value. A model does not see accesses through it.
             #[track_caller]
             pub fn as_ptr(&self) -> *mut $value {
-                self.0.0.as_ptr(size_of::<$value>(), Location::caller()).cast()
+                self.0.0.as_ptr(size_of::<$value>(), Site::caller()).cast()
             }
 
             /// Borrows the value. This counts as a non-atomic write.
@@ -48,7 +48,7 @@ macro_rules! common_methods {
             /// No write may race with it. A model reports one that does.
             #[track_caller]
             pub unsafe fn unsync_load(&self) -> $value {
-                Bits::from_bits(self.0.0.unsync_load(&const { access::<$value>("unsync_load") }, Location::caller()))
+                Bits::from_bits(self.0.0.unsync_load(&const { access::<$value>("unsync_load") }, Site::caller()))
             }
 
             /// Loads the value.
@@ -97,9 +97,9 @@ macro_rules! common_methods {
             where
                 F: FnMut($value) -> Option<$value>,
             {
-                let ops = &const { [access::<$value>("fetch_update"), exchange::<$value>("fetch_update", Style::Confirming)] };
+                let op = &const { exchange::<$value>("fetch_update", Style::Confirming) };
                 let next = &mut |old| f(Bits::from_bits(old)).map(Bits::into_bits);
-                Self::decode(self.0.fetch_update(ops, [set_order, fetch_order], size_of::<F>() != 0, next))
+                Self::decode(self.0.fetch_update(op, [set_order, fetch_order], size_of::<F>() != 0, next))
             }
 
             /// The newer name of [`fetch_update`](Self::fetch_update).
@@ -166,6 +166,7 @@ pub(super) use {common_methods, fetch_methods};
 pub(super) mod prelude {
     pub(in super::super) use super::super::raw::{Bits, Raw, access, exchange, load_order, update};
     pub(in super::super) use super::{common_methods, fetch_methods};
+    pub(crate) use crate::runtime::Site;
     pub(crate) use crate::runtime::{Effect, Format, Style, Word};
-    pub(crate) use std::{panic::Location, sync::atomic::Ordering};
+    pub(crate) use std::sync::atomic::Ordering;
 }

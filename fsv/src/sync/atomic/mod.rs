@@ -14,8 +14,7 @@ pub use integer::*;
 pub use pointer::AtomicPtr;
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
-use crate::runtime::{self, Operation, Role};
-use std::panic::Location;
+use crate::runtime::{self, Operation, Role, Site};
 
 /// [`std::sync::atomic::fence`].
 ///
@@ -27,7 +26,7 @@ pub fn fence(order: Ordering) {
     runtime::fence(
         &const { Operation::new("fence", "fence", Role::Atomic) },
         order,
-        Location::caller(),
+        Site::caller(),
     );
 }
 

@@ -1,8 +1,7 @@
 //! What every atomic type does, on its bits.
 
 use crate::parts::Op;
-use crate::runtime::{self, Apply, Effect, Format, Operation, Role, Style, Word};
-use std::panic::Location;
+use crate::runtime::{self, Apply, Effect, Format, Operation, Role, Site, Style, Word};
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
 
 /// A value that fits in a word, zero-extended.
@@ -45,20 +44,20 @@ impl Raw {
     pub fn load(&self, op: Op, order: Ordering) -> u64 {
         assert!(order != Release, "there is no such thing as a release load");
         assert!(order != AcqRel, "there is no such thing as an acquire-release load");
-        self.0.load(op, order, Location::caller())
+        self.0.load(op, order, Site::caller())
     }
 
     #[track_caller]
     pub fn store(&self, op: Op, value: u64, order: Ordering) {
         assert!(order != Acquire, "there is no such thing as an acquire store");
         assert!(order != AcqRel, "there is no such thing as an acquire-release store");
-        self.0.store(op, value, order, Location::caller());
+        self.0.store(op, value, order, Site::caller());
     }
 
     #[track_caller]
     pub fn update(&self, op: Op, operand: u64, order: Ordering) -> u64 {
         let (Ok(old) | Err(old)) =
-            self.0.update(op, [operand, 0], [order, load_order(order)], Location::caller());
+            self.0.update(op, [operand, 0], [order, load_order(order)], Site::caller());
         old
     }
 
@@ -69,7 +68,7 @@ impl Raw {
             orders[1] != AcqRel,
             "there is no such thing as an acquire-release failure ordering"
         );
-        self.0.update(op, values, orders, Location::caller())
+        self.0.update(op, values, orders, Site::caller())
     }
 
     /// A compare-exchange loop whose retries are not explored. If `next` has state through which a
@@ -77,18 +76,18 @@ impl Raw {
     #[track_caller]
     pub fn fetch_update(
         &self,
-        [load, exchange]: &'static [Operation; 2],
+        op: Op,
         orders: [Ordering; 2],
         has_state: bool,
         next: &mut dyn FnMut(u64) -> Option<u64>,
     ) -> Result<u64, u64> {
-        let mut old = self.load(load, orders[1]);
+        let mut old = self.load(op, orders[1]);
         while let Some(new) = next(old) {
-            if has_state && runtime::spurious(exchange, Location::caller()) {
-                old = self.load(load, orders[1]);
+            if has_state && runtime::spurious(op, Site::caller()) {
+                old = self.load(op, orders[1]);
                 continue;
             }
-            match self.exchange(exchange, [old, new], orders) {
+            match self.exchange(op, [old, new], orders) {
                 Ok(old) => return Ok(old),
                 Err(found) => old = found,
             }
@@ -99,7 +98,7 @@ impl Raw {
     /// The low `size` bytes of the latest value.
     #[track_caller]
     pub fn exclusive(&mut self, op: Op, size: usize) -> *mut u8 {
-        let bytes = std::ptr::from_mut(self.0.exclusive(op, Location::caller())).cast::<u8>();
+        let bytes = std::ptr::from_mut(self.0.exclusive(op, Site::caller())).cast::<u8>();
         if cfg!(target_endian = "big") {
             bytes.wrapping_add(size_of::<u64>() - size)
         } else {

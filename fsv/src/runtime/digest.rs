@@ -1,0 +1,62 @@
+//! A hash of memory that is a sum over its words, so that the change which one thread makes can be
+//! told from those of others by subtracting.
+
+use super::os::machine::{WORD, holds, whole_words, words};
+use crate::graph::mix;
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+
+#[inline(always)]
+fn term((address, word): (usize, usize)) -> u64 {
+    mix((address as u64).wrapping_mul(0xd6e8_feb8_6659_fd93).wrapping_add(word as u64), 0)
+}
+
+/// # Safety
+/// The bytes are mapped.
+#[inline]
+pub unsafe fn digest(bytes: Range<usize>) -> u64 {
+    // SAFETY: by the caller's promise.
+    unsafe { words(bytes) }.map(term).fold(0, u64::wrapping_add)
+}
+
+/// The digest of memory that seldom changes. Comparing it with a copy is quicker than summing it.
+#[derive(Default)]
+pub struct CachedDigest {
+    copy: RefCell<Vec<usize>>,
+    sum: Cell<u64>,
+}
+
+impl CachedDigest {
+    /// # Safety
+    /// The words that overlap the bytes are mapped, and are the same in each call.
+    pub unsafe fn get(&self, bytes: Range<usize>) -> u64 {
+        let bytes = bytes.start / WORD * WORD..bytes.end.next_multiple_of(WORD);
+        let mut copy = self.copy.borrow_mut();
+        // SAFETY: by the caller's promise, and the copy is that long.
+        unsafe {
+            if copy.len() * WORD != bytes.len() || !holds(bytes.start, &copy) {
+                copy.clear();
+                copy.extend(whole_words(bytes.clone()));
+                let words = bytes.step_by(WORD).zip(copy.iter().copied());
+                self.sum.set(words.map(term).fold(0, u64::wrapping_add));
+            }
+        }
+        self.sum.get()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moving_a_value_or_sharing_it_out_changes_the_sum() {
+        let (mut memory, mut seen) = (vec![0usize; 3], std::collections::BTreeSet::new());
+        for contents in [[1, 2, 1], [2, 1, 1], [2, 0, 2], [1, 1, 2], [0, 4, 0]] {
+            memory.copy_from_slice(&contents);
+            let start = memory.as_ptr().expose_provenance();
+            // SAFETY: those are the bytes of `memory`.
+            assert!(seen.insert(unsafe { digest(start..start + size_of_val(&*memory)) }));
+        }
+    }
+}

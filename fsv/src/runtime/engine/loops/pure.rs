@@ -1,0 +1,50 @@
+//! `retries = pure`: the user promises that a failed turn leaves no trace in locals, so the first
+//! one is dropped without a look at the thread's state.
+
+use super::Scene;
+use crate::graph::{Event, Flags, Kind, MAX_PERIOD, Request, TurnEffect};
+
+/// Whether the turn before `request` has failed. `wrote_since` says whether the thread has written
+/// to a cell after a number of its events.
+pub fn has_failed(scene: &Scene<'_>, request: &Request, wrote_since: impl Fn(u32) -> bool) -> bool {
+    let (graph, thread) = (scene.graph, scene.scheduler.current());
+    let turn = || graph.turn(thread, request.period).map(|(_, event)| event);
+    let Some(head) = turn().last().filter(|_| u32::from(request.period) <= MAX_PERIOD) else {
+        return false;
+    };
+    let effect = graph.turn_effect(thread, request.period);
+    let repeatable = |event: &Event| {
+        !matches!(event.kind, Kind::Choose | Kind::Spawn | Kind::Join | Kind::Sync)
+            && !event.is(Flags::LAST)
+    };
+    if !matches!(effect, TurnEffect::None | TurnEffect::Locks { .. }) || !turn().all(repeatable) {
+        return false;
+    }
+    let later = || turn().filter(|event| event.index != head.index);
+    let was_loaded = || {
+        let mut before = graph.operations(head.previous).take(request.period.into());
+        before.any(|(_, event)| event.kind == Kind::Load && event.location == head.location)
+    };
+    let same_attempt = head.kind != Kind::Update || head.operands == request.operands;
+    let reloads = later().any(|event| event.location == head.location);
+    if head.kind == Kind::Update && (reloads || !(same_attempt || was_loaded())) {
+        return false;
+    }
+    let lost_race = turn().any(|event| event.kind == Kind::Update && !event.is(Flags::WROTE));
+    let agree =
+        |a: &Event, b: &Event| a.location != b.location || graph.values(a).0 == graph.values(b).0;
+    let reads = || turn().filter(|event| event.kind.reads());
+    let saw_a_change = !reads().all(|a| reads().all(|b| agree(a, b)));
+    if saw_a_change || !same_attempt || turn().any(|event| event.is(Flags::SPURIOUS)) {
+        return lost_race || scene.scheduler.has_hinted(thread, head.index);
+    }
+    // The same call again may be a loop that counts, so this read must have been seen to spin.
+    is_known_to_spin(scene, request)
+        && effect == TurnEffect::None
+        && (lost_race
+            || (scene.scheduler.has_hinted(thread, head.index) && !wrote_since(head.index)))
+}
+
+pub fn is_known_to_spin(scene: &Scene<'_>, request: &Request) -> bool {
+    scene.options.knowledge.spins.iter().any(|site| site.is(request.site))
+}

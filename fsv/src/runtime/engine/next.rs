@@ -1,0 +1,68 @@
+//! Which thread runs next, and what it means when none can.
+
+use super::ending::{Failure, Step};
+use super::scheduler::{Phase, State};
+use super::{Execution, discard, scene};
+use crate::graph::{Kind, ThreadId};
+
+/// `None` means that every thread has ended.
+#[inline]
+pub(super) fn thread(run: &mut Execution) -> Step<Option<ThreadId>> {
+    if run.scheduler.replayed() == run.graph.len() {
+        return thread_to_extend(run);
+    }
+    let thread = run.scheduler.next_to_replay(&run.graph);
+    if matches!(run.scheduler.state(thread), State::Unstarted | State::Running) {
+        return Ok(Some(thread));
+    }
+    // The graph has this thread end, or go on, where it now stops.
+    Err(run.divergence(thread, run.scheduler.pending(thread)).into())
+}
+
+fn thread_to_extend(run: &mut Execution) -> Step<Option<ThreadId>> {
+    if run.scheduler.unfinished() == 0 {
+        if !run.locals.has_end_hooks() {
+            return Ok(None);
+        }
+        run.scheduler.begin_cleanup();
+    }
+    if run.scheduler.state(ThreadId::MAIN) == State::Unstarted {
+        return Ok(Some(ThreadId::MAIN));
+    }
+    run.scheduler.locate_requests(|object| run.memory.locate(&mut run.graph, object));
+    if run.scheduler.phase() == Phase::Directed {
+        if let Some(thread) = run.pick() {
+            return Ok(Some(thread));
+        }
+        // A strategy may give stuck threads events, for the sake of their alternatives.
+        for stamp in run.scheduler.replayed().until(run.graph.len()) {
+            run.scheduler.advance(&mut run.graph, stamp);
+        }
+        run.drain()?;
+    }
+    thread_to_drain(run).map(Some)
+}
+
+fn thread_to_drain(run: &mut Execution) -> Step<ThreadId> {
+    let gets_on = |&thread: &ThreadId| {
+        (run.scheduler.can_move(&run.graph, thread) && !run.loops.is_looping(thread))
+            || discard::can_be_unwound(run, thread)
+    };
+    let mut threads = std::iter::once(run.scheduler.current()).chain(run.scheduler.slots());
+    if let Some(thread) = threads.find(gets_on) {
+        run.loops.note_progress();
+        return Ok(thread);
+    }
+    let options = &run.options;
+    let suspects_hidden_state = !run.is_scripted() && options.knowledge.hidden_spin.is_none();
+    let ended = match run.loops.pick(&scene!(run), suspects_hidden_state) {
+        Ok(Some(thread)) => return Ok(thread),
+        Ok(None) => Failure::Deadlock(run.scheduler.stuck_points(&run.graph)).into(),
+        Err(ended) => ended,
+    };
+    let joins_at = |thread| {
+        let join = run.scheduler.pending(thread).filter(|request| request.kind == Kind::Join);
+        join.map(|_| run.scheduler.position_of(thread).time)
+    };
+    Err(run.unwinding.interrupted(joins_at).map_or(ended, Into::into))
+}

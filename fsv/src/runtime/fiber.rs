@@ -1,0 +1,104 @@
+//! Coroutines: one for each model thread, on stacks that are kept for reuse.
+
+use super::beacon::Beacon;
+use super::{context, threads};
+use corosensei::stack::{DefaultStack, Stack};
+use corosensei::{Coroutine, Yielder};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+/// As much as the main thread of a process usually has. Only the pages in use cost memory.
+pub const STACK_BYTES: usize = 8 << 20;
+/// For fsv's own work while loops are watched.
+const SIDE_STACK_BYTES: usize = 1 << 20;
+const SPARE_STACKS_KEPT: usize = 64;
+
+static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+
+fn range(stack: &DefaultStack) -> Range<usize> {
+    stack.limit().get()..stack.base().get()
+}
+
+fn take_stack(bytes: usize) -> std::io::Result<DefaultStack> {
+    let mut spare = SPARE_STACKS.lock().unwrap();
+    let place = spare.iter().rposition(|stack| (bytes..2 * bytes).contains(&range(stack).len()));
+    place.map_or_else(|| DefaultStack::new(bytes), |place| Ok(spare.swap_remove(place)))
+}
+
+fn give_back(stack: DefaultStack) {
+    let mut spare = SPARE_STACKS.lock().unwrap();
+    if spare.len() < SPARE_STACKS_KEPT && range(&stack).len() < 2 * STACK_BYTES {
+        spare.push(stack);
+    }
+}
+
+pub struct Fiber {
+    coroutine: Option<Coroutine<(), (), (), DefaultStack>>,
+    stack: Range<usize>,
+    side_stack: Option<DefaultStack>,
+    beacon: Arc<Beacon>,
+}
+
+impl Fiber {
+    pub fn new(
+        slot: usize,
+        bytes: usize,
+        aside: bool,
+        beacon: Arc<Beacon>,
+    ) -> std::io::Result<Self> {
+        let side_stack = aside.then(|| take_stack(SIDE_STACK_BYTES)).transpose()?;
+        // As in `serve`, each starts in other cache sets.
+        let side = side_stack.as_ref().map_or(0, |stack| range(stack).end - slot % 16 * 704);
+        let stack = take_stack(bytes)?;
+        let range = range(&stack);
+        beacon.claim_stack(range.clone());
+        let coroutine =
+            Coroutine::with_stack(stack, move |yielder, ()| serve(yielder, side, slot % 16));
+        Ok(Self { coroutine: Some(coroutine), stack: range, side_stack, beacon })
+    }
+
+    #[inline]
+    pub fn stack(&self) -> Range<usize> {
+        self.stack.clone()
+    }
+
+    pub fn has_side_stack(&self) -> bool {
+        self.side_stack.is_some()
+    }
+
+    #[inline]
+    pub fn resume(&mut self) {
+        self.coroutine.as_mut().map(|coroutine| coroutine.resume(()));
+    }
+}
+
+impl Drop for Fiber {
+    fn drop(&mut self) {
+        self.beacon.give_up_stack(&self.stack);
+        self.side_stack.take().into_iter().for_each(give_back);
+        if let Some(mut coroutine) = self.coroutine.take() {
+            // SAFETY: this forgets what is on the stack. Only threads of the same run could borrow
+            // it, and they never run again either.
+            unsafe { coroutine.force_reset() };
+            give_back(coroutine.into_stack());
+        }
+    }
+}
+
+/// Runs one model thread after another. It first descends `offset` frames, so that the hot ends of
+/// the stacks do not all compete for the same cache sets.
+#[inline(never)]
+fn serve(yielder: &Yielder<(), ()>, side_stack: usize, offset: usize) {
+    if offset > 0 {
+        let padding = std::hint::black_box([0u8; 704]);
+        serve(yielder, side_stack, offset - 1);
+        std::hint::black_box(&padding);
+    }
+    // `live` is not inlined, so its frame is below this.
+    let top = (&raw const offset).addr();
+    loop {
+        context::set_fiber(context::Fiber { yielder, side_stack, top });
+        threads::live();
+        yielder.suspend(());
+    }
+}
