@@ -1,63 +1,75 @@
-//! Small programs in the shape of public bug reports. Each must give the verdict in its header,
-//! under default options, and each failure must replay from its token.
+//! Small programs in the shape of public bug reports. Each must give a verdict that its header
+//! allows, and each failure must replay from its token.
 
-use std::{env, fs, panic::catch_unwind, path::Path, process::Command};
+use serde_json::Value;
+use std::{env, fs, path::Path, process::Command};
+
+const IN_CHILD: &str = "FIELD_CHILD";
+
+struct Run {
+    passed: bool,
+    output: String,
+    /// The JSON line of the program's last model.
+    line: Value,
+}
+
+/// Runs this test again in a process of its own, so that no program sees what another left.
+fn run(token: Option<&str>) -> Run {
+    let test = std::thread::current().name().unwrap().to_owned();
+    let json = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("field-{test}.jsonl"));
+    fs::write(&json, "").unwrap();
+    let child = Command::new(env::current_exe().unwrap())
+        .args([&test, "--exact", "--nocapture"])
+        .envs([(IN_CHILD, "1"), ("RUST_BACKTRACE", "0")])
+        .envs(token.map(|token| ("FSV_REPLAY", token)))
+        .env("FSV_JSON", &json)
+        .env("FSV_CHECKPOINT_FILE", json.with_extension("token"))
+        .output()
+        .unwrap();
+    let _ = fs::remove_file(json.with_extension("token"));
+    let output = String::from_utf8(child.stderr).unwrap();
+    let lines = fs::read_to_string(json).unwrap();
+    let line = serde_json::from_str(lines.lines().last().expect(&output)).unwrap();
+    Run {
+        passed: child.status.success(),
+        output,
+        line,
+    }
+}
 
 fn check(source: &str, main: fn()) {
+    if env::var_os(IN_CHILD).is_some() {
+        return main();
+    }
     let expected = source
         .lines()
         .find_map(|line| line.strip_prefix("//! expect: "))
         .unwrap();
-    let Some(kinds) = expected.strip_prefix("fail ") else {
-        return main();
-    };
-    let panic = catch_unwind(main).expect_err("the model passed");
-    let message = panic.downcast::<String>().unwrap();
-    let headline = message.lines().next().unwrap();
+    let allowed = expected.replace("fail ", "").replace("pass", "verified");
+    let Run {
+        passed,
+        output,
+        line,
+    } = run(None);
+    let found = line["kind"].as_str().or(line["verdict"].as_str()).unwrap();
     assert!(
-        kinds.split(" or ").any(|kind| headline.contains(kind)),
-        "expected {kinds}, got: {message}"
+        allowed.split(" or ").any(|it| it == found),
+        "expected {expected}:\n{output}"
     );
-    if env::var_os("FSV_REPLAY").is_none() {
-        replays(&message);
+    assert_eq!(passed, line["kind"].is_null(), "{output}");
+    if !passed && found != "unmodelled" {
+        let again = run(Some(line["replay"].as_str().expect(&output)));
+        for key in ["kind", "replay"] {
+            assert_eq!(again.line[key], line[key], "{output}\n{}", again.output);
+        }
+        assert_eq!(again.line["runs"], 1, "{}", again.output);
     }
-}
-
-/// Runs this test again in a new process, with the token from its report.
-fn replays(report: &str) {
-    let token = report
-        .split_whitespace()
-        .find_map(|word| word.strip_prefix("FSV_REPLAY="))
-        .unwrap();
-    let test = std::thread::current().name().unwrap().to_owned();
-    let json = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("field-{test}.jsonl"));
-    let _ = fs::remove_file(&json);
-    let again = Command::new(env::current_exe().unwrap())
-        .args([&test, "--exact", "--nocapture"])
-        .envs([("FSV_REPLAY", token), ("RUST_BACKTRACE", "0")])
-        .env("FSV_JSON", &json)
-        .output()
-        .unwrap();
-    let output = String::from_utf8(again.stderr).unwrap();
-    let line: serde_json::Value = serde_json::from_slice(&fs::read(json).unwrap()).unwrap();
-    let failure = report
-        .split("\nnote: ")
-        .next()
-        .unwrap()
-        .split("\nreplay:")
-        .next()
-        .unwrap();
-    assert!(
-        again.status.success() && output.contains(failure),
-        "{report}\n{output}"
-    );
-    assert!(line["runs"] == 1 && line["replay"] == token, "{line}");
 }
 
 macro_rules! programs {
     ($($name:ident)*) => {
-        // The programs are wrong on purpose, so their `unsafe` has no reason to give.
-        #[allow(clippy::undocumented_unsafe_blocks)]
+        // The programs are wrong on purpose, and keep the shape of the code that they came from.
+        #[allow(clippy::undocumented_unsafe_blocks, clippy::complexity, clippy::style)]
         mod programs {
             $(pub mod $name;)*
         }
@@ -70,26 +82,60 @@ macro_rules! programs {
 }
 
 programs! {
+    arc_read_after_last_drop
     arc_strong_count_does_not_synchronize
     block_on_waker_stored_too_late
+    bound_covers_fetch_update
+    bound_shards_cover_a_spin
     caught_panic_poisons_mutex
     channel_reports_disconnection
     condvar_wait_timeout_can_expire
     deadlock_with_arcs_alive
     dropping_a_cell_is_a_write
     extra_load_hides_no_outcome
+    guard_drops_its_pointer_after_unlock
+    hidden_arc_wait_group
+    hidden_lost_update_is_seen
+    hidden_os_threads
+    hidden_std_lazy_lock
+    hidden_std_mutex_blocks
+    hidden_threads_share_nothing
     large_stack_frame
+    lib_aba_reused_address_fixed
     lib_arc_unique_check_buggy
     lib_arc_unique_check_fixed
     lib_channel_first_block_double_free_buggy
     lib_channel_first_block_fixed
     lib_channel_first_block_leak_buggy
+    lib_epoch_stamp_buggy
+    lib_epoch_stamp_fixed
+    lib_latch_borrows_handle_buggy
+    lib_latch_borrows_handle_fixed
+    lib_long_bounded_poll_buggy
+    lib_long_bounded_poll_fixed
+    lib_mixed_size_fixed
     lib_once_weak_cas_buggy
     lib_once_weak_cas_fixed
+    lib_pool_aba_buggy
+    lib_pool_aba_fixed
     lib_pool_condvar_waits_once_buggy
     lib_pool_condvar_waits_once_fixed
+    lib_ring_load_buffering_fixed
+    lib_scope_tls_destructor_fixed
     lib_scope_wakes_through_dead_frame_buggy
     lib_scope_wakes_through_dead_frame_fixed
+    lib_semaphore_cancel_buggy
+    lib_semaphore_cancel_fixed
+    lib_seqlock_wraps_buggy
+    lib_tls_slot_reused_buggy
+    lib_tls_slot_reused_fixed
+    loop_limit_after_no_limit
+    loop_middle_turns_race
+    loop_pokes_until_done
+    loop_two_timed_waiters
+    loop_with_real_sleep
+    loop_with_scratch_buffer
+    loop_writes_on_fifth_turn
     panic_with_guards_and_arcs_alive
     park_may_return_spuriously
     park_timeout_and_recv_timeout_expire
@@ -98,6 +144,7 @@ programs! {
     publish_stack_node_release
     release_sequence_continues_through_rmw
     release_sequence_ends_at_plain_store
+    sample_reads_are_possible
     scope_and_barrier
     seqcst_fences_alone_do_not_publish
     seqcst_store_buffering
@@ -111,6 +158,11 @@ programs! {
     stale_read_after_twelve_stores
     static_atomic_is_fresh
     static_mutex_vec_is_fresh
+    static_reference_outlives_execution
+    straight_five_locks_then_failure
+    straight_five_thousand_locks
+    straight_rwlock_same_write
+    straight_ten_thousand_inserts
     swap_and_store_have_one_order
     sync_channel_respects_capacity
     thread_local_drops_before_join_returns

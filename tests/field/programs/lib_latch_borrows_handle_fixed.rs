@@ -1,0 +1,34 @@
+//! A latch borrows its waiter's handle to a pool. The pool outlives the waiter; the handle does not.
+//! The setter goes through the handle before opening the latch.
+//! expect: pass
+
+use fsv::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
+use fsv::{hint, sync::Arc, thread};
+
+struct Pool {
+    wakes: AtomicU32,
+}
+
+pub fn main() {
+    fsv::model(|| {
+        let pool = Arc::new(Pool {
+            wakes: AtomicU32::new(0),
+        });
+        let open = Arc::new(AtomicBool::new(false));
+        let handle = Box::into_raw(Box::new(pool.clone()));
+        let setter = thread::spawn({
+            let (open, address) = (open.clone(), handle as usize);
+            move || {
+                let pool: &Pool = unsafe { &**(address as *const Arc<Pool>) };
+                open.store(true, Release);
+                pool.wakes.fetch_add(1, SeqCst);
+            }
+        });
+        while !open.load(Acquire) {
+            hint::spin_loop();
+        }
+        drop(unsafe { Box::from_raw(handle) });
+        setter.join().unwrap();
+        assert_eq!(pool.wakes.load(Relaxed), 1);
+    });
+}
