@@ -2,5 +2,6 @@
 //! code, and so that it is optimised when the tests are not.
 
 pub mod generate;
+pub mod looping;
 pub mod naive;
 pub mod program;

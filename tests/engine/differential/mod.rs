@@ -1,0 +1,116 @@
+//! Every search against an enumeration of states, on seeded random programs with loops.
+//!
+//! A case is really checked if each search but the sample finds one of the oracle's failures, or
+//! claims to have left nothing out and has the oracle's outcomes. The others must still find
+//! nothing that the oracle lacks.
+//!
+//! `FSV_TEST_SEED` is the first seed, and `FSV_TEST_SECONDS` how long to go on from there.
+
+mod census;
+mod compare;
+mod interpret;
+
+use census::{Census, GENERATED, SPLIT_BY_SHARDS, SPLIT_BY_WORKERS};
+use compare::{Agreement, Case, Search};
+use fsv_oracle::looping::{generate, interleave::interleave, program::Program, shrink::shrink};
+use std::time::{Duration, Instant};
+
+const CASES: u64 = 300;
+/// Larger programs are left out, or searched in part, to keep the test quick.
+const MAX_STATES: usize = 20_000;
+const MAX_RUNS: usize = 500;
+const TIME_TO_SHRINK: Duration = Duration::from_secs(3);
+
+/// fsv gives a short search to one worker, and every shard makes the first thousand runs. So now
+/// and then a case is blown up: the search, its row in the census, to how many runs, and how rarely.
+const LONG_SEARCHES: [(Search, &str, u64, u64); 2] = [
+    (Search::Shards, SPLIT_BY_SHARDS, 4_000, 50),
+    (Search::TwoWorkers, SPLIT_BY_WORKERS, 100_000, 500),
+];
+
+/// Panics with the smallest program that it can find, if fsv and the oracle disagree.
+fn agree(case: Case<'_>, search: Search) -> Agreement {
+    case.compare(search).unwrap_or_else(|mut how| {
+        let disagreement = |program: &Program| {
+            let answer = &interleave(program, MAX_STATES)?;
+            Case {
+                program,
+                answer,
+                ..case
+            }
+            .compare(search)
+            .err()
+        };
+        let began = Instant::now();
+        let small = shrink(case.program.clone(), |program| {
+            began.elapsed() < TIME_TO_SHRINK
+                && disagreement(program).is_some_and(|it| it.lines().next() == how.lines().next())
+        });
+        how = disagreement(&small).unwrap_or(how);
+        panic!(
+            "seed {}, {search:?}, {} copies: {small:?}\n{how}",
+            case.seed, case.copies
+        )
+    })
+}
+
+fn check(seed: u64, census: &mut Census) {
+    census.count(GENERATED, true);
+    let program = &generate::program(seed);
+    let Some(answer) = &interleave(program, MAX_STATES) else {
+        return;
+    };
+    let case = Case {
+        seed,
+        program,
+        answer,
+        max_runs: MAX_RUNS,
+        copies: 1,
+    };
+    agree(case, Search::Sample);
+    let exhaustive = agree(case, Search::Exhaustive);
+    // The others need more runs to finish, and only a few if they cannot.
+    let max_runs = if exhaustive.is_conclusive {
+        5 * MAX_RUNS
+    } else {
+        MAX_RUNS / 5
+    };
+    let others = [Search::LargeBound, Search::TwoWorkers, Search::Shards]
+        .map(|search| agree(Case { max_runs, ..case }, search));
+    if !exhaustive.is_conclusive || !others.iter().all(|it| it.is_conclusive) {
+        return;
+    }
+    census.count_checked(program, answer);
+    let can_split = answer.outcomes.len() >= 10 && !answer.deadlocks && !answer.livelocks;
+    for (search, row, runs, rarity) in LONG_SEARCHES {
+        let is_due = can_split && census.of(row) * rarity < census.of(GENERATED);
+        let long = Case {
+            copies: runs / exhaustive.runs,
+            max_runs: 10 * runs as usize,
+            ..case
+        };
+        census.count(row, is_due && agree(long, search).was_split);
+    }
+}
+
+fn variable(name: &str) -> Option<u64> {
+    let value = std::env::var(name).ok()?;
+    Some(
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} must be a whole number")),
+    )
+}
+
+#[test]
+fn every_search_agrees_with_the_oracle() {
+    let first = variable("FSV_TEST_SEED").unwrap_or(0);
+    let time = variable("FSV_TEST_SECONDS").map(Duration::from_secs);
+    let (began, mut census) = (Instant::now(), Census::default());
+    let goes_on = |done| time.map_or(done < CASES, |time| began.elapsed() < time);
+    for seed in (first..).take_while(|seed| goes_on(seed - first)) {
+        check(seed, &mut census);
+    }
+    println!("from seed {first}: {census}");
+    census.assert_floors();
+}
