@@ -193,7 +193,7 @@ impl Loan {
         let how = self.how(writes);
         context::checked(
             #[inline(always)]
-            |run| match run.memory.is_alive(self.id) {
+            |run| match run.memory.needs_check_at_end(self.id, run.scheduler.now(), writes) {
                 // SAFETY: no bytes are given.
                 true => unsafe {
                     run.memory.access_again(present!(run), &mut run.output, self.id, how, None)

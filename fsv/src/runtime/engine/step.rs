@@ -184,15 +184,15 @@ fn follow_loop(run: &mut Execution, request: &mut Request) -> Step<Option<Outcom
 
 /// Adds the request's events to a run that the search has left. They take the latest writes.
 #[inline(never)]
-fn extend_freely(run: &mut Execution, request: &Request) -> Step<Outcome> {
-    let (thread, mut request) = (run.scheduler.current(), *request);
-    if let Some(reply) = discard::intercept(run, &request) {
+fn extend_freely(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
+    let thread = run.scheduler.current();
+    if let Some(reply) = discard::intercept(run, request) {
         return Ok(Outcome::Reply(reply));
     }
-    if !run.scheduler.allows(&run.graph, &request) {
+    if !run.scheduler.allows(&run.graph, request) {
         return Ok(Outcome::Wait);
     }
-    match run.loops.decide_freely(&scene!(run), &request)? {
+    match run.loops.decide_freely(&scene!(run), request)? {
         Decision::GiveWay => return Ok(Outcome::Wait),
         Decision::Jump(jump) => {
             let event = run.graph.add(thread, &jump);
@@ -201,8 +201,8 @@ fn extend_freely(run: &mut Execution, request: &Request) -> Step<Outcome> {
         }
         decision => request.flags.set(Flags::HURRIED, matches!(decision, Decision::Hurry)),
     }
-    annotate(run, &mut request);
-    let event = run.graph.add(thread, &request);
+    annotate(run, request);
+    let event = run.graph.add(thread, request);
     if request.flags.has(Flags::HURRIED) {
         run.graph.hurry(event);
     } else if request.kind == Kind::Choose {

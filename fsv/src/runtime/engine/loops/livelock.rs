@@ -2,17 +2,23 @@
 
 use super::super::ending::{Failure, Spinner};
 use super::super::view::Present;
-use crate::graph::{Event, Graph, Site, ThreadId, TurnEffect};
+use crate::graph::{Event, Graph, MAX_PERIOD, Site, ThreadId, TurnEffect};
 
 /// The period of the loop that a thread is in, if that has made some turns.
 fn period_of(graph: &Graph, thread: ThreadId) -> Option<u16> {
     let recent = graph.turn(thread, u16::MAX).map(|(_, event)| event);
-    recent.filter(|event| event.lap >= 2).max_by_key(|event| event.lap).map(|event| event.period)
+    let busiest = recent.filter(|event| event.lap >= 2).max_by_key(|event| event.lap)?;
+    // A read may come several times in a turn.
+    let longest = MAX_PERIOD as u16;
+    let repeats = |&period: &u16| {
+        [period, longest / period * period].iter().all(|&it| graph.is_periodic(thread, it))
+    };
+    Some((1..=longest).find(repeats).unwrap_or(busiest.period))
 }
 
 /// The second turn of the thread's last stretch of turns, which is as good as any later one.
 fn spinner(graph: &Graph, thread: ThreadId, period: u16) -> Spinner {
-    let period = usize::from(period.min(crate::graph::MAX_PERIOD as u16));
+    let period = usize::from(period.min(MAX_PERIOD as u16));
     let operations = || graph.operations(graph[thread].last);
     let alike = graph.is_periodic(thread, period as u16);
     let repeats =

@@ -234,8 +234,12 @@ impl Loops {
                 Some(_) => {}
             }
         }
+        // The loop may have taken a path that does not lead through its head.
+        let is_overdue = request.lap / WORTH_WATCHING >= options.turns + WORTH_WATCHING;
         Ok(match endless {
-            Some(known) if has_had_its_turns && known.begins_with(request) && !resumes => {
+            Some(known)
+                if has_had_its_turns && (known.begins_with(request) || is_overdue) && !resumes =>
+            {
                 note(&mut remarks.long_loops, request.site);
                 Decision::Spin { period: request.period, idle: false }
             }
@@ -456,10 +460,8 @@ impl Loops {
         let threads: Vec<_> =
             threads.map(|thread| (thread, scheduler.position_of(thread).time)).collect();
         let present = Present { graph, scheduler };
-        let is_finite =
-            |&(thread, _): &(ThreadId, u32)| self.rota.looping(thread) != Some(Looping::Long);
         if self.rota.quiet_operations() > PATIENCE
-            && threads.iter().all(is_finite)
+            && self.all_repeat(present)
             && let Some(livelock) = livelock::observed(present, true, 0)
         {
             return Err(livelock.into());
@@ -484,6 +486,12 @@ impl Loops {
         }
     }
 
+    /// Whether each thread that can move is known to come back to its state.
+    fn all_repeat(&self, Present { graph, scheduler }: Present<'_>) -> bool {
+        let mut threads = graph.thread_ids().filter(|&thread| scheduler.can_move(graph, thread));
+        threads.all(|it| matches!(self.rota.looping(it), Some(Looping::Idle(_) | Looping::Cyclic)))
+    }
+
     /// The run has as many events as it may.
     #[cold]
     pub(super) fn overrun(&self, present: Present<'_>, limit: usize) -> Ending {
@@ -491,7 +499,7 @@ impl Loops {
             return Ending::Restart(trial.verdict(false));
         }
         let graph = present.graph;
-        let failure = livelock::observed(present, false, self.coasted).unwrap_or_else(|| {
+        let failure = livelock::observed(present, self.all_repeat(present), self.coasted).unwrap_or_else(|| {
             let busiest = graph.thread_ids().max_by_key(|&thread| graph[thread].len);
             Failure::Limit {
                 message: format!("one execution has {limit} events. If a loop goes on for ever, give it an end; if the model is that long, raise `max_events`"),

@@ -389,7 +389,7 @@ impl Memory {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     fn access(&mut self, present: Present<'_>, output: &mut Output, point: Point) -> Step {
         self.objects.access(seen!(self, present), point)?;
         output.note_access(point);
@@ -420,7 +420,7 @@ impl Memory {
 
     /// Finds an object's data, and checks a read or write of it. An `Attempt` only needs it to be
     /// alive. Gives the object's identity, and whether it is a static.
-    #[inline]
+    #[inline(always)]
     pub fn access_data(
         &mut self,
         present: Present<'_>,
@@ -464,10 +464,13 @@ impl Memory {
         self.access(present, output, point)
     }
 
-    /// Whether an access that began at `began` must be checked again where it ends.
+    /// Whether an access must be checked again where it ends.
     #[inline]
-    pub fn is_alive(&self, id: u64) -> bool {
-        self.object_of(id).is_some_and(|object| self.objects[object].address != 0)
+    pub fn needs_check_at_end(&self, id: u64, now: When, writes: bool) -> bool {
+        self.object_of(id).is_some_and(|object| {
+            self.objects[object].address != 0
+                && !self.objects.was_just_accessed(object, now, writes)
+        })
     }
 
     #[inline]

@@ -128,7 +128,7 @@ impl Objects {
     }
 
     /// Checks against the last plain write, and with `writes` against the plain reads too.
-    #[inline]
+    #[inline(always)]
     fn check_plain_accesses(
         &self,
         (present, inherited): Seen<'_>,
@@ -151,7 +151,7 @@ impl Objects {
 
     /// Checks a plain access against all that conflict with it. Events that have yet to replay
     /// will make the same check from their side.
-    #[inline]
+    #[inline(always)]
     pub fn check_all_accesses(&self, seen: Seen<'_>, now: Point) -> Step {
         let (writes, (present, inherited)) = (now.act != Act::Read, seen);
         self.check_plain_accesses(seen, now, writes)?;
@@ -170,8 +170,18 @@ impl Objects {
         Ok(())
     }
 
-    /// Checks a plain access or a drop, and remembers it.
+    /// Whether the last access to the object was this one, with no event of its thread since.
     #[inline]
+    pub fn was_just_accessed(&self, object: ObjectId, now: When, writes: bool) -> bool {
+        let object = &self[object];
+        match self.reads.get(object.reads as usize) {
+            Some((read, _)) => !writes && read.when == now,
+            None => object.write.act == Act::Write && object.write.when == now,
+        }
+    }
+
+    /// Checks a plain access or a drop, and remembers it.
+    #[inline(always)]
     pub fn access(&mut self, seen: Seen<'_>, now: Point) -> Step {
         self.check_all_accesses(seen, now)?;
         let object = &mut self.all[now.object.index()];
