@@ -219,8 +219,9 @@ impl<'a> Session<'a> {
             Coverage::All => {
                 let sc = self.settings.sequentially_consistent;
                 let memory = if sc { "sequential consistency" } else { "weak memory" };
-                let proof =
-                    format!("every execution of fsv's types passes under {memory}; {executions}");
+                let proof = format!(
+                    "every execution passes under {memory}; {executions}; this covers only fsv's types"
+                );
                 return (Verdict::Verified, proof);
             }
             Coverage::Preemptions(bound) => {
