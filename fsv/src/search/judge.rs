@@ -108,8 +108,10 @@ pub fn write_script(runner: &mut Runner<'_>, failure: &Failure, aim: Aim) -> (Wr
             .for_each(|(limit, needed)| *limit = needed.min(*limit));
         started = points.iter().map(|point| point.when.thread).collect();
     }
-    if let Failure::Livelock { spinners, .. } = failure {
-        // The runtime will let the threads spin again by itself.
+    if let Failure::Livelock { spinners, watched_for, .. } = failure
+        && (aim == Aim::Readable || watched_for.is_none())
+    {
+        // The runtime will let the threads spin again by itself, unless their writes mattered.
         let turns = || spinners.iter().filter_map(|spinner| spinner.turn.last().copied());
         let spins = |thread| turns().any(|stamp| graph[stamp].thread == thread);
         let others = graph.thread_ids().filter(|&thread| !spins(thread)).map(|it| graph[it].last);

@@ -2,7 +2,7 @@
 
 use super::super::ending::{Failure, Spinner};
 use super::super::view::Present;
-use crate::graph::{Event, Graph, MAX_PERIOD, Site, ThreadId, TurnEffect};
+use crate::graph::{Event, Graph, MAX_PERIOD, Site, Stamp, ThreadId, TurnEffect};
 
 /// The period of the loop that a thread is in, if that has made some turns.
 fn period_of(graph: &Graph, thread: ThreadId) -> Option<u16> {
@@ -16,15 +16,16 @@ fn period_of(graph: &Graph, thread: ThreadId) -> Option<u16> {
     Some((1..=longest).find(repeats).unwrap_or(busiest.period))
 }
 
-/// The second turn of the thread's last stretch of turns, which is as good as any later one.
-fn spinner(graph: &Graph, thread: ThreadId, period: u16) -> Spinner {
+/// The second turn of the thread's last stretch of turns after `since`, which is as good as any later.
+fn spinner(graph: &Graph, thread: ThreadId, period: u16, since: Stamp) -> Spinner {
     let period = usize::from(period.min(MAX_PERIOD as u16));
     let operations = || graph.operations(graph[thread].last);
     let alike = graph.is_periodic(thread, period as u16);
     let repeats =
         |a: &Event, b: &Event| if alike { graph.are_alike(a, b) } else { a.site.is(b.site) };
     let pairs = operations().zip(operations().skip(period));
-    let repeated = pairs.take_while(|((_, a), (_, b))| repeats(a, b)).count();
+    let repeated =
+        pairs.take_while(|&((_, a), (stamp, b))| stamp >= since && repeats(a, b)).count();
     let later = repeated.saturating_sub(period) / period * period;
     let mut turn: Vec<_> = operations().skip(later).take(period).map(|(stamp, _)| stamp).collect();
     turn.reverse();
@@ -34,7 +35,9 @@ fn spinner(graph: &Graph, thread: ThreadId, period: u16) -> Spinner {
 /// Each of these threads, with the period of its loop, is proved to spin for ever.
 pub fn proved(present: Present<'_>, threads: impl Iterator<Item = (ThreadId, u16)>) -> Failure {
     Failure::Livelock {
-        spinners: threads.map(|(thread, period)| spinner(present.graph, thread, period)).collect(),
+        spinners: threads
+            .map(|(thread, period)| spinner(present.graph, thread, period, Stamp::FIRST))
+            .collect(),
         stuck: present.scheduler.stuck_points(present.graph),
         watched_for: None,
     }
@@ -52,8 +55,15 @@ pub fn observed(present: Present<'_>, repeat: bool, coasted: usize) -> Option<Fa
         graph.turn(thread, period).any(|(_, event)| graph.has_no_news(event))
             && (graph.threads.len() > 1 || graph.turn_effect(thread, period) == TurnEffect::None)
     };
+    // A turn that writes may have undone what the other threads did last.
+    let others = graph.thread_ids().filter(|&thread| !scheduler.can_move(graph, thread));
+    let ends = others.map(|thread| graph[thread].last).filter(|last| last.is_some());
+    let since = ends.max().unwrap_or(Stamp::FIRST);
     (repeat || loops.iter().any(waits)).then(|| Failure::Livelock {
-        spinners: loops.iter().map(|&(thread, period)| spinner(graph, thread, period)).collect(),
+        spinners: loops
+            .iter()
+            .map(|&(thread, period)| spinner(graph, thread, period, since))
+            .collect(),
         stuck: scheduler.stuck_points(graph),
         watched_for: Some(graph.events.len() + coasted),
     })
