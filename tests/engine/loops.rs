@@ -171,3 +171,19 @@ fn pure_retries_keep_a_turn_that_succeeded() {
     });
     assert_eq!(totals, (3..=6).collect());
 }
+
+#[test]
+fn pure_retries_leave_one_execution_for_each_order_of_winners() {
+    let report = Builder::new().set("retries", "pure").explore(|| {
+        let count = AtomicU32::new(0);
+        threads!(adder[3]: |_| {
+            for _ in 0..2 {
+                let mut old = count.load(Relaxed);
+                while let Err(new) = count.compare_exchange_weak(old, old + 1, Relaxed, Relaxed) {
+                    old = new;
+                }
+            }
+        });
+    });
+    assert_eq!((report.verdict, report.executions), (Verdict::Verified, 90));
+}

@@ -476,6 +476,8 @@ impl Loops {
             Some(thread) => {
                 let has_no_news = |&(thread, period): &_| {
                     suspects_hidden_state
+                        && !(scene.options.pure_retries
+                            && pure::has_lost_race(graph, thread, period))
                         && graph.writes_since_turn(thread, period).next().is_none()
                 };
                 let site = scheduler.pending(thread).map(|request| request.site);

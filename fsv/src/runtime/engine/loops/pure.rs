@@ -2,7 +2,7 @@
 //! one is dropped without a look at the thread's state.
 
 use super::Scene;
-use crate::graph::{Event, Flags, Kind, MAX_PERIOD, Request, TurnEffect};
+use crate::graph::{Event, Flags, Graph, Kind, MAX_PERIOD, Request, ThreadId, TurnEffect};
 
 /// Whether the turn before `request` has failed. `wrote_since` says whether the thread has written
 /// to a cell after a number of its events.
@@ -30,7 +30,7 @@ pub fn has_failed(scene: &Scene<'_>, request: &Request, wrote_since: impl Fn(u32
     if head.kind == Kind::Update && (reloads || !(same_attempt || was_loaded())) {
         return false;
     }
-    let lost_race = turn().any(|event| event.kind == Kind::Update && !event.is(Flags::WROTE));
+    let lost_race = has_lost_race(graph, thread, request.period);
     let agree =
         |a: &Event, b: &Event| a.location != b.location || graph.values(a).0 == graph.values(b).0;
     let reads = || turn().filter(|event| event.kind.reads());
@@ -43,6 +43,13 @@ pub fn has_failed(scene: &Scene<'_>, request: &Request, wrote_since: impl Fn(u32
         && effect == TurnEffect::None
         && (lost_race
             || (scene.scheduler.has_hinted(thread, head.index) && !wrote_since(head.index)))
+}
+
+/// Whether the thread's last turn has a compare-exchange that failed, which may succeed next time.
+pub fn has_lost_race(graph: &Graph, thread: ThreadId, period: u16) -> bool {
+    graph
+        .turn(thread, period)
+        .any(|(_, event)| event.kind == Kind::Update && !event.is(Flags::WROTE))
 }
 
 pub fn is_known_to_spin(scene: &Scene<'_>, request: &Request) -> bool {
