@@ -24,6 +24,33 @@ fn is_bounded_by_its_loop(model: impl Fn() + Sync) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_count_of_turns_is_seen_in_what_the_model_has_captured() {
+    use std::sync::{Arc, atomic::AtomicU32};
+    fn counting(count: &AtomicU32) {
+        count.store(0, SeqCst);
+        beside_a_setter(|is_set| {
+            while !is_set() {
+                count.fetch_add(1, SeqCst);
+            }
+        });
+        assert!(count.load(SeqCst) < 20);
+    }
+    let (local, owned, shared) = (
+        AtomicU32::new(0),
+        AtomicU32::new(0),
+        Arc::new(AtomicU32::new(0)),
+    );
+    let nested = Box::new((0, Box::new([const { AtomicU32::new(0) }; 500])));
+    let inner = &nested.1[400];
+    fails(Kind::Panic, || counting(&local));
+    fails(Kind::Panic, move || counting(&owned));
+    fails(Kind::Panic, move || counting(&shared));
+    fails(Kind::Panic, || counting(&nested.1[499]));
+    fails(Kind::Panic, move || counting(inner));
+}
+
+#[test]
 fn a_count_of_turns_is_seen_wherever_it_is_kept() {
     fn counting(count: impl Fn() -> u32, is_set: &dyn Fn() -> bool) {
         while !is_set() {

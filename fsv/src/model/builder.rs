@@ -242,7 +242,9 @@ impl Builder {
 
     /// As [`check`](Self::check), and returns every value that `model` returned.
     pub fn outcomes<T: Ord + Send + 'static>(&self, model: impl Fn() -> T + Sync) -> BTreeSet<T> {
+        let own_work = runtime::OwnWork::begin();
         let outcomes = Arc::new(Mutex::new(BTreeSet::new()));
+        drop(own_work);
         let collect = || {
             let (outcome, outcomes) = (model(), Arc::clone(&outcomes));
             // Until every thread has ended, an `assume` may still drop this execution.

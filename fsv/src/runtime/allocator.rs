@@ -1,7 +1,7 @@
 //! The global allocator wrapper, through which fsv sees a model's heap.
 
-use super::context;
 use super::engine::memory::{chunk, is_small};
+use super::{context, extents};
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// static ALLOCATOR: fsv::alloc::Tracking<MyAllocator> = fsv::alloc::Tracking(MyAllocator);
 /// ```
 ///
-/// Outside models every call goes to the wrapped allocator.
+/// Outside models every call goes to the wrapped allocator, and fsv only notes where blocks are.
 #[derive(Debug, Default)]
 pub struct Tracking<A>(pub A);
 
@@ -56,7 +56,9 @@ fn allocate_small(layout: Layout) -> Option<*mut u8> {
 }
 
 fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {
-    if !block.is_null() {
+    if !context::in_model() {
+        extents::note(block, layout.size());
+    } else if !block.is_null() {
         context::try_with(|run| {
             run.memory.adopt(block, layout, run.scheduler.now());
             run.beacon().claim_block(block.addr()..block.addr() + layout.size());
@@ -112,7 +114,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tracking<A> {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if !release(block, layout) {
+        if !release(block, layout) && extents::forget(block, layout.size()) {
             // SAFETY: it is not from a chunk, so it is from the wrapped allocator.
             unsafe { self.0.dealloc(block, layout) };
         }
@@ -125,13 +127,20 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tracking<A> {
                 && context::try_with(|run| run.memory.owns_large(block.addr())) == Some(true));
         // SAFETY: the caller promises a live block of that layout, and a valid new size.
         unsafe {
-            if !tracked {
-                return self.0.realloc(block, layout, size);
+            if !tracked && extents::forget(block, layout.size()) {
+                let moved = self.0.realloc(block, layout, size);
+                let (block, size) =
+                    if moved.is_null() { (block, layout.size()) } else { (moved, size) };
+                extents::note(block, size);
+                return moved;
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, layout.size().min(size));
-                self.dealloc(block, layout);
+                // Any other block is one that a check still reads.
+                if tracked {
+                    self.dealloc(block, layout);
+                }
             }
             moved
         }

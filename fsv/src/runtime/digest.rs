@@ -3,7 +3,6 @@
 
 use super::os::machine::{WORD, holds, whole_words, words};
 use crate::graph::mix;
-use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 #[inline(always)]
@@ -22,26 +21,26 @@ pub unsafe fn digest(bytes: Range<usize>) -> u64 {
 /// The digest of memory that seldom changes. Comparing it with a copy is quicker than summing it.
 #[derive(Default)]
 pub struct CachedDigest {
-    copy: RefCell<Vec<usize>>,
-    sum: Cell<u64>,
+    copy: Vec<usize>,
+    sum: u64,
 }
 
 impl CachedDigest {
     /// # Safety
     /// The words that overlap the bytes are mapped, and are the same in each call.
-    pub unsafe fn get(&self, bytes: Range<usize>) -> u64 {
+    pub unsafe fn get(&mut self, bytes: Range<usize>) -> u64 {
         let bytes = bytes.start / WORD * WORD..bytes.end.next_multiple_of(WORD);
-        let mut copy = self.copy.borrow_mut();
+        let copy = &mut self.copy;
         // SAFETY: by the caller's promise, and the copy is that long.
         unsafe {
-            if copy.len() * WORD != bytes.len() || !holds(bytes.start, &copy) {
+            if copy.len() * WORD != bytes.len() || !holds(bytes.start, copy) {
                 copy.clear();
                 copy.extend(whole_words(bytes.clone()));
                 let words = bytes.step_by(WORD).zip(copy.iter().copied());
-                self.sum.set(words.map(term).fold(0, u64::wrapping_add));
+                self.sum = words.map(term).fold(0, u64::wrapping_add);
             }
         }
-        self.sum.get()
+        self.sum
     }
 }
 

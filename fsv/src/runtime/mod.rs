@@ -5,11 +5,13 @@
 
 mod allocator;
 mod beacon;
+mod captures;
 mod context;
 mod control;
 mod data;
 mod digest;
 mod engine;
+mod extents;
 mod fiber;
 mod integer;
 mod native;
@@ -26,6 +28,7 @@ mod word;
 pub use crate::graph::operation::{Apply, Effect, Format, Operation, Role, Style};
 pub use crate::graph::{Site, ThreadId};
 pub use allocator::{Tracking, check_environment};
+pub use captures::Captures;
 pub use context::{in_model, outside};
 pub use control::*;
 pub use data::{Data, Loan, lastingly};
@@ -34,6 +37,7 @@ pub use engine::{
     ObjectId, Options, Point, Remarks, Reorder, Restart, Scheduler, Strategy, Task, When,
     laps_after_jumps,
 };
+pub use extents::OwnWork;
 pub use os::machine::retarget;
 pub use ownership::{Lease, Mark, RefCount, use_dropped_handle, use_handle};
 pub use panics::panicking;

@@ -2,7 +2,7 @@
 
 use super::engine::{self, Ending, Execution, Failure, Options, Strategy};
 use super::fiber::{Fiber, STACK_BYTES};
-use super::{beacon, context, panics, watchdog};
+use super::{OwnWork, beacon, context, panics, watchdog};
 use crate::graph::trace::{Fault, Trace};
 use crate::graph::{Graph, ThreadId};
 
@@ -12,14 +12,16 @@ pub struct Runner<'m> {
     fibers: Vec<Option<Fiber>>,
     /// How often the model's closure has been entered since `take_runs`.
     runs: u64,
+    _own_work: OwnWork,
 }
 
 impl<'m> Runner<'m> {
     pub fn new(model: &'m (dyn Fn() + Sync), options: Options) -> Self {
+        let _own_work = OwnWork::begin();
         panics::install_hook();
         watchdog::start();
         let execution = Box::into_raw(Box::new(Execution::new(options, beacon::own())));
-        Self { model, execution, fibers: Vec::new(), runs: 0 }
+        Self { model, execution, fibers: Vec::new(), runs: 0, _own_work }
     }
 
     #[inline]
@@ -66,6 +68,7 @@ impl<'m> Runner<'m> {
         let loan = Loan((&mut *self, strategy));
         let borrower = move || {
             let Loan((runner, strategy)) = { loan };
+            let _own_work = OwnWork::begin();
             runner.execution().move_here(beacon::own());
             let ending = runner.run_here(strategy);
             runner.fibers.clear();

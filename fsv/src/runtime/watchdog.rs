@@ -106,6 +106,10 @@ fn on_interrupt(registers: usize) {
             Name(execution)
         );
         let here = backtrace::user_site(&std::backtrace::Backtrace::force_capture());
+        // Some instructions belong to no line, so the next interrupt may have more luck.
+        if here.is_none() && stall.count < 2 * PATIENCE {
+            return Ok(());
+        }
         let last = execution.graph.get(execution.scheduler.position().last).map(|event| event.site);
         Err(Failure::Unmodelled { message, sites: here.or(last).into_iter().collect() }.into())
     });

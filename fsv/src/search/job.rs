@@ -2,9 +2,11 @@
 
 use super::judge::Case;
 use super::{Counterexample, Coverage, Finding, Progress, Settings};
-use crate::runtime::{Condition, Jumping, Knowledge, Options, Remarks, Restart, Runner, Table};
+use crate::runtime::{
+    Captures, Condition, Jumping, Knowledge, Options, Remarks, Restart, Runner, Table,
+};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 /// The turns of a long loop that are explored at first, and that a sample may take.
@@ -49,6 +51,9 @@ pub struct Job<'a> {
     model: &'a (dyn Fn() + Sync),
     pub settings: &'a Settings,
     progress: &'a (dyn Fn(Progress) + Sync),
+    /// An address below all the frames of the check's caller.
+    caller: usize,
+    captures: Option<Arc<Captures>>,
     pub knowledge: Knowledge,
     /// How many turns of a long loop are explored.
     pub turns: u32,
@@ -68,11 +73,14 @@ impl<'a> Job<'a> {
         model: &'a (dyn Fn() + Sync),
         settings: &'a Settings,
         progress: &'a (dyn Fn(Progress) + Sync),
+        caller: usize,
     ) -> Self {
         Self {
             model,
             settings,
             progress,
+            caller,
+            captures: None,
             knowledge: Knowledge::default(),
             turns: if settings.random.is_some() { SAMPLED_TURNS } else { FIRST_TURNS },
             work_limit: None,
@@ -82,6 +90,11 @@ impl<'a> Job<'a> {
             parted: false.into(),
             totals: Mutex::default(),
         }
+    }
+
+    /// A new job for the same model.
+    pub fn with(self, settings: &'a Settings) -> Self {
+        Self::new(self.model, settings, self.progress, self.caller)
     }
 
     pub fn totals(&self) -> MutexGuard<'_, Totals> {
@@ -97,6 +110,7 @@ impl<'a> Job<'a> {
             expects_sharing: self.settings.expects_sharing,
             reorder: self.settings.reorder.clone(),
             turns: self.turns,
+            captures: self.captures.clone(),
             knowledge: self.knowledge.clone(),
             ..Options::default()
         }
@@ -109,6 +123,9 @@ impl<'a> Job<'a> {
     pub fn restart_with(&mut self, restart: Restart) {
         // What has been seen to fail is found again, whatever it costs.
         self.work_limit.take_if(|_| matches!(restart, Restart::Jumping(Jumping::Instead(_))));
+        if let Restart::WatchLoops = restart {
+            self.captures = Some(Arc::new(Captures::of(self.model, self.caller)));
+        }
         self.knowledge.add(restart);
         *self.totals() = Totals::default();
     }

@@ -34,17 +34,31 @@ use plan::Stop;
 
 /// Checks a model. `Err` is a misuse, in words for the user. Once two seconds have passed,
 /// `progress` is called a few times a second.
+#[inline(never)]
 pub fn check(
     model: &(dyn Fn() + Sync),
     settings: &Settings,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Finding, String> {
     runtime::check_environment()?;
+    let _own_work = runtime::OwnWork::begin();
+    // The search's own state must lie below this frame, and the caller's above.
+    let caller = 0u8;
+    check_below(model, settings, progress, (&raw const caller).addr())
+}
+
+#[inline(never)]
+fn check_below(
+    model: &(dyn Fn() + Sync),
+    settings: &Settings,
+    progress: &(dyn Fn(Progress) + Sync),
+    caller: usize,
+) -> Result<Finding, String> {
     let _busy = parallel::Busy::new();
-    let job = Job::new(model, settings, progress);
+    let job = Job::new(model, settings, progress, caller);
     if let Some(token) = &settings.replay {
         return match judge::replay(&job, token, true) {
-            Ok(None) | Err(Unfit) if token.is_outdated() => Ok(migrate(model, settings, progress, token)),
+            Ok(None) | Err(Unfit) if token.is_outdated() => Ok(migrate(job, token)),
             Ok(failure) => {
                 job.totals().executions = 1;
                 Ok(job.conclude(Coverage::Replay, failure))
@@ -78,19 +92,14 @@ fn search(mut job: Job<'_>) -> Finding {
 
 /// A token of an earlier release names events that this one may not make, so its failure is looked
 /// for again.
-fn migrate(
-    model: &(dyn Fn() + Sync),
-    settings: &Settings,
-    progress: &(dyn Fn(Progress) + Sync),
-    token: &Token,
-) -> Finding {
+fn migrate(job: Job<'_>, token: &Token) -> Finding {
     let settings = Settings {
         replay: None,
         shard: None,
         sequentially_consistent: token.is_sequential(),
-        ..settings.clone()
+        ..job.settings.clone()
     };
-    let mut finding = search(Job::new(model, &settings, progress));
+    let mut finding = search(job.with(&settings));
     let outcome = match &finding.failure {
         Some(_) => "The token below takes its place.",
         None => "No failure was found.",

@@ -2,6 +2,7 @@
 
 use crate::graph::operation::Operation;
 use crate::graph::{Site, mix};
+use crate::runtime::Captures;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -29,6 +30,8 @@ pub struct Options {
     pub echo: bool,
     /// For each thread, the number of events after which it does not go on.
     pub pauses: Vec<u32>,
+    /// It is looked for once loops are watched.
+    pub captures: Option<Arc<Captures>>,
     pub knowledge: Knowledge,
 }
 

@@ -3,13 +3,15 @@
 use crate::graph::Site;
 use std::backtrace::Backtrace;
 
-/// The innermost frame that is neither std's nor fsv's, if the binary has line tables.
+/// The innermost frame of a model thread that is neither std's nor fsv's, if the binary has line tables.
 pub fn user_site(backtrace: &Backtrace) -> Option<Site> {
     let text = format!("{backtrace:#}");
     let frames = text.lines().zip(text.lines().skip(1));
-    let mut places = frames.filter_map(|(function, place)| {
-        place.trim_start().strip_prefix("at ").filter(|_| !function.contains("__rust_"))
-    });
+    let mut places = frames
+        .take_while(|(function, _)| !function.contains("runtime::threads::live"))
+        .filter_map(|(function, place)| {
+            place.trim_start().strip_prefix("at ").filter(|_| !function.contains("__rust_"))
+        });
     let own = concat!(env!("CARGO_MANIFEST_DIR"), "/src/");
     let (rest, column) = places
         .find(|place| {

@@ -1,6 +1,6 @@
 //! The program's own memory: its statics, what they held at the start, and its thread-locals.
 
-pub use platform::{at_start, statics, thread_locals};
+pub use platform::{at_start, stack_top, statics, thread_locals};
 
 #[cfg(target_os = "linux")]
 mod platform {
@@ -102,6 +102,21 @@ mod platform {
     pub fn thread_locals() -> Range<usize> {
         segments().thread_locals
     }
+
+    /// The end of the calling OS thread's frames. Its thread-locals may lie above them.
+    pub fn stack_top() -> usize {
+        // SAFETY: the attributes are read only once they are filled in, and are destroyed after.
+        let stack = unsafe {
+            let (mut attributes, mut start, mut size) = std::mem::zeroed();
+            if libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) != 0 {
+                return 0;
+            }
+            libc::pthread_attr_getstack(&attributes, &mut start, &mut size);
+            libc::pthread_attr_destroy(&mut attributes);
+            start.expose_provenance()..start.addr() + size
+        };
+        Some(thread_locals().start).filter(|it| stack.contains(it)).unwrap_or(stack.end)
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -164,6 +179,10 @@ mod platform {
 
     pub fn thread_locals() -> Range<usize> {
         0..0
+    }
+
+    pub fn stack_top() -> usize {
+        0
     }
 }
 

@@ -4,3 +4,4 @@ pub mod backtrace;
 pub mod image;
 pub mod machine;
 pub mod signals;
+pub mod sparse;

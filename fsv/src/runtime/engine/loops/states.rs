@@ -12,6 +12,7 @@ use crate::runtime::digest::{CachedDigest, digest};
 use crate::runtime::os::image;
 use crate::runtime::os::machine::whole_words;
 use crate::runtime::thread_words::ThreadWords;
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
@@ -24,6 +25,7 @@ const MAX_SAMPLES: usize = 128;
 struct Digests {
     /// The heap, the other stacks and thread-locals, which only the model's OS thread changes.
     model: u64,
+    /// Statics and captures, which other OS threads can change too.
     statics: u64,
 }
 
@@ -110,7 +112,8 @@ pub struct States {
     /// repeated there too.
     promising: Table<usize, bool>,
     thread_locals: Range<usize>,
-    statics: [CachedDigest; 2],
+    /// One for each part of the statics and of what the model has captured.
+    shared: RefCell<Vec<CachedDigest>>,
     spare: Vec<Vec<usize>>,
 }
 
@@ -163,14 +166,20 @@ impl States {
         };
         // A model never writes to the words of threads, which are most of fsv's own statics.
         let (all, unused) = (image::statics(), ThreadWords::bytes());
-        let parts = self.statics.iter().zip([all.start..unused.start, unused.end..all.end]);
+        let parts = [all.start..unused.start, unused.end..all.end].into_iter();
+        let captures = scene.options.captures.iter().flat_map(|it| it.ranges());
+        let shared = captures.chain(parts.filter(|_| image::IS_EXACT)).filter(|_| statics);
+        let mut caches = self.shared.borrow_mut();
+        let cached = |(index, bytes)| {
+            if caches.len() == index {
+                caches.push(CachedDigest::default());
+            }
+            // SAFETY: statics stay mapped, and captures do while the options hold them.
+            unsafe { caches[index].get(bytes) }
+        };
         Digests {
             model: sum(&mut blocks.chain(stacks).chain([self.thread_locals.clone()])),
-            statics: parts
-                .filter(|_| statics && image::IS_EXACT)
-                // SAFETY: statics stay mapped.
-                .map(|(cache, bytes)| unsafe { cache.get(bytes) })
-                .fold(0, u64::wrapping_add),
+            statics: shared.enumerate().map(cached).fold(0, u64::wrapping_add),
         }
     }
 
