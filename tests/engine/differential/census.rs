@@ -7,6 +7,8 @@ use std::fmt;
 
 pub const GENERATED: &str = "generated";
 pub const CHECKED: &str = "really checked";
+pub const LONG: &str = "proof of a loop of over 256 turns";
+pub const PURE: &str = "proof with pure retries";
 pub const SPLIT_BY_WORKERS: &str = "split between workers";
 pub const SPLIT_BY_SHARDS: &str = "split between shards";
 
@@ -126,7 +128,7 @@ impl Census {
             let floor = match name {
                 CHECKED => generated / 2,
                 SPLIT_BY_WORKERS | SPLIT_BY_SHARDS => 1,
-                "deadlock" | "spin on try_lock" => generated.div_ceil(200),
+                LONG | "deadlock" | "spin on try_lock" => generated.div_ceil(200),
                 _ if name.starts_with("spin on") => generated.div_ceil(100),
                 _ => generated.div_ceil(50),
             };

@@ -2,7 +2,7 @@
 
 use super::interpret::run;
 use crate::interpret::{builder, by_schedule, explore};
-use fsv::model::{Builder, Kind, Memory, Report, Verdict};
+use fsv::model::{Builder, Kind, Memory, Report, Retries, Verdict};
 use fsv_oracle::looping::interleave::Answer;
 use fsv_oracle::looping::program::{Action, Outcome, Program, Step};
 use std::collections::BTreeSet;
@@ -31,6 +31,7 @@ pub struct Case<'a> {
     /// The model ends with a choice of this many values, each of which must be seen with each
     /// outcome. That makes a search long enough to be split.
     pub copies: u64,
+    pub retries: Retries,
 }
 
 /// What a search that agrees with the oracle has shown.
@@ -90,6 +91,7 @@ impl Case<'_> {
     fn builder(&self) -> Builder {
         let weak = self.seed.is_multiple_of(2) && is_strongly_ordered(self.program);
         let mut builder = builder(if weak { Memory::Weak } else { Memory::Sc });
+        builder.retries = self.retries;
         builder.spurious = self.program.spurious.into();
         (builder.max_permutations, builder.max_events) = (Some(self.max_runs), MAX_EVENTS);
         builder
@@ -133,9 +135,9 @@ impl Case<'_> {
         let findings = || parts.iter().flat_map(|(_, findings)| findings);
         let disagree = |how: String| {
             let reports = Vec::from_iter(reports().map(Report::to_string)).join("\n");
-            let memory = self.builder().memory;
+            let (memory, answer) = (self.builder().memory, format!("{answer:?}"));
             Err(format!(
-                "{how}\n{answer:?}\nfsv, with {memory:?} memory:\n{reports}"
+                "{how}\n{answer:.2000}\nfsv, with {memory:?} memory:\n{reports}"
             ))
         };
         if let Some((outcome, ..)) = findings().find(|it| !answer.outcomes.contains(&it.0)) {

@@ -44,7 +44,7 @@ struct Thread<'a> {
     shared: &'a Shared,
     handle: Option<Arc<()>>,
     last: u8,
-    tally: u8,
+    tally: u16,
     log: Vec<u8>,
 }
 
@@ -151,7 +151,7 @@ impl<'a> Thread<'a> {
             Action::Hint => fsv::hint::spin_loop(),
             Action::Yield => fsv::thread::yield_now(),
             Action::Log => self.log.push(self.last),
-            Action::Tally(limit) => self.tally += u8::from(self.tally < limit),
+            Action::Tally(limit) => self.tally += u16::from(self.tally < limit),
         }
     }
 
@@ -192,7 +192,7 @@ fn run_threads(program: &Program, shared: &Shared) -> Outcome {
         };
         placed(program.boxed, thread, |thread| {
             thread.follow(steps, &mut Held::Nothing);
-            [&thread.log[..], &[thread.tally]].concat()
+            [&thread.log[..], &thread.tally.to_le_bytes()].concat()
         })
     };
     let mut threads = program

@@ -10,9 +10,11 @@ mod census;
 mod compare;
 mod interpret;
 
-use census::{Census, GENERATED, SPLIT_BY_SHARDS, SPLIT_BY_WORKERS};
+use census::{Census, GENERATED, LONG, PURE, SPLIT_BY_SHARDS, SPLIT_BY_WORKERS};
 use compare::{Agreement, Case, Search};
-use fsv_oracle::looping::{generate, interleave::interleave, program::Program, shrink::shrink};
+use fsv::model::Retries;
+use fsv_oracle::looping::generate::{self, Family};
+use fsv_oracle::looping::{interleave::interleave, program::Program, shrink::shrink};
 use std::time::{Duration, Instant};
 
 const CASES: u64 = 300;
@@ -56,7 +58,7 @@ fn agree(case: Case<'_>, search: Search) -> Agreement {
 
 fn check(seed: u64, census: &mut Census) {
     census.count(GENERATED, true);
-    let program = &generate::program(seed);
+    let program = &generate::program(seed, Family::Mixed);
     let Some(answer) = &interleave(program, MAX_STATES) else {
         return;
     };
@@ -66,6 +68,7 @@ fn check(seed: u64, census: &mut Census) {
         answer,
         max_runs: MAX_RUNS,
         copies: 1,
+        retries: Retries::Kept,
     };
     agree(case, Search::Sample);
     let exhaustive = agree(case, Search::Exhaustive);
@@ -93,6 +96,40 @@ fn check(seed: u64, census: &mut Census) {
     }
 }
 
+/// The shortcuts that ordinary cases do not reach: jumps and hurried turns, and dropped retries.
+fn check_shortcuts(seed: u64, census: &mut Census) {
+    let families = [
+        (Family::Pure, PURE, Retries::Pure, 1, 2),
+        (Family::Long, LONG, Retries::Kept, 10, 20),
+    ];
+    for (family, row, retries, scale, rarity) in families {
+        if !seed.is_multiple_of(rarity) {
+            continue;
+        }
+        let program = &generate::program(seed, family);
+        let Some(answer) = &interleave(program, scale * MAX_STATES) else {
+            continue;
+        };
+        let case = Case {
+            seed,
+            program,
+            answer,
+            max_runs: scale * MAX_RUNS,
+            copies: 1,
+            retries,
+        };
+        agree(
+            Case {
+                max_runs: MAX_RUNS,
+                ..case
+            },
+            Search::LargeBound,
+        );
+        let is_conclusive = agree(case, Search::Exhaustive).is_conclusive;
+        census.count(row, is_conclusive && !answer.deadlocks && !answer.livelocks);
+    }
+}
+
 fn variable(name: &str) -> Option<u64> {
     let value = std::env::var(name).ok()?;
     Some(
@@ -110,6 +147,7 @@ fn every_search_agrees_with_the_oracle() {
     let goes_on = |done| time.map_or(done < CASES, |time| began.elapsed() < time);
     for seed in (first..).take_while(|seed| goes_on(seed - first)) {
         check(seed, &mut census);
+        check_shortcuts(seed, &mut census);
     }
     println!("from seed {first}: {census}");
     census.assert_floors();

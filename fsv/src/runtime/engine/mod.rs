@@ -269,7 +269,7 @@ impl Execution {
     pub fn end_thread(&mut self) {
         let thread = self.scheduler.current();
         self.unwinding.end_thread(thread);
-        let left = self.loops.leave_loop(&scene!(self));
+        let left = self.loops.drained.leave_loop(&scene!(self));
         if !self.scheduler.finish() {
             self.end(self.divergence(thread, None).into());
         } else if let Err(ended) = left {
@@ -287,7 +287,7 @@ impl Execution {
     #[inline]
     pub fn enter(&mut self, stack: Range<usize>) -> Step {
         if self.loops.is_watching() {
-            self.loops.enter(self.scheduler.current(), stack);
+            self.loops.prover.states.enter(self.scheduler.current(), stack);
         }
         if self.memory.needs_scans() {
             self.memory.scan(present!(self), &mut self.output)
@@ -364,7 +364,7 @@ impl Execution {
     /// The search has no more use for this run.
     fn drain(&mut self) -> Step {
         self.scheduler.drain();
-        self.loops.begin_draining(&self.graph);
+        self.loops.drained.begin(&self.graph);
         if self.options.pauses.is_empty() { Ok(()) } else { Err(Ending::Redundant.into()) }
     }
 

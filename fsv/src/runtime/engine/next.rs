@@ -45,17 +45,17 @@ fn thread_to_extend(run: &mut Execution) -> Step<Option<ThreadId>> {
 
 fn thread_to_drain(run: &mut Execution) -> Step<ThreadId> {
     let gets_on = |&thread: &ThreadId| {
-        (run.scheduler.can_move(&run.graph, thread) && !run.loops.is_looping(thread))
+        (run.scheduler.can_move(&run.graph, thread) && !run.loops.drained.is_looping(thread))
             || discard::can_be_unwound(run, thread)
     };
     let mut threads = std::iter::once(run.scheduler.current()).chain(run.scheduler.slots());
     if let Some(thread) = threads.find(gets_on) {
-        run.loops.note_progress();
+        run.loops.drained.note_progress();
         return Ok(thread);
     }
     let options = &run.options;
     let suspects_hidden_state = !run.is_scripted() && options.knowledge.hidden_spin.is_none();
-    let ended = match run.loops.pick(&scene!(run), suspects_hidden_state) {
+    let ended = match run.loops.drained.pick(&scene!(run), suspects_hidden_state) {
         Ok(Some(thread)) => return Ok(thread),
         Ok(None) => Failure::Deadlock(run.scheduler.stuck_points(&run.graph)).into(),
         Err(ended) => ended,

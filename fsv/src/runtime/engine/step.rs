@@ -48,14 +48,14 @@ pub fn attempt<const WATCHED: bool>(
     let cursor = run.scheduler.position().cursor;
     let watches_loops = WATCHED && run.loops.is_watching();
     if watches_loops {
-        run.loops.before_event(&scene!(run), request, cursor);
+        run.loops.prover.before_event(&scene!(run), request, cursor);
     }
     let reply = match cursor {
         Stamp::NONE => proceed(run, object, &mut { *request }),
         _ => replay(run, object, request),
     };
     if watches_loops && let Ok(Reply::Read(_)) = reply {
-        run.loops.after_event(&run.graph, run.scheduler.position().last, &mut run.remarks);
+        run.loops.prover.after_event(&run.graph, run.scheduler.position().last, &mut run.remarks);
     }
     reply
 }
@@ -81,7 +81,7 @@ fn proceed(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step
     }
     if request.lap != 0
         && (run.scheduler.phase() != Phase::Directed || run.is_scripted())
-        && let Some(reply) = run.loops.coast(&scene!(run), request)?
+        && let Some(reply) = run.loops.drained.coast(&scene!(run), request)?
     {
         run.beat();
         run.scheduler.forget_hints();
@@ -206,7 +206,7 @@ fn extend_freely(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
     if request.flags.has(Flags::HURRIED) {
         run.graph.hurry(event);
     } else if request.kind == Kind::Choose {
-        run.graph.choose(event, run.loops.choose(thread, request.operands[1]));
+        run.graph.choose(event, run.loops.drained.choose(thread, request.operands[1]));
     }
     run.graph.commit(event);
     Ok(Outcome::Added)
@@ -235,7 +235,7 @@ fn check_size(run: &Execution) -> Step {
     run.beat();
     let yields = graph.events.iter().rev().take(MAX_YIELDS).take_while(|it| it.kind == Kind::Yield);
     let failure = if graph.events.len() >= limit {
-        return Err(run.loops.overrun(present!(run), limit).into());
+        return Err(run.loops.drained.overrun(present!(run), limit).into());
     } else if let Some((index, last)) = yields.enumerate().last()
         && index + 1 == MAX_YIELDS
     {

@@ -9,20 +9,32 @@ use Step::{Do, Hold, If, Loop};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-struct Generator(Xoshiro256PlusPlus);
+struct Generator {
+    random: Xoshiro256PlusPlus,
+    family: Family,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Family {
+    Mixed,
+    /// One loop has a cap above the 256 turns that fsv explores one by one.
+    Long,
+    /// Each loop keeps the promise of `retries = pure`.
+    Pure,
+}
 
 impl Generator {
     fn pick<T: Copy>(&mut self, values: &[T]) -> T {
-        values[self.0.random_range(0..values.len())]
+        values[self.random.random_range(0..values.len())]
     }
 
     fn chance(&mut self, probability: f64) -> bool {
-        self.0.random_bool(probability)
+        self.random.random_bool(probability)
     }
 
     /// On either side of the 8 turns after which fsv compares states.
     fn turns(&mut self) -> u8 {
-        self.0.random_range(2..=20)
+        self.random.random_range(2..=20)
     }
 
     fn access(&mut self) -> Access {
@@ -66,7 +78,7 @@ impl Generator {
     /// Any step. `held` has the accesses around it, the innermost last.
     fn stray(&mut self, held: &[Access]) -> Step {
         let innermost = held.last().filter(|access| access.lock().is_some());
-        match self.0.random_range(0..12) {
+        match self.random.random_range(0..12) {
             0..4 if innermost.is_some_and(|access| access.is_exclusive()) => {
                 let limit = self.turns();
                 Do(self.pick(&[Set(0), Set(1), Set(2), Bump(2), Bump(limit)]))
@@ -107,14 +119,31 @@ impl Generator {
     fn repeat(&mut self, poll: Vec<Step>, until: Test, held: &[Access]) -> Step {
         let mut body = self.strays(0.2, held);
         body.extend(poll);
-        let (turns, limit) = (self.turns(), self.turns());
-        let (until, cap, tally) = match self.0.random_range(0..10) {
+        let (mut turns, limit) = (u16::from(self.turns()), self.turns().into());
+        let kinds = match self.family {
+            Family::Mixed => 0..10,
+            Family::Long => {
+                turns += 256;
+                1..5
+            }
+            Family::Pure => {
+                let hint = vec![Do(self.pick(&[Hint, Yield]))];
+                let failed = until.opposite().filter(|_| self.chance(0.7));
+                body.extend(failed.map(|failed| If(failed, hint)));
+                return Loop {
+                    body,
+                    until,
+                    cap: None,
+                };
+            }
+        };
+        let (until, cap, tally) = match self.random.random_range(kinds) {
             0..2 => (
                 Test::Never,
                 Some(turns),
-                If(until, vec![Do(Tally(u8::MAX))]),
+                If(until, vec![Do(Tally(u16::MAX))]),
             ),
-            2..4 => (until, Some(turns), Do(Tally(u8::MAX))),
+            2..4 => (until, Some(turns), Do(Tally(u16::MAX))),
             4 => (until, Some(turns), Do(Hint)),
             5 => (until, None, Do(Tally(limit))),
             6 => {
@@ -135,7 +164,7 @@ impl Generator {
     /// Steps with a loop, and steps that let it end.
     fn pair(&mut self) -> [Vec<Step>; 2] {
         let (at, weak, limit) = (self.pick(&[0, 0, 1]), self.chance(0.3), self.turns());
-        let (poll, until, partner) = match self.0.random_range(0..17) {
+        let (poll, until, partner) = match self.random.random_range(0..17) {
             0..3 => {
                 let poll = self.pick(&[
                     Load(at),
@@ -270,7 +299,7 @@ impl Generator {
             Test::Is(0)
         };
         poll.extend((until != Test::Is(0)).then_some(Do(Get)));
-        let waits = match self.0.random_range(0..3) {
+        let waits = match self.random.random_range(0..3) {
             // fsv can seldom finish a long loop of timed waits.
             0 => Loop {
                 body: [poll, vec![Do(Log)]].concat(),
@@ -288,12 +317,61 @@ impl Generator {
     }
 }
 
-pub fn program(seed: u64) -> Program {
-    let mut generator = Generator(Xoshiro256PlusPlus::seed_from_u64(seed));
+/// An interpreter makes all reads of a kind at one place, and its place in the steps is a local. So
+/// to fsv, a thread that has such a read twice has a loop whose turns leave a trace.
+fn keeps_the_promise(steps: &[Step]) -> bool {
+    fn visit(steps: &[Step], in_loop: bool, reads: &mut Vec<String>) -> bool {
+        steps.iter().all(|step| {
+            let read = match *step {
+                Do(Load(at)) => Some(format!("load {at}")),
+                Do(Swap(at, _)) => Some(format!("swap {at}")),
+                Do(Or(at, _)) => Some(format!("or {at}")),
+                Do(Add(at, _)) => Some(format!("add {at}")),
+                Do(Cas { at, weak, .. }) => Some(format!("cas {at} {weak}")),
+                Do(Update(at, _)) => Some(format!("update {at}")),
+                Do(it @ (Count | Wait { .. } | NotifyOne | NotifyAll)) => Some(format!("{it:?}")),
+                Hold(access, _) => Some(format!("{access:?}")),
+                _ => None,
+            };
+            let is_new = read.as_ref().is_none_or(|read| !reads.contains(read));
+            reads.extend(read);
+            let leaves_a_trace = match step {
+                Loop { cap, body, .. } => cap.is_some() || matches!(body[0], If(..)),
+                Do(Log) => in_loop,
+                _ => false,
+            };
+            let in_loop = in_loop || matches!(step, Loop { .. });
+            is_new && !leaves_a_trace && visit(step.body(), in_loop, reads)
+        })
+    }
+    visit(steps, false, &mut Vec::new())
+}
+
+pub fn program(seed: u64, family: Family) -> Program {
+    let random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut generator = Generator { random, family };
+    loop {
+        let program = draw(&mut generator);
+        let is_loop = |step: &&Step| step.has(&|it| matches!(it, Loop { .. }));
+        let fits = match family {
+            Family::Mixed => true,
+            Family::Long => {
+                program.threads.len() == 2
+                    && program.threads.iter().flatten().filter(is_loop).count() == 1
+            }
+            Family::Pure => program.threads.iter().all(|it| keeps_the_promise(it)),
+        };
+        if fits {
+            return program;
+        }
+    }
+}
+
+fn draw(generator: &mut Generator) -> Program {
     let count = generator.pick(&[2, 2, 2, 3]);
     let mut threads = Vec::from_iter((0..count).map(|_| generator.observed(0.2)));
     for _ in 0..generator.pick(&[1, 1, 1, 2]) {
-        let first = generator.0.random_range(0..count);
+        let first = generator.random.random_range(0..count);
         for (offset, steps) in generator.pair().into_iter().enumerate() {
             threads[(first + offset) % count].extend(steps);
         }

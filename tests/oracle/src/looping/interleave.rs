@@ -22,7 +22,7 @@ enum Instruction {
     Leave(Access),
     SkipUnless(Test, usize),
     BeginLoop,
-    EndTurn(Test, Option<u8>, usize),
+    EndTurn(Test, Option<u16>, usize),
 }
 
 /// `lock` is the innermost one that the steps hold.
@@ -70,10 +70,10 @@ struct Thread {
     next: usize,
     phase: Phase,
     last: u8,
-    tally: u8,
+    tally: u16,
     log: Vec<u8>,
     /// For each loop that it is in.
-    turns: Vec<u8>,
+    turns: Vec<u16>,
     released: bool,
 }
 
@@ -110,7 +110,7 @@ impl State {
             Instruction::SkipUnless(_, end) => thread.next = end,
             Instruction::BeginLoop => thread.turns.push(0),
             Instruction::EndTurn(until, cap, start) => {
-                let turns = thread.turns.pop().unwrap() + u8::from(cap.is_some());
+                let turns = thread.turns.pop().unwrap() + u16::from(cap.is_some());
                 if !until.holds(thread.last) && Some(turns) != cap {
                     thread.turns.push(turns);
                     thread.next = start;
@@ -228,7 +228,7 @@ impl State {
             }
             Action::Hint | Action::Yield => {}
             Action::Log => thread.log.push(thread.last),
-            Action::Tally(limit) => thread.tally += u8::from(thread.tally < limit),
+            Action::Tally(limit) => thread.tally += u16::from(thread.tally < limit),
             Action::Wait { .. } => unreachable!("a wait takes several steps"),
         }
         others.push(self);
@@ -256,7 +256,7 @@ impl State {
         let threads = self
             .threads
             .iter()
-            .map(|thread| [&thread.log[..], &[thread.tally]].concat());
+            .map(|thread| [&thread.log[..], &thread.tally.to_le_bytes()].concat());
         threads
             .chain([self.atomics.to_vec(), self.numbers.to_vec()])
             .collect()

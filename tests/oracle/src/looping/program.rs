@@ -44,7 +44,7 @@ pub enum Action {
     /// Adds `last` to the log.
     Log,
     /// Adds one to the tally, up to a limit, as a backoff does.
-    Tally(u8),
+    Tally(u16),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +86,14 @@ pub enum Test {
 }
 
 impl Test {
+    pub fn opposite(self) -> Option<Self> {
+        match self {
+            Self::Is(value) => Some(Self::IsNot(value)),
+            Self::IsNot(value) => Some(Self::Is(value)),
+            Self::Never => None,
+        }
+    }
+
     pub fn holds(self, last: u8) -> bool {
         match self {
             Self::Is(value) => last == value,
@@ -105,7 +113,7 @@ pub enum Step {
     Loop {
         body: Vec<Step>,
         until: Test,
-        cap: Option<u8>,
+        cap: Option<u16>,
     },
 }
 
@@ -140,5 +148,5 @@ impl Program {
     }
 }
 
-/// Each thread's log followed by its tally, and then the atomics and the locks' numbers.
+/// Each thread's log followed by the two bytes of its tally, and then the atomics and the locks' numbers.
 pub type Outcome = Vec<Vec<u8>>;

@@ -145,11 +145,13 @@ pub fn skipped_alternative(graph: &Graph) -> Option<Site> {
     let is_disturbed = |&&[first, last]: &&[&Event; 2]| {
         let before = graph.clock_after(first.thread, first.previous);
         graph.accesses(first.location).any(|(_, other)| {
+            // What an update acquires by reading the loop's last write did not keep it from coming sooner.
+            let start = if other.kind == Kind::Commit { &graph[other.previous] } else { other };
             // A lock that is held can make an attempt fail, which only reads.
             (other.kind.writes() || (other.kind == Kind::Update && first.is(Flags::WROTE)))
                 && other.thread != first.thread
                 && !graph.covers(before, other)
-                && !graph.covers(other.clock, last)
+                && !graph.covers(graph.clock_after(start.thread, start.previous), last)
         })
     };
     spans.iter().find(is_disturbed).map(|span| span[0].site)

@@ -12,12 +12,12 @@ pub fn has_failed(scene: &Scene<'_>, request: &Request, wrote_since: impl Fn(u32
     let Some(head) = turn().last().filter(|_| u32::from(request.period) <= MAX_PERIOD) else {
         return false;
     };
-    let effect = graph.turn_effect(thread, request.period);
     let repeatable = |event: &Event| {
         !matches!(event.kind, Kind::Choose | Kind::Spawn | Kind::Join | Kind::Sync)
             && !event.is(Flags::LAST)
     };
-    if !matches!(effect, TurnEffect::None | TurnEffect::Locks { .. }) || !turn().all(repeatable) {
+    // A turn that takes a lock may change what it guards, which only a look at the state can tell.
+    if graph.turn_effect(thread, request.period) != TurnEffect::None || !turn().all(repeatable) {
         return false;
     }
     let later = || turn().filter(|event| event.index != head.index);
@@ -40,7 +40,6 @@ pub fn has_failed(scene: &Scene<'_>, request: &Request, wrote_since: impl Fn(u32
     }
     // The same call again may be a loop that counts, so this read must have been seen to spin.
     is_known_to_spin(scene, request)
-        && effect == TurnEffect::None
         && (lost_race
             || (scene.scheduler.has_hinted(thread, head.index) && !wrote_since(head.index)))
 }

@@ -5,7 +5,7 @@
 
 use super::super::memory::Memory;
 use super::super::per_thread::PerThread;
-use super::{Scene, WORTH_WATCHING};
+use super::{SETTLED, Scene};
 use crate::graph::{Graph, Kind, LocationId, MAX_PERIOD, Request, Site, ThreadId, mix};
 use crate::runtime::Table;
 use crate::runtime::digest::{CachedDigest, digest};
@@ -258,7 +258,7 @@ impl States {
     /// Copies the state in which the thread makes `request`, if that could be of use.
     pub fn sample(&mut self, scene: &Scene<'_>, request: &Request, (period, lap): (u16, u32)) {
         let promise = self.promising.get(&request.site.id()).copied();
-        if promise.is_none() && lap < WORTH_WATCHING {
+        if promise.is_none() && lap < SETTLED {
             return;
         }
         let (now, mut stack) = (scene.scheduler.now(), self.spare.pop().unwrap_or_default());
@@ -303,7 +303,7 @@ impl States {
                     (it.site.id(), it.location, it.gist, it.stack.len(), it.clock_readings)
                 };
                 if key(then) != key(now)
-                    || (!alike && then.lap < WORTH_WATCHING)
+                    || (!alike && then.lap < SETTLED)
                     || !is_same_stack(scene.memory, thread, then, now, &mut suspect)
                 {
                     return None;
