@@ -34,9 +34,15 @@ struct Open {
 #[derive(Default)]
 pub struct Visited {
     entries: Vec<Entry>,
+    /// A byte of each key. These fit in the processor's cache, and so answer most misses quickly.
+    tags: Vec<u8>,
     insertions: usize,
     open: Vec<Open>,
     pub names: Names,
+}
+
+fn tag(key: u64) -> u8 {
+    (key >> 56) as u8
 }
 
 #[inline]
@@ -55,7 +61,8 @@ impl Visited {
         preemptions: u32,
         items: usize,
     ) -> bool {
-        let known = self.entries.get(key as usize & self.entries.len().wrapping_sub(1));
+        let slot = key as usize & self.entries.len().wrapping_sub(1);
+        let known = (self.tags.get(slot) == Some(&tag(key))).then(|| &self.entries[slot]);
         let Some(entry) =
             known.filter(|entry| entry.key == key && entry.preemptions <= preemptions)
         else {
@@ -69,11 +76,14 @@ impl Visited {
             });
             return true;
         };
-        for stamp in graph.stamps() {
+        for stamp in graph.stamps().filter(|_| entry.summary != [0; SUMMARY_WORDS]) {
+            let conceivable = reasons::conceivable(&graph[stamp]);
+            if conceivable == 0 {
+                continue;
+            }
             let name = self.names.of_event(graph, stamp);
             let has = |&reason: &u8| entry.summary[bit(name, reason).0] & bit(name, reason).1 != 0;
-            let found = reasons::ALL.into_iter().filter(has).sum::<u8>()
-                & reasons::conceivable(&graph[stamp]);
+            let found = reasons::ALL.into_iter().filter(has).sum::<u8>() & conceivable;
             if found != 0 {
                 reasons.add(stamp, found);
             }
@@ -112,9 +122,11 @@ impl Visited {
             for old in std::mem::replace(&mut self.entries, vec![Entry::default(); size]) {
                 self.entries[old.key as usize & (size - 1)] = old;
             }
+            self.tags = self.entries.iter().map(|entry| tag(entry.key)).collect();
         }
         let mask = self.entries.len() - 1;
         self.entries[entry.key as usize & mask] = entry;
+        self.tags[entry.key as usize & mask] = tag(entry.key);
     }
 
     /// Another worker has taken the oldest alternative, so subtrees that held it stay unfinished here.
