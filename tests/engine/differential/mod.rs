@@ -18,6 +18,8 @@ use fsv_oracle::looping::{interleave::interleave, program::Program, shrink::shri
 use std::time::{Duration, Instant};
 
 const CASES: u64 = 300;
+/// Cases that once showed a fault, and that are too rare to come among the first.
+const REGRESSIONS: [u64; 1] = [7_002_056];
 /// Larger programs are left out, or searched in part, to keep the test quick.
 const MAX_STATES: usize = 20_000;
 const MAX_RUNS: usize = 500;
@@ -149,6 +151,9 @@ fn every_search_agrees_with_the_oracle() {
         check(seed, &mut census);
         check_shortcuts(seed, &mut census);
     }
+    REGRESSIONS
+        .into_iter()
+        .for_each(|seed| check(seed, &mut Census::default()));
     println!("from seed {first}: {census}");
     census.assert_floors();
 }

@@ -235,7 +235,7 @@ fn check_size(run: &Execution) -> Step {
     run.beat();
     let yields = graph.events.iter().rev().take(MAX_YIELDS).take_while(|it| it.kind == Kind::Yield);
     let failure = if graph.events.len() >= limit {
-        return Err(run.loops.drained.overrun(present!(run), limit).into());
+        return Err(run.loops.drained.overrun(present!(run), &run.options).into());
     } else if let Some((index, last)) = yields.enumerate().last()
         && index + 1 == MAX_YIELDS
     {

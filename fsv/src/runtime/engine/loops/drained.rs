@@ -1,7 +1,7 @@
 //! The loops of a run that the search has left: it must end if it fairly can, and fail if it cannot.
 
 use super::super::ending::{Ending, Failure, Step};
-use super::super::options::Restart;
+use super::super::options::{LongLoop, Options, Restart};
 use super::super::step::Reply;
 use super::super::view::Present;
 use super::fair::{Looping, Rota};
@@ -60,7 +60,7 @@ impl Drained {
         if self.coasted / long::COASTS_FOR_EACH_EVENT < scene.options.max_events {
             return Ok(Some(reply));
         }
-        Err(self.overrun(present, scene.options.max_events).into())
+        Err(self.overrun(present, scene.options).into())
     }
 
     /// The search has left the run, in which some threads may have given way.
@@ -227,11 +227,22 @@ impl Drained {
 
     /// The run has as many events as it may.
     #[cold]
-    pub fn overrun(&self, present: Present<'_>, limit: usize) -> Ending {
+    pub fn overrun(&self, present: Present<'_>, options: &Options) -> Ending {
         if let Some(trial) = &self.trial {
             return Ending::Restart(trial.verdict(false));
         }
-        let graph = present.graph;
+        let (graph, limit) = (present.graph, options.max_events);
+        // A loop that ended in its trial may have had another thread's help.
+        let read = graph.turn(present.thread(), u16::MAX).find(|(_, event)| event.lap > LONG);
+        let has_outlasted = |known: &&LongLoop| {
+            read.is_some_and(|(_, read)| {
+                known.sites.contains(&read.site) && known.length.is_some_and(|it| read.lap > it)
+            })
+        };
+        if let Some(known) = options.knowledge.long_loops.iter().find(has_outlasted) {
+            let endless = LongLoop { length: None, ..known.clone() };
+            return Ending::Restart(Restart::LongLoop(Box::new(endless)));
+        }
         let failure = livelock::observed(present, self.all_repeat(present), self.coasted).unwrap_or_else(|| {
             let busiest = graph.thread_ids().max_by_key(|&thread| graph[thread].len);
             Failure::Limit {
