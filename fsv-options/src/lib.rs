@@ -9,4 +9,4 @@ pub mod value;
 mod words;
 
 pub use table::{Entry, Setting, TABLE, environment, find};
-pub use words::{Kind, Memory, Retries, Verdict};
+pub use words::{Kind, Memory, Retries, Timeouts, Verdict};

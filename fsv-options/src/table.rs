@@ -1,7 +1,7 @@
 //! The one table of options.
 
 use crate::value::{self, duration, number, optional, switch};
-use crate::{Kind, Memory, Retries};
+use crate::{Kind, Memory, Retries, Timeouts};
 use std::{path::PathBuf, time::Duration};
 
 /// An option with its value.
@@ -12,6 +12,7 @@ pub enum Setting {
     Replay(String),
     Spurious(u32),
     Retries(Retries),
+    Timeouts(Timeouts),
     Preemptions(Option<usize>),
     Random(Option<u64>),
     Seed(u64),
@@ -78,6 +79,9 @@ pub static TABLE: &[Entry] = &[
     }),
     named("retries", &["FSV_RETRIES"], |text| {
         text.parse().map(Setting::Retries)
+    }),
+    named("timeouts", &["FSV_TIMEOUTS"], |text| {
+        text.parse().map(Setting::Timeouts)
     }),
     named(
         "preemptions",

@@ -104,3 +104,13 @@ words! {
         Pure = "pure",
     }
 }
+
+words! {
+    /// When a sleep or a timeout may end.
+    Timeouts {
+        /// At any moment.
+        Any = "any",
+        /// Computing takes no time, so the clock moves only when no thread can.
+        InOrder = "in_order",
+    }
+}

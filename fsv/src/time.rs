@@ -14,11 +14,13 @@ pub struct Instant(Duration);
 
 impl Instant {
     /// The present.
+    #[track_caller]
     pub fn now() -> Self {
-        Self(ORIGIN.saturating_add(runtime::now()))
+        Self(ORIGIN.saturating_add(runtime::now(runtime::Site::caller())))
     }
 
     /// The time since `self`.
+    #[track_caller]
     pub fn elapsed(&self) -> Duration {
         Self::now() - *self
     }

@@ -7,5 +7,6 @@ mod litmus;
 mod loops;
 mod realistic;
 mod searches;
+mod time;
 mod tokens;
 mod unmodelled;

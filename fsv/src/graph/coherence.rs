@@ -91,8 +91,19 @@ impl Graph {
     pub fn floor(&self, access: Stamp) -> u32 {
         let event = &self[access];
         let before = self.clock_after(event.thread, event.previous);
-        let floor = self.observed_by(before, event.location, access);
+        let mut floor = self.observed_by(before, event.location, access);
+        if self.has_ticks {
+            floor = floor.max(self.position_at_last_tick(event.location));
+        }
         self.get(event.twin).map_or(floor, |twin| floor.max(self.observed(twin)))
+    }
+
+    fn position_at_last_tick(&self, location: LocationId) -> u32 {
+        let ticks = self.threads.iter().map(|thread| thread.last_tick).filter(|it| it.is_some());
+        let tick = ticks.max().unwrap_or(Stamp::FIRST);
+        let mut writes =
+            self.writes_after(location, Stamp::NONE).take_while(|_| tick != Stamp::FIRST);
+        writes.find(|&(stamp, _)| stamp < tick).map_or(0, |(_, write)| write.position)
     }
 
     /// The writes from `start` down to position `floor`. `follower` is the write after `start`.

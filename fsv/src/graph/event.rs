@@ -30,6 +30,9 @@ pub enum Kind {
     Start,
     /// A thread that waits on something that fsv cannot see lets the others run.
     Yield,
+    /// The clock moves to the first operand, in nanoseconds, since no thread could. `source` is the
+    /// thread's tick before.
+    Tick,
 }
 
 impl Kind {
@@ -60,7 +63,7 @@ impl Flags {
     pub const AFTER_ALL_READS: Self = Self(1 << 4);
     /// The decrement that took a reference count to zero.
     pub const LAST: Self = Self(1 << 5);
-    /// A spin whose last turn is proved to have had no effect.
+    /// A spin whose last turn is proved to have had no effect, or a tick that only ends a spin.
     pub const IDLE: Self = Self(1 << 6);
     /// A read in the middle of a long loop. It does as in the turn before, with no alternatives.
     pub const HURRIED: Self = Self(1 << 7);
@@ -70,6 +73,8 @@ impl Flags {
     pub const UNEXPLORED: Self = Self(1 << 9);
     /// A choice of how many turns of a poll its thread jumps over.
     pub const JUMP: Self = Self(1 << 10);
+    /// A tick on the way to another thread's alarm, so that no loop around it can be idle.
+    pub const AMID_ALARMS: Self = Self(1 << 11);
 
     #[inline]
     pub fn has(self, any: Self) -> bool {
@@ -132,6 +137,11 @@ impl Request {
             period: 0,
             lap: 0,
         }
+    }
+
+    /// What becomes of this request if the thread's alarm rings at `time`.
+    pub fn tick(&self, time: u64) -> Self {
+        Self { operands: [time, 0], ..Self::new(Kind::Tick, self.operation, self.site) }
     }
 
     #[inline]

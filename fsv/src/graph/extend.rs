@@ -38,6 +38,7 @@ impl Graph {
             }
             Kind::Fence => self.fence(stamp),
             Kind::Spawn => self.spawn(stamp),
+            Kind::Tick => self.tick(stamp),
             Kind::Join => {
                 let (ended, clock) = (request.peer, self[stamp].clock);
                 let Thread { last, len, .. } = self[ended];
@@ -213,6 +214,17 @@ impl Graph {
         }
         if self[fence].releases() {
             self[fence].fenced = clock;
+        }
+    }
+
+    fn tick(&mut self, tick: Stamp) {
+        let Event { thread, clock, .. } = self[tick];
+        self[tick].source = std::mem::replace(&mut self[thread].last_tick, tick);
+        self.has_ticks = true;
+        for other in self.thread_ids().filter(|&other| other != thread) {
+            if let Some(last) = self.get(self[other].last) {
+                self.clocks.join(clock.prefix(), last.prefix());
+            }
         }
     }
 

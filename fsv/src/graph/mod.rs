@@ -41,10 +41,17 @@ pub struct Thread {
     pub len: u32,
     /// `NONE` for the main thread, and for a slot that no thread occupies.
     pub spawn: Stamp,
+    pub last_tick: Stamp,
 }
 
 impl Thread {
-    const VACANT: Self = Self { first: Stamp::NONE, last: Stamp::NONE, len: 0, spawn: Stamp::NONE };
+    const VACANT: Self = Self {
+        first: Stamp::NONE,
+        last: Stamp::NONE,
+        len: 0,
+        spawn: Stamp::NONE,
+        last_tick: Stamp::NONE,
+    };
 }
 
 /// The part of a graph that a backward revisit sets aside.
@@ -66,6 +73,7 @@ pub struct Graph {
     /// Whether only interleavings are consistent.
     pub sequential: bool,
     has_seq_cst: bool,
+    has_ticks: bool,
     /// The first `depth` are the graphs that revisits left; the rest keep their memory for reuse.
     frames: Vec<Frame>,
     depth: usize,
@@ -182,6 +190,8 @@ impl Graph {
     fn unlink(&mut self, event: &Event) {
         if event.kind == Kind::Spawn {
             self[event.peer] = Thread::VACANT;
+        } else if event.kind == Kind::Tick {
+            self[event.thread].last_tick = event.source;
         }
         if let Some(location) = self.locations.get_mut(event.location.index()) {
             location.last_access = event.previous_access;

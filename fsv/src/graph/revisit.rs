@@ -214,6 +214,7 @@ impl Graph {
     pub fn copy_at(&self, depth: usize) -> Self {
         let mut copy = Self::new(self.sequential);
         (copy.clocks, copy.has_seq_cst) = (self.clocks.clone(), self.has_seq_cst);
+        copy.has_ticks = self.has_ticks;
         if depth == self.depth {
             copy.events.clone_from(&self.events);
             copy.locations.clone_from(&self.locations);

@@ -79,6 +79,8 @@ pub enum Action {
     Spurious,
     /// Let the others run, while it waited for something that fsv cannot see.
     Yield,
+    /// Its sleep or timeout ended, since no thread could move.
+    Tick,
     /// Waits for ever: for `object`, or for a thread to end.
     Stuck {
         joining: Option<usize>,

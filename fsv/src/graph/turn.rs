@@ -118,6 +118,9 @@ impl Graph {
 
     fn next_lap(&self, previous: &Event) -> (u16, u32) {
         let thread = &self[previous.thread];
+        if self.has_ticks && self.has_neared_an_alarm(previous) {
+            return (0, 0);
+        }
         let period = if thread.len - previous.index > MAX_PERIOD {
             FAR
         } else {
@@ -134,6 +137,14 @@ impl Graph {
             || polls()
             || earlier.take(8 + thread.len as usize / 32).any(|it| it.period == period);
         (period, if goes_on { previous.lap + 1 } else { 1 })
+    }
+
+    /// Whether the thread has waited for time to pass since `event`, while another did too.
+    fn has_neared_an_alarm(&self, event: &Event) -> bool {
+        let ticks = self.walk(self[event.thread].last_tick, |tick| tick.source);
+        ticks
+            .take_while(|(_, tick)| tick.index > event.index)
+            .any(|(_, it)| it.is(Flags::AMID_ALARMS))
     }
 
     /// Whether two operations are the same call, with the same results.

@@ -2,7 +2,7 @@
 
 use super::session::{Purpose, Session};
 use super::subject::Subject;
-use super::{Audit, Kind, Memory, Report, Retries};
+use super::{Audit, Kind, Memory, Report, Retries, Timeouts};
 use crate::report::text::refuse;
 use crate::{runtime, search::Settings};
 use fsv_options::Setting;
@@ -38,6 +38,8 @@ pub struct Builder {
     pub spurious: u32,
     /// Whether failed turns of retry loops may be dropped. `FSV_RETRIES`.
     pub retries: Retries,
+    /// When a sleep or a timeout may end. `FSV_TIMEOUTS`.
+    pub timeouts: Timeouts,
     /// Runs only executions with at most this many preemptions. `FSV_PREEMPTIONS` or
     /// `LOOM_MAX_PREEMPTIONS`.
     pub preemption_bound: Option<usize>,
@@ -108,6 +110,7 @@ impl Builder {
             replay: None,
             spurious: engine.spurious,
             retries: Retries::Kept,
+            timeouts: Timeouts::Any,
             preemption_bound: None,
             random: None,
             seed: None,
@@ -161,6 +164,7 @@ impl Builder {
             Setting::Replay(token) => self.replay = Some(token),
             Setting::Spurious(events) => self.spurious = events,
             Setting::Retries(retries) => self.retries = retries,
+            Setting::Timeouts(timeouts) => self.timeouts = timeouts,
             Setting::Preemptions(bound) => self.preemption_bound = bound,
             Setting::Random(executions) => self.random = executions,
             Setting::Seed(seed) => self.seed = Some(seed),
@@ -202,6 +206,7 @@ impl Builder {
             sequentially_consistent: self.memory == Memory::Sc,
             spurious: self.spurious,
             pure_retries: self.retries == Retries::Pure,
+            ordered_timeouts: self.timeouts == Timeouts::InOrder,
             preemptions: (self.preemption_bound).map(|bound| bound.try_into().unwrap_or(u32::MAX)),
             random: (self.random).map(|count| (count, self.seed.unwrap_or_else(fresh_seed))),
             workers: self.workers,

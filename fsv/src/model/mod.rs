@@ -10,7 +10,7 @@ pub(crate) mod subject;
 
 pub use crate::orderings::{Audit, Change};
 pub use builder::Builder;
-pub use fsv_options::{Kind, Memory, Retries, Verdict};
+pub use fsv_options::{Kind, Memory, Retries, Timeouts, Verdict};
 pub use result::Report;
 
 use std::collections::BTreeSet;

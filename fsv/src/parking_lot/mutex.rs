@@ -71,7 +71,7 @@ unsafe impl lock_api::RawMutexTimed for RawMutex {
 
     #[track_caller]
     fn try_lock_for(&self, timeout: Duration) -> bool {
-        self.hold(self.lock.try_acquire_for(TRY_LOCK, timeout, Site::caller()))
+        self.hold(self.lock.try_acquire_for([LOCK, TRY_LOCK], timeout, Site::caller()))
     }
 
     #[track_caller]

@@ -86,8 +86,14 @@ impl Lock {
         self.0.update(op, [0; 2], [Acquire, Relaxed], site).ok().map(Summary)
     }
 
-    pub fn try_acquire_for(&self, op: Op, timeout: Duration, site: Site) -> Option<Summary> {
-        within(timeout, &self.0, &|word| word & HELD == 0, || self.try_acquire(op, site))
+    pub fn try_acquire_for(
+        &self,
+        [lock, attempt]: [Op; 2],
+        timeout: Duration,
+        site: Site,
+    ) -> Option<Summary> {
+        let wait = || self.acquire(lock, Until::Free, Acquire, site);
+        within(timeout, &self.0, &|word| word & HELD == 0, wait, || self.try_acquire(attempt, site))
     }
 
     pub fn release(&self, op: Op, summary: Summary, order: Ordering, site: Site) {

@@ -39,15 +39,16 @@ pub unsafe fn share<T>(value: T) -> Arc<T> {
     shared
 }
 
-/// A timed wait on `word`. In a model the timeout may always expire, so it is one `attempt`.
+/// A timed wait on `word`. In a model whose timeouts may always expire, it is one `attempt`.
 pub fn within<R>(
     timeout: Duration,
     word: &Word,
     ready: &dyn Fn(u64) -> bool,
+    wait: impl FnOnce() -> R,
     mut attempt: impl FnMut() -> Option<R>,
 ) -> Option<R> {
     if runtime::in_model() {
-        return attempt().or_else(|| {
+        return runtime::before(timeout, wait).or_else(attempt).or_else(|| {
             runtime::expire(timeout);
             None
         });
@@ -62,21 +63,16 @@ pub fn within<R>(
     }
 }
 
-/// The end of a timeout that spans several waits. In a model no time passes in a wait that ends
-/// before its timeout, so there it is the timeout itself.
+/// The end of a timeout that spans several waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Deadline(Duration);
 
 impl Deadline {
     pub fn after(timeout: Duration) -> Self {
-        Self(Self::now().saturating_add(timeout))
+        Self(runtime::waited().saturating_add(timeout))
     }
 
     pub fn remaining(self) -> Duration {
-        self.0.saturating_sub(Self::now())
-    }
-
-    fn now() -> Duration {
-        if runtime::in_model() { Duration::ZERO } else { runtime::now() }
+        self.0.saturating_sub(runtime::waited())
     }
 }

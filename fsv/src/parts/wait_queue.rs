@@ -72,6 +72,9 @@ impl WaitQueue {
         self.edit(JOIN, site, |waiters| waiters.push(me.clone()));
         unlock();
         if let Some(timeout) = timeout {
+            if runtime::before(timeout, || WAKE.take(me.word(), site)).is_some() {
+                return false;
+            }
             me.word().wait_natively(&|raised| raised != 0, timeout);
             let gave_up = self.edit(GIVE_UP, site, |waiters| {
                 let place = waiters.iter().position(|other| std::ptr::eq(other.word(), me.word()));

@@ -1,12 +1,10 @@
-//! Choices, hints, time, and the other things that a thread tells the search.
+//! Choices, hints, and the other things that a thread tells the search.
 
 use super::context::{self, in_model};
 use super::engine::{Condition, Exploring, Failure, Phase, Restart, discard, key_of};
 use super::{Op, Operation, Role, Site};
 use crate::graph::{Kind, Request};
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 fn pick(kind: Kind, op: Op, count: u64, site: Site) -> u64 {
     if count < 2 || !in_model() {
@@ -47,8 +45,9 @@ pub fn declare_condition(text: &'static str, site: Site) {
     context::with(|run| run.conditions.note(Condition { site, text, held: false, tested: false }));
 }
 
+/// Returns whether this is in a model.
 #[inline]
-fn hint(yields: bool, site: Site) -> bool {
+pub(super) fn hint(yields: bool, site: Site) -> bool {
     let Some(must_yield) = context::checked(
         #[inline(always)]
         |run| run.hint(yields, site),
@@ -72,24 +71,6 @@ pub fn spin_loop(site: Site) {
     if !hint(false, site) {
         std::hint::spin_loop();
     }
-}
-
-pub fn sleep(time: Duration, site: Site) {
-    expire(time);
-    if !hint(true, site) {
-        std::thread::sleep(time);
-    }
-}
-
-/// Moves a model's clock past a timeout.
-pub fn expire(timeout: Duration) {
-    context::try_with(|run| run.time.pass(run.scheduler.now(), timeout));
-}
-
-/// The time since some fixed moment.
-pub fn now() -> Duration {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    context::try_with(|run| run.read_clock()).unwrap_or_else(|| START.elapsed())
 }
 
 /// A small number that differs between sibling threads, and is the same in every replay.

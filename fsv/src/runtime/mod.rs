@@ -1,11 +1,12 @@
 //! Runs a model's closure along a graph, and extends the graph as a strategy directs.
 //!
-//! `word`, `data`, `ownership`, `threads` and `control` are what the fronts call; each works outside
+//! `word`, `data`, `ownership`, `threads`, `clock` and `control` are what the fronts call; each works outside
 //! a model too, unless it says not. They reach the run, in `engine`, through `context`.
 
 mod allocator;
 mod beacon;
 mod captures;
+mod clock;
 mod context;
 mod control;
 mod data;
@@ -29,6 +30,7 @@ pub use crate::graph::operation::{Apply, Effect, Format, Operation, Role, Style}
 pub use crate::graph::{Site, ThreadId};
 pub use allocator::{Tracking, check_environment};
 pub use captures::Captures;
+pub use clock::*;
 pub use context::{in_model, outside};
 pub use control::*;
 pub use data::{Data, Loan, lastingly};

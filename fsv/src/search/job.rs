@@ -105,6 +105,7 @@ impl<'a> Job<'a> {
         Options {
             sequential: self.settings.sequentially_consistent,
             pure_retries: self.settings.pure_retries,
+            ordered_timeouts: self.settings.ordered_timeouts,
             max_events: self.settings.max_events,
             start_unexplored: self.settings.start_unexplored,
             expects_sharing: self.settings.expects_sharing,

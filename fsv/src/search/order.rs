@@ -38,6 +38,7 @@ struct Plan<'a> {
     threads: Vec<Vec<Stamp>>,
     /// By stamp, the write before it among those to order.
     overwrites: Vec<Stamp>,
+    ticks: Vec<Stamp>,
     limits: &'a [u32],
 }
 
@@ -73,6 +74,7 @@ impl<'a> Plan<'a> {
                 Kind::Commit => false,
                 Kind::Start => aim == Aim::Faithful,
                 Kind::Spin => false,
+                Kind::Tick => !event.is(Flags::IDLE),
                 _ => !event.is(Flags::OVERTAKEN),
             };
             threads[event.thread.index()].extend(shown.then_some(stamp));
@@ -83,7 +85,10 @@ impl<'a> Plan<'a> {
                 overwrites[stamp.index()] = earlier.map_or(Stamp::NONE, |(stamp, _)| stamp);
             }
         }
-        Self { graph, threads, overwrites, limits }
+        let shown = threads.iter().flatten().copied();
+        let mut ticks: Vec<_> = shown.filter(|&stamp| graph[stamp].kind == Kind::Tick).collect();
+        ticks.sort_unstable();
+        Self { graph, threads, overwrites, ticks, limits }
     }
 
     fn reader_slot(&self, location: LocationId, write: Stamp) -> usize {
@@ -131,9 +136,13 @@ impl<'a> Plan<'a> {
         let (graph, stamp) = (self.graph, self.upcoming(cursor, thread)?);
         let event = &graph[stamp];
         let done = |stamp: Stamp| stamp.is_none() || cursor.done[stamp.index()];
+        let last_tick = self.ticks[..self.ticks.partition_point(|&tick| tick < stamp)].last();
         let ready = done(graph[thread].spawn)
+            && last_tick.is_none_or(|&tick| done(tick))
             && match event.kind {
                 Kind::Load | Kind::Update | Kind::Sync => done(event.source),
+                Kind::Tick => (graph.thread_ids())
+                    .all(|other| self.upcoming(cursor, other).is_none_or(|it| it >= stamp)),
                 Kind::Join => {
                     self.upcoming(cursor, event.peer).is_none() && done(graph[event.peer].spawn)
                 }
@@ -192,7 +201,7 @@ impl<'a> Plan<'a> {
                     .effect(self.graph.value(event.location, cursor.latest[event.location.index()]))
                     != Effect::Wait
             }
-            event => event.kind != Kind::Join,
+            event => !matches!(event.kind, Kind::Join | Kind::Tick),
         })
     }
 

@@ -12,6 +12,8 @@ pub enum Cue {
     /// The value of a choice, or how many writes an access goes back.
     Pick(u64),
     Spurious,
+    /// The thread's alarm rings.
+    Tick,
     /// The move is this many operations of a loop, each as stale as in the turn before.
     Skip {
         operations: u64,
@@ -60,6 +62,10 @@ impl Written {
             if event.kind == Kind::Join {
                 written.start(event.peer);
             }
+            if event.kind == Kind::Tick {
+                // Each must have set its alarm before the clock moves.
+                graph.thread_ids().for_each(|thread| written.start(thread));
+            }
             written.start(event.thread);
             let mut cues = Vec::new();
             match event.kind {
@@ -83,6 +89,7 @@ impl Written {
                     }
                 }
                 Kind::Choose | Kind::Spurious => cues.push(Cue::Pick(event.operands[0])),
+                Kind::Tick => cues.push(Cue::Tick),
                 Kind::Spawn => {
                     written.numbers[event.peer.index()] = Some(written.lengths.len());
                     written.lengths.push(0);
@@ -221,6 +228,10 @@ impl<'a> Follower<'a> {
                 Cue::Thread(_) => {}
                 Cue::Pick(value) => pick = value,
                 Cue::Spurious => spurious = true,
+                Cue::Tick => {
+                    graph.add(thread, &request.tick(threads.alarm(thread)?));
+                    return Some(Kind::Tick);
+                }
                 Cue::Skip { .. } if !threads.allows(graph, request) => return None,
                 Cue::Skip { .. } => {
                     let flags = request.flags | Flags::HURRIED;
@@ -231,7 +242,7 @@ impl<'a> Follower<'a> {
                 }
             }
         }
-        if request.kind == Kind::Join && !threads.allows(graph, request) {
+        if matches!(request.kind, Kind::Join | Kind::Tick) && !threads.allows(graph, request) {
             return None;
         }
         let event = graph.add(thread, request);

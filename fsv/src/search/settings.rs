@@ -9,6 +9,7 @@ pub struct Settings {
     pub sequentially_consistent: bool,
     pub spurious: u32,
     pub pure_retries: bool,
+    pub ordered_timeouts: bool,
     pub preemptions: Option<u32>,
     /// How many executions, and the seed.
     pub random: Option<(u64, u64)>,
@@ -40,6 +41,7 @@ impl Default for Settings {
             sequentially_consistent: false,
             spurious: 1,
             pure_retries: false,
+            ordered_timeouts: false,
             preemptions: None,
             random: None,
             workers: 1,

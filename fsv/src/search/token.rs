@@ -1,7 +1,7 @@
 //! Replay tokens: `fsv`, a version, `-` and then base 32.
 //!
 //! The version says which events fsv's primitives made, since a token is a script of those. One of
-//! an earlier version that no longer fits is migrated by searching again. The format has not changed.
+//! an earlier version that no longer fits is migrated by searching again. Version 2 adds only a flag and a cue.
 //!
 //! It is a list of numbers, each in 4-bit groups from the lowest, with the fifth bit of a
 //! digit set if more follow: the model's identity, flags, the number of reductions that are off and
@@ -27,6 +27,7 @@ pub struct Token {
     identity: u16,
     sequential: bool,
     hidden_spins: bool,
+    ordered_timeouts: bool,
     precise: Vec<u16>,
     pub(super) script: Script,
 }
@@ -40,6 +41,7 @@ impl Token {
             identity,
             sequential: options.sequential,
             hidden_spins,
+            ordered_timeouts: options.ordered_timeouts,
             precise,
             script,
         }
@@ -63,6 +65,7 @@ impl Token {
 
     pub(super) fn configure(&self, options: &mut Options) {
         options.sequential = self.sequential;
+        options.ordered_timeouts = self.ordered_timeouts;
         options.knowledge.hidden_spin = self.hidden_spins.then(|| Site::caller());
         options.knowledge.precise.clone_from(&self.precise);
     }
@@ -71,10 +74,13 @@ impl Token {
     /// decides whether it should count under a bound or in a shard.
     pub(super) fn suits(&self, settings: &Settings) -> bool {
         self.sequential == settings.sequentially_consistent
+            && self.ordered_timeouts == settings.ordered_timeouts
     }
 
     fn numbers(&self) -> Vec<u64> {
-        let flags = u64::from(self.sequential) | u64::from(self.hidden_spins) << 1;
+        let flags = u64::from(self.sequential)
+            | u64::from(self.hidden_spins) << 1
+            | u64::from(self.ordered_timeouts) << 2;
         let mut numbers = vec![self.identity.into(), flags, self.precise.len() as u64];
         numbers.extend(self.precise.iter().map(|&key| u64::from(key)));
         numbers.extend([self.script.moves, self.script.shape.into()]);
@@ -85,6 +91,7 @@ impl Token {
                 Cue::Thread(thread) => numbers.extend([head, thread]),
                 Cue::Pick(value) => numbers.extend([head + 1, value]),
                 Cue::Spurious => numbers.push(head + 2),
+                Cue::Tick => numbers.extend([head + 3, 0]),
                 Cue::Skip { operations, period } => numbers.extend([head + 3, operations, period]),
             }
         }
@@ -95,7 +102,7 @@ impl Token {
         let mut numbers = numbers.into_iter();
         let short = |number: Option<u64>| u16::try_from(number?).ok();
         let (identity, flags) =
-            (short(numbers.next())?, numbers.next().filter(|&flags| flags < 4)?);
+            (short(numbers.next())?, numbers.next().filter(|&flags| flags < 8)?);
         let precise = (0..numbers.next()?).map(|_| short(numbers.next())).collect::<Option<_>>()?;
         let mut script =
             Script { moves: numbers.next()?, shape: short(numbers.next())?, cues: Vec::new() };
@@ -106,9 +113,9 @@ impl Token {
                 0 => Cue::Thread(numbers.next()?),
                 1 => Cue::Pick(numbers.next()?),
                 2 => Cue::Spurious,
-                _ => Cue::Skip {
-                    operations: numbers.next().filter(|&count| count < MAX_SKIP)?,
-                    period: numbers.next()?,
+                _ => match numbers.next().filter(|&count| count < MAX_SKIP)? {
+                    0 => Cue::Tick,
+                    operations => Cue::Skip { operations, period: numbers.next()? },
                 },
             };
             script.cues.push((at, cue));
@@ -118,6 +125,7 @@ impl Token {
             identity,
             sequential: flags & 1 != 0,
             hidden_spins: flags & 2 != 0,
+            ordered_timeouts: flags & 4 != 0,
             precise,
             script,
         })

@@ -113,8 +113,12 @@ pub fn park_timeout(timeout: Duration) {
         return std::thread::park_timeout(timeout);
     }
     let site = Site::caller();
-    if !TOKEN.try_take(&ThreadWords::of(runtime::current()).park, site) && !TOKEN.is_spurious(site)
-    {
+    let token = &ThreadWords::of(runtime::current()).park;
+    if runtime::orders_timeouts() && !timeout.is_zero() {
+        if runtime::before(timeout, || TOKEN.take_or_wake_spuriously(token, site)).is_none() {
+            TOKEN.try_take(token, site);
+        }
+    } else if !TOKEN.try_take(token, site) && !TOKEN.is_spurious(site) {
         runtime::expire(timeout);
     }
 }

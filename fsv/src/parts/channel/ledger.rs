@@ -224,10 +224,15 @@ impl<'a> Section<'a> {
         Self::enter(ledger, op, Until::ChangedSince(summary), site)
     }
 
-    /// Lets go for a while: outside a model, until a change or the timeout.
+    /// Lets go for a while: where waits take time, until a change or the timeout.
     pub fn pause(self, timeout: Duration) -> Self {
         let Self { ledger, summary, op, site } = self;
         drop(self);
+        let wait =
+            || ledger.lock().acquire(op, Until::ChangedSince(summary), hidden(Acquire), site);
+        if let Some(summary) = runtime::before(timeout, wait) {
+            return Self { ledger, summary, op, site };
+        }
         ledger.lock().watch_natively(summary, timeout);
         Self::enter(ledger, op, Until::Free, site)
     }

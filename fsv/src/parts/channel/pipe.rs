@@ -145,9 +145,10 @@ fn update(word: &Word, op: Op, operand: u64, site: Site) -> u64 {
 fn await_news(word: &Word, received: u64, patience: Patience, site: Site) -> Option<u64> {
     let ready = |word| has_news(word, received);
     let attempt = || Some(update(word, TRY_RECV, 0, site)).filter(|&word| ready(word));
+    let wait = || update(word, RECV, received, site);
     match patience {
         Patience::None => attempt(),
-        Patience::For(timeout) => within(timeout, word, &ready, attempt),
-        Patience::Forever => Some(update(word, RECV, received, site)),
+        Patience::For(timeout) => within(timeout, word, &ready, wait, attempt),
+        Patience::Forever => Some(wait()),
     }
 }

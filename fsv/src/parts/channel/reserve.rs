@@ -65,7 +65,8 @@ fn await_port<'a>(
     let rendezvous = || ports.iter().enumerate().filter(|(_, port)| offers && port.is_rendezvous());
     let reply = Reply::new(None);
     // A new offer must wake those in `find_ready`, unless it is over before any time passes.
-    let mut announce = blocks || !runtime::in_model();
+    let is_instant = runtime::in_model() && !runtime::orders_timeouts();
+    let mut announce = blocks || !is_instant;
     loop {
         let count = ports.iter().filter(|port| port.is_ready(&mut section)).count();
         if count > 0 {
@@ -74,8 +75,8 @@ fn await_port<'a>(
                 (0..ports.len()).filter(|&i| ports[i].is_ready(&mut section)).nth(choice)?;
             return Some((index, None, section));
         }
-        // In a model, waiting out a timeout matters only if a partner could match an offer.
-        last_look |= !blocks && runtime::in_model() && rendezvous().next().is_none();
+        // Where it takes no time, waiting out a timeout matters only if a partner could match an offer.
+        last_look |= !blocks && is_instant && rendezvous().next().is_none();
         if last_look {
             break;
         }
@@ -94,7 +95,7 @@ fn await_port<'a>(
         if let Some((index, claim)) = reply.get() {
             return Some((index, Some(claim), section));
         }
-        last_look = deadline.is_some_and(|end| runtime::in_model() || end.remaining().is_zero());
+        last_look = deadline.is_some_and(|end| is_instant || end.remaining().is_zero());
     }
     drop(section);
     if let Patience::For(timeout) = patience {

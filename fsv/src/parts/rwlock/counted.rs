@@ -104,13 +104,14 @@ impl Counted {
 
     fn enter_within(
         &self,
-        op: Op,
+        [blocking, attempt]: [Op; 2],
         operands: [u64; 2],
         timeout: Duration,
         site: Site,
     ) -> Option<u64> {
-        within(timeout, &self.0, &|word| admits(word, operands[0]), || {
-            self.enter(op, operands, site)
+        let wait = || self.enter(blocking, operands, site).unwrap_or_default();
+        within(timeout, &self.0, &|word| admits(word, operands[0]), wait, || {
+            self.enter(attempt, operands, site)
         })
     }
 
@@ -137,7 +138,7 @@ impl Counted {
         site: Site,
     ) -> Option<Summary> {
         if word & READERS != 0
-            && self.enter_within(TRY_DRAIN, [READERS, 0], timeout, site).is_none()
+            && self.enter_within([DRAIN, TRY_DRAIN], [READERS, 0], timeout, site).is_none()
         {
             self.convert(Access::Write, before, site);
             return None;
@@ -152,7 +153,8 @@ impl Counted {
 
     pub fn try_lock_for(&self, access: Access, timeout: Duration, site: Site) -> Option<Summary> {
         let deadline = Deadline::after(timeout);
-        let old = self.enter_within(&access.operations()[1], access.operands(), timeout, site)?;
+        let old =
+            self.enter_within(access.operations().each_ref(), access.operands(), timeout, site)?;
         match access {
             Access::Write => self.drain_within(old, None, deadline.remaining(), site),
             _ => Some(summary(old)),

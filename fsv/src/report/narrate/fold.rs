@@ -31,7 +31,7 @@ pub fn is_visible(step: &Step) -> bool {
     match step.action {
         Action::Create | Action::Drop | Action::Yield => false,
         Action::Spawn { .. } | Action::Join { .. } => true,
-        Action::Stuck { .. } | Action::Panic | Action::Spurious => true,
+        Action::Stuck { .. } | Action::Panic | Action::Spurious | Action::Tick => true,
         _ => !internal,
     }
 }

@@ -166,6 +166,8 @@ impl Story<'_> {
                 }
             }
             Action::Spurious => " returns early".into(),
+            Action::Tick if name == "sleep" => " ends".into(),
+            Action::Tick => " times out".into(),
             Action::Stuck { .. } => " waits for ever".into(),
             _ => String::new(),
         }

@@ -212,6 +212,7 @@ impl<'a> Teller<'a> {
             Kind::Choose => Action::Choose { value: first },
             Kind::Spurious if first != 0 => Action::Spurious,
             Kind::Yield => Action::Yield,
+            Kind::Tick if !event.is(Flags::IDLE) => Action::Tick,
             _ => return None,
         })
     }

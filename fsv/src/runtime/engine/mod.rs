@@ -20,6 +20,7 @@ mod remarks;
 mod scheduler;
 pub mod step;
 mod strategy;
+mod tick;
 mod time;
 mod unwinding;
 mod uses;
@@ -419,17 +420,18 @@ impl Execution {
     /// The time that the threads are known here to have spent.
     pub fn read_clock(&mut self) -> Duration {
         let (graph, position) = (&self.graph, self.scheduler.position());
+        let ordered = self.options.ordered_timeouts;
         self.remarks.read_clock = true;
         if let Some((_, last)) = graph
             .operations(position.last)
-            .take(MAX_PERIOD as usize)
+            .take(if ordered { 0 } else { MAX_PERIOD as usize })
             .find(|(_, it)| it.kind.reads() || it.kind == Kind::Choose)
             && let Some(before) = graph.previous_occurrence(last)
             && self.time.was_read_between(last.thread, before.index, last.index)
         {
             note(&mut self.remarks.timed_loops, last.site);
         }
-        self.time.read(self.scheduler.now(), |thread| {
+        self.time.read(self.scheduler.now(), ordered, |thread| {
             let seen = |clock| graph.clocks.get(clock, thread);
             seen(position.clock).max(seen(position.clock.prefix()))
         })

@@ -2,7 +2,7 @@
 
 use super::ending::{Failure, Step};
 use super::scheduler::{Phase, State};
-use super::{Execution, discard, scene};
+use super::{Execution, discard, scene, tick};
 use crate::graph::{Kind, ThreadId};
 
 /// `None` means that every thread has ended.
@@ -38,12 +38,17 @@ fn thread_to_extend(run: &mut Execution) -> Step<Option<ThreadId>> {
         for stamp in run.scheduler.replayed().until(run.graph.len()) {
             run.scheduler.advance(&mut run.graph, stamp);
         }
+        let is_enabled = |thread| run.scheduler.is_enabled(&run.graph, thread);
+        if tick::is_due(run) && !run.is_scripted() && !run.scheduler.slots().any(is_enabled) {
+            tick::advance(run, true);
+            return thread(run);
+        }
         run.drain()?;
     }
-    thread_to_drain(run).map(Some)
+    thread_to_drain(run)
 }
 
-fn thread_to_drain(run: &mut Execution) -> Step<ThreadId> {
+fn thread_to_drain(run: &mut Execution) -> Step<Option<ThreadId>> {
     let gets_on = |&thread: &ThreadId| {
         (run.scheduler.can_move(&run.graph, thread) && !run.loops.drained.is_looping(thread))
             || discard::can_be_unwound(run, thread)
@@ -51,12 +56,17 @@ fn thread_to_drain(run: &mut Execution) -> Step<ThreadId> {
     let mut threads = std::iter::once(run.scheduler.current()).chain(run.scheduler.slots());
     if let Some(thread) = threads.find(gets_on) {
         run.loops.drained.note_progress();
-        return Ok(thread);
+        return Ok(Some(thread));
     }
     let options = &run.options;
     let suspects_hidden_state = !run.is_scripted() && options.knowledge.hidden_spin.is_none();
-    let ended = match run.loops.drained.pick(&scene!(run), suspects_hidden_state) {
-        Ok(Some(thread)) => return Ok(thread),
+    let has_alarms = tick::is_due(run);
+    let ended = match run.loops.drained.pick(&scene!(run), suspects_hidden_state, has_alarms) {
+        Ok(Some(thread)) => return Ok(Some(thread)),
+        Ok(None) if has_alarms => {
+            tick::advance(run, false);
+            return thread(run);
+        }
         Ok(None) => Failure::Deadlock(run.scheduler.stuck_points(&run.graph)).into(),
         Err(ended) => ended,
     };

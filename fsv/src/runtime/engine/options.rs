@@ -15,6 +15,7 @@ pub type Reorder =
 pub struct Options {
     pub sequential: bool,
     pub pure_retries: bool,
+    pub ordered_timeouts: bool,
     pub max_events: usize,
     pub start_unexplored: bool,
     /// Whether every thread that the model starts is expected to share an object.

@@ -76,6 +76,8 @@ struct Thread {
     pending_count: *const AtomicU64,
     /// Dropping what a failed run left would run destructors outside the model.
     body: Option<ManuallyDrop<Body>>,
+    /// When its wait ends at the latest, in nanoseconds.
+    alarm: Option<u64>,
     stack_size: usize,
     name: String,
     index: Option<usize>,
@@ -98,6 +100,7 @@ impl Thread {
             pending: None,
             pending_count: std::ptr::null(),
             body: None,
+            alarm: None,
             stack_size: 0,
             name: String::new(),
             index: None,
@@ -141,7 +144,7 @@ impl Scheduler {
         for thread in &mut self.threads {
             (thread.state, thread.position, thread.is_cleaning) =
                 (State::Absent, Thread::START, false);
-            (thread.hinted_at, thread.yielded_at, thread.children) = (0, 0, 0);
+            (thread.hinted_at, thread.yielded_at, thread.children, thread.alarm) = (0, 0, 0, None);
         }
         self.prepare(graph, ThreadId::MAIN, model);
     }
@@ -233,10 +236,10 @@ impl Scheduler {
         self.replayed = self.replayed + 1;
     }
 
-    /// The graph has new events for the current thread, from `first` on.
+    /// The graph has new events for the thread, from `first` on.
     #[inline]
-    pub(super) fn resume_at(&mut self, first: Stamp) {
-        let thread = self.running();
+    pub(super) fn resume(&mut self, thread: ThreadId, first: Stamp) {
+        let thread = &mut self.threads[thread.index()];
         (thread.state, thread.position.cursor) = (State::Running, first);
     }
 
@@ -262,6 +265,15 @@ impl Scheduler {
                 request.location = locate(*object);
             }
         }
+    }
+
+    /// Sets that of the current thread, and returns the one before.
+    pub fn set_alarm(&mut self, time: Option<u64>) -> Option<u64> {
+        std::mem::replace(&mut self.running().alarm, time)
+    }
+
+    pub fn alarm(&self, thread: ThreadId) -> Option<u64> {
+        self.thread(thread).alarm
     }
 
     pub(super) fn set_state(&mut self, state: State) {
@@ -425,6 +437,7 @@ impl Scheduler {
     pub fn allows(&self, graph: &Graph, request: &Request) -> bool {
         match request.kind {
             Kind::Join => self.state(request.peer) == State::Finished,
+            Kind::Tick => false,
             Kind::Update if matches!(request.operation.style, Style::Guarded | Style::Await) => {
                 request.location.is_none()
                     || request.effect(graph.latest_value(request.location)) != Effect::Wait
@@ -487,6 +500,9 @@ impl Scheduler {
                 Some(graph[event.source].thread)
             }
             Kind::Join => Some(event.peer).filter(|&ended| self.state(ended) != State::Finished),
+            Kind::Tick if !self.in_order => graph.thread_ids().find(|&other| {
+                self.state(other) == State::Unstarted || self.position_of(other).cursor < cursor
+            }),
             Kind::Decrement if event.is(Flags::LAST) => {
                 let mut others = graph.accesses(event.location);
                 others

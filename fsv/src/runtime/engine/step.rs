@@ -5,7 +5,7 @@ use super::loops::Decision;
 use super::memory::Subject;
 use super::scheduler::{Phase, State};
 use super::strategy::Extension;
-use super::{Execution, Exploring, discard, present, scene};
+use super::{Execution, Exploring, discard, present, scene, tick};
 use crate::graph::operation::{Effect, Operation, Role};
 use crate::graph::{Event, Flags, Kind, Request, Stamp, ThreadId};
 use crate::runtime::Op;
@@ -93,7 +93,7 @@ fn proceed(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step
     };
     match outcome {
         Outcome::Added => {
-            run.scheduler.resume_at(first);
+            run.scheduler.resume(thread, first);
             let reply = replay(run, object, request)?;
             Ok(if request.kind != Kind::Spawn && run.pause_if_due() { Reply::Wait } else { reply })
         }
@@ -267,6 +267,7 @@ fn replay(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step<
         && event.site.is(request.site)
         && std::ptr::eq(event.operation, request.operation)
         && !event.is(Flags::OVERTAKEN)
+        && event.kind != Kind::Tick
         && (event.location == request.location
             || (request.location.is_none() && run.memory.bind(&mut run.graph, object, stamp)));
     if !usual && let Some(reply) = replay_oddity(run, object, &mut { *request })? {
@@ -345,7 +346,14 @@ fn replay_oddity(
 ) -> Step<Option<Reply>> {
     let stamp = run.scheduler.position().cursor;
     let event = run.graph[stamp];
-    if event.is(Flags::JUMP) {
+    if event.kind == Kind::Tick {
+        if event.site != request.site {
+            return diverged(run, *request).map(Some);
+        } else if let Some(reply) = tick::replay(run, stamp) {
+            return Ok(Some(reply));
+        }
+        return go_on(run, object, request).map(Some);
+    } else if event.is(Flags::JUMP) {
         run.loops.jump(&scene!(run), &event)?;
     } else if event.kind != Kind::Spin {
         let same_object = match object {
@@ -365,9 +373,13 @@ fn replay_oddity(
         run.graph[stamp].operands = request.operands;
     }
     run.scheduler.advance(&mut run.graph, stamp);
+    go_on(run, object, request).map(Some)
+}
+
+fn go_on(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step<Reply> {
     match run.scheduler.position().cursor {
-        Stamp::NONE => proceed(run, object, request).map(Some),
-        _ => replay(run, object, request).map(Some),
+        Stamp::NONE => proceed(run, object, request),
+        _ => replay(run, object, request),
     }
 }
 

@@ -15,6 +15,9 @@ use crate::graph::{Flags, Graph, Kind, Request, Site, ThreadId};
 /// Threads whose states are known to repeat get this many operations to free each other.
 const PATIENCE: usize = 1 << 16;
 
+/// Loops that others can see get this many operations to end before the clock moves.
+const BEFORE_A_TICK: usize = 1 << 10;
+
 #[derive(Default)]
 pub struct Drained {
     rota: Rota,
@@ -180,18 +183,25 @@ impl Drained {
         self.rota.note_progress();
     }
 
-    /// No thread that is in no loop can move. Picks one that is, if any can.
+    /// No thread that is in no loop can move. Picks one that is, if any can and the clock
+    /// is not to move instead.
     pub fn pick(
         &mut self,
         scene: &Scene<'_>,
         suspects_hidden_state: bool,
+        has_alarms: bool,
     ) -> Step<Option<ThreadId>> {
         let (graph, scheduler) = (scene.graph, scene.scheduler);
         let threads = graph.thread_ids().filter(|&thread| scheduler.can_move(graph, thread));
         let threads: Vec<_> =
             threads.map(|thread| (thread, scheduler.position_of(thread).time)).collect();
         let present = Present { graph, scheduler };
-        if self.rota.quiet_operations() > PATIENCE
+        if has_alarms && threads.is_empty() {
+            return Ok(None);
+        } else if has_alarms && self.rota.quiet_operations() > BEFORE_A_TICK {
+            self.rota.note_tick();
+            return Ok(None);
+        } else if self.rota.quiet_operations() > PATIENCE
             && self.all_repeat(present)
             && let Some(livelock) = livelock::observed(present, true, 0)
         {
@@ -200,7 +210,10 @@ impl Drained {
         let picked = self.rota.pick(&threads);
         let idle = |thread| Some((thread, self.rota.idle_turn(thread)?));
         match picked {
-            None if threads.is_empty() => Ok(None),
+            None if threads.is_empty() || has_alarms => {
+                self.rota.note_tick();
+                Ok(None)
+            }
             None => {
                 Err(livelock::proved(present, threads.iter().filter_map(|it| idle(it.0))).into())
             }

@@ -116,6 +116,11 @@ impl Rota {
         (self.epoch, self.burst) = (self.epoch + 1, None);
     }
 
+    pub fn note_tick(&mut self) {
+        self.note_progress();
+        self.quiet = 0;
+    }
+
     /// Starts a burst of one of `threads`, all of which loop, unless they are all stuck.
     pub fn pick(&mut self, threads: &[(ThreadId, u32)]) -> Option<ThreadId> {
         self.epoch += u64::from(self.burst.take().is_some());

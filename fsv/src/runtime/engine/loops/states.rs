@@ -327,7 +327,10 @@ impl States {
                     period: period as u16,
                     memory,
                     published: watch.published_at >= Some(then.time),
-                    slept: then.time_spent != now.time_spent,
+                    slept: then.time_spent != now.time_spent
+                        || graph
+                            .get(graph[thread].last_tick)
+                            .is_some_and(|it| it.index >= then.time),
                 })
             })?;
         self.promising.insert(now.site.id(), true);

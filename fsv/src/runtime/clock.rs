@@ -1,0 +1,79 @@
+//! Sleeps, timeouts and readings of the clock.
+
+use super::context;
+use super::control::hint;
+use super::engine::note;
+use super::{Op, Operation, Role, Site};
+use crate::graph::{Kind, Request};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+/// Whether this is a model with `timeouts = in_order`.
+pub fn orders_timeouts() -> bool {
+    context::try_glance(|run| run.options.ordered_timeouts) == Some(true)
+}
+
+/// Where timeouts are in order, makes the one blocking operation of `wait` unless the time is up first.
+/// Anywhere else it does nothing.
+pub fn before<R>(timeout: Duration, wait: impl FnOnce() -> R) -> Option<R> {
+    if !orders_timeouts() || timeout.is_zero() {
+        return None;
+    }
+    context::with(|run| run.time.end_streak(run.scheduler.current()));
+    with_alarm(timeout, wait)
+}
+
+fn with_alarm<R>(timeout: Duration, wait: impl FnOnce() -> R) -> Option<R> {
+    let is_set = context::with(|run| {
+        let deadline = run.time.deadline(timeout);
+        run.scheduler.set_alarm(deadline);
+        deadline.is_some()
+    });
+    let result = wait();
+    (!is_set || context::with(|run| run.scheduler.set_alarm(None).is_some())).then_some(result)
+}
+
+fn await_tick(site: Site) {
+    const SLEEP: Op = &Operation::new("thread", "sleep", Role::Primitive);
+    let _ = context::perform(None, Request::new(Kind::Tick, SLEEP, site));
+}
+
+pub fn sleep(time: Duration, site: Site) {
+    before(time, || await_tick(site));
+    expire(time);
+    if !hint(true, site) {
+        std::thread::sleep(time);
+    }
+}
+
+/// Moves a model's clock past a timeout, unless ticks do that.
+pub fn expire(timeout: Duration) {
+    context::try_with(|run| {
+        if !run.options.ordered_timeouts {
+            run.time.pass(run.scheduler.now(), timeout);
+        }
+    });
+}
+
+/// The time since some fixed moment.
+pub fn now(site: Site) -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let nap = orders_timeouts().then(|| {
+        context::with(|run| {
+            let nap = run.time.nap(run.scheduler.current());
+            if nap.is_some() && run.scheduler.unfinished() > 1 {
+                note(&mut run.remarks.timed_loops, site);
+            }
+            nap
+        })
+    });
+    if let Some(nap) = nap.flatten() {
+        with_alarm(nap, || await_tick(site));
+    }
+    context::try_with(|run| run.read_clock()).unwrap_or_else(|| START.elapsed())
+}
+
+/// The time as far as waits have moved it, which is no reading of the model's.
+pub fn waited() -> Duration {
+    context::try_with(|run| run.time.now()).unwrap_or_else(|| now(Site::caller()))
+}
