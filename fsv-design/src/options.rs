@@ -21,6 +21,9 @@ pub struct Settings {
 impl Settings {
     /// `calls` are the options that the code sets, in order.
     pub fn new(calls: &[(String, String)]) -> Result<Settings, String> {
+        // A design has no threads to reorder, so under `cargo fsv` its test runs natively.
+        #[cfg(cargo_fsv)]
+        ::__fsv_core::__private::leave_model();
         let mut chosen = Options::from_environment()?;
         // `FSV_REPLAY` names one design of the process, so each check asks whether it is meant.
         chosen.replay = None;

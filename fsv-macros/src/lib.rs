@@ -2,6 +2,8 @@
 
 #[cfg(feature = "design")]
 mod design;
+#[cfg(feature = "instrumented")]
+mod instrumented;
 mod model;
 mod threads;
 
@@ -30,4 +32,28 @@ pub fn threads(input: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn expand_design(input: TokenStream) -> TokenStream {
     design::expand(input.into()).into()
+}
+
+/// `#[test]`, under `cargo fsv`.
+#[cfg(feature = "instrumented")]
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn ordinary_test(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    instrumented::test(item.into()).into()
+}
+
+/// `#[global_allocator]`, under `cargo fsv`.
+#[cfg(feature = "instrumented")]
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn observed_allocator(_arguments: TokenStream, item: TokenStream) -> TokenStream {
+    instrumented::global_allocator(item.into()).into()
+}
+
+/// `asm!`, under `cargo fsv`.
+#[cfg(feature = "instrumented")]
+#[doc(hidden)]
+#[proc_macro]
+pub fn watched_asm(arguments: TokenStream) -> TokenStream {
+    instrumented::asm(arguments.into()).into()
 }

@@ -54,7 +54,8 @@ fn cargo_invocation() -> Option<Vec<String>> {
         ("lib", _) => "--lib".to_owned(),
         (kind, name) => format!("--{kind} {}", quoted(name)),
     };
-    let mut parts = vec![format!("cargo {verb}")];
+    let cargo = if env::var_os("FSV_WORKSPACE").is_some() { "cargo fsv" } else { "cargo" };
+    let mut parts = vec![format!("{cargo} {verb}")];
     match profile.file_name()?.to_str()? {
         "debug" => {}
         "release" => parts.push("--release".into()),

@@ -16,3 +16,8 @@ pub fn at_exit(hook: extern "C" fn()) {
 pub fn fail() -> ! {
     _exit(101)
 }
+
+/// Ends the process without running its hooks.
+pub fn now(code: i32) -> ! {
+    _exit(code)
+}

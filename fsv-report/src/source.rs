@@ -21,7 +21,19 @@ impl From<&'static Location<'static>> for Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+        write!(f, "{}:{}:{}", short_path(self.file), self.line, self.column)
+    }
+}
+
+/// A file of a published crate is named from that crate on.
+pub fn short_path(file: &str) -> &str {
+    let below = ["/registry/src/", "/git/checkouts/"].iter().find_map(|it| file.split_once(it));
+    match below {
+        Some((_, rest)) if file.contains("/registry/") => {
+            rest.split_once('/').map_or(rest, |it| it.1)
+        }
+        Some((_, rest)) => rest,
+        None => file,
     }
 }
 

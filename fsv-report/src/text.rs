@@ -1,6 +1,6 @@
 //! Reports in rustc's style.
 
-use super::source::{Place, Source, Sources};
+use super::source::{Place, Source, Sources, short_path};
 use super::terminal::{paint, wants_colour};
 use super::words::{printable, width, wrap};
 use super::{Edit, Explanation, Help, Label, sorted};
@@ -119,7 +119,7 @@ impl Writer {
                 Some(kind.span(span(&source, label.place)?).label(text(index, label)))
             };
             let here = labels.iter().enumerate().filter(|(_, it)| it.place.file == file);
-            let snippet = Snippet::source(source.text.clone()).path(file);
+            let snippet = Snippet::source(source.text.clone()).path(short_path(file));
             Some(snippet.annotations(here.filter_map(annotation)))
         };
         let files = files(labels.iter().map(|label| label.place.file));
@@ -149,7 +149,7 @@ impl Writer {
         let apart = spans.len() == patches.len() && spans.is_sorted_by(|a, b| a.1 <= b.0);
         let present = patches.iter().all(|(span, _)| source.text.get(span.clone()).is_some());
         let patches = patches.into_iter().map(|(span, new)| Patch::new(span, new));
-        let snippet = Snippet::source(source.text.clone()).path(file).patches(patches);
+        let snippet = Snippet::source(source.text.clone()).path(short_path(file)).patches(patches);
         (apart && present).then(|| Group::with_level(Level::HELP).element(snippet))
     }
 

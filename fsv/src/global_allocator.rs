@@ -117,7 +117,9 @@ mod installed {
 
     impl Plug {
         pub fn install(&'static self) {
-            if ALLOCATOR.0.0.set(self).is_err() {
+            if let Some(host) = crate::runtime::host() {
+                host.observe(self.0);
+            } else if ALLOCATOR.0.0.set(self).is_err() {
                 terminal::write(
                     "error: `fsv::global_allocator!` cannot install its allocator: the binary uses \
                      the macro twice, or has allocated before `main`\n",

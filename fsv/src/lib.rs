@@ -21,6 +21,9 @@
 //! is in the repository's `docs` directory; read `limits.md` there for what a proof leaves out.
 
 mod graph;
+#[cfg(all(feature = "instrumented", target_os = "linux", target_arch = "x86_64"))]
+#[doc(hidden)]
+pub mod instrumented;
 pub mod linearizability;
 pub mod model;
 mod orderings;

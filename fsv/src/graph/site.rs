@@ -62,6 +62,15 @@ impl Site {
         self.key().2
     }
 
+    /// The compiler names the workspace's files from its root, and all others in full.
+    pub fn is_in_workspace(self) -> bool {
+        std::path::Path::new(self.file()).is_relative()
+    }
+
+    pub fn is_in_std(self) -> bool {
+        ["/rustc/", "/rust/deps/", "/rustlib/"].iter().any(|part| self.file().contains(part))
+    }
+
     /// Whether the two are the very same handle. One place may have several, so `false` proves
     /// nothing.
     #[inline(always)]

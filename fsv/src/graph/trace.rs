@@ -30,6 +30,8 @@ pub struct Step {
     pub thread: usize,
     /// `None` for what a destructor or the allocator does.
     pub site: Option<Site>,
+    /// Under `cargo fsv`, the calls that led to it, innermost first.
+    pub calls: Vec<Site>,
     pub operation: &'static Operation,
     /// The same number for every step on one word, cell or counter.
     pub object: Option<usize>,
@@ -40,6 +42,19 @@ pub struct Step {
     pub synchronizes_with: Vec<StepId>,
     /// For each thread, one more than its last step that happens before this one, or 0.
     pub after: Vec<StepId>,
+}
+
+impl Step {
+    /// Its nearest line in the workspace, or else its own.
+    pub fn nearest_site(&self) -> Option<Site> {
+        let sites = self.site.iter().chain(&self.calls);
+        sites.copied().find(|site| site.is_in_workspace()).or(self.site)
+    }
+
+    /// Its own line, if that is a dependency's and a nearer one is known.
+    pub fn inner_site(&self) -> Option<Site> {
+        self.site.filter(|_| self.site != self.nearest_site())
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -80,6 +80,8 @@ pub struct Builder {
     pub location: bool,
     /// Set by the attribute, whose tests are written for fsv.
     pub(super) expects_sharing: bool,
+    /// Set by `cargo fsv` for a test that was not.
+    pub(super) ordinary: bool,
 }
 
 impl Default for Builder {
@@ -102,6 +104,7 @@ impl Builder {
     }
 
     pub(super) fn with_defaults(defaults: impl IntoIterator<Item = Setting>) -> Self {
+        runtime::host().inspect(|host| host.leave_model());
         let engine = Settings::default();
         let mut builder = Self {
             name: None,
@@ -130,6 +133,7 @@ impl Builder {
             checkpoint_interval: 20_000,
             location: true,
             expects_sharing: false,
+            ordinary: false,
         };
         let environment = fsv_options::environment().unwrap_or_else(|error| refuse(&error));
         // `FSV_REPLAY` names one model of the process, so each session asks whether it is meant.
@@ -217,6 +221,7 @@ impl Builder {
             max_events: self.max_events.max(self.raised_by_loom()),
             start_unexplored: self.expect_explicit_explore,
             expects_sharing: self.expects_sharing,
+            ordinary: self.ordinary,
             ..Settings::default()
         })
     }
@@ -254,7 +259,9 @@ impl Builder {
             let (outcome, outcomes) = (model(), Arc::clone(&outcomes));
             // Until every thread has ended, an `assume` may still drop this execution.
             runtime::at_execution_end(Box::new(move || {
-                if !runtime::is_rejected() {
+                let is_known = || runtime::outside(|| outcomes.lock().unwrap().contains(&outcome));
+                if !runtime::is_rejected() && !is_known() {
+                    runtime::keep(&outcome);
                     runtime::outside(|| outcomes.lock().unwrap().insert(outcome));
                 }
             }));
@@ -272,6 +279,14 @@ impl Builder {
     /// If `model` fails as it is written.
     pub fn audit(&self, model: impl Fn() + Sync) -> Audit {
         self.audit_subject(&(&model as &(dyn Fn() + Sync)))
+    }
+
+    /// Checks an ordinary test. Returns false if it does something that fsv cannot follow.
+    #[cfg(feature = "instrumented")]
+    pub(crate) fn check_ordinary(model: &(dyn Fn() + Sync)) -> bool {
+        let defaults = [Setting::Workers(None), Setting::Timeouts(Timeouts::InOrder)];
+        let builder = Self { ordinary: true, ..Self::with_defaults(defaults) };
+        Session::new(&builder, &model, Purpose::Check).check()
     }
 
     pub(crate) fn check_subject(&self, subject: &dyn Subject) {

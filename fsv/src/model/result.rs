@@ -36,6 +36,8 @@ pub struct Report {
     pub(super) coverage: String,
     /// Whether the search left out executions although no option asked it to.
     pub(super) restricted: bool,
+    /// Whether it is an ordinary test that does something that fsv cannot follow.
+    pub(super) unchecked: bool,
     pub(super) failure: Option<Arc<Failure>>,
 }
 

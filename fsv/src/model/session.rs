@@ -51,7 +51,8 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn check(&self) {
+    /// Returns false if the model is an ordinary test that fsv cannot follow.
+    pub fn check(&self) -> bool {
         let report = self.explore();
         match (report.kind, self.builder.expect) {
             (None, None) => self.pass(&report),
@@ -77,12 +78,13 @@ impl<'a> Session<'a> {
                 }
             }
         }
+        !report.unchecked
     }
 
     fn pass(&self, report: &Report) {
         let incomplete = report.verdict == Verdict::Incomplete;
-        // The harness will say "ok", and hide what was captured.
-        if incomplete || report.restricted || !report.notes.is_empty() {
+        // The harness will say "ok", and hide what was captured. Ordinary tests are in the summary.
+        if !self.builder.ordinary && (incomplete || report.restricted || !report.notes.is_empty()) {
             announce(&format!("{report}\n"));
         } else {
             report.print();
@@ -97,6 +99,12 @@ impl<'a> Session<'a> {
             let shard = self.settings.shard.map(|(part, parts)| format!("{part}/{parts}"));
             if let Some(path) = &self.builder.json {
                 (report.json_line().text("shard", shard.as_deref())).append_to(path)?;
+            }
+            if let Some(path) =
+                std::env::var_os("FSV_SUMMARY").filter(|_| crate::runtime::host().is_some())
+            {
+                let line = report.json_line().text("binary", Some(artifacts::binary_name()));
+                line.number("unchecked", Some(report.unchecked)).append_to(path.as_ref())?;
             }
             Ok(report)
         });
@@ -202,6 +210,7 @@ impl<'a> Session<'a> {
             notes: finding.notes,
             coverage,
             restricted: finding.coverage == Coverage::Restricted,
+            unchecked: finding.coverage == Coverage::Unchecked,
             failure,
         }
     }
@@ -219,9 +228,14 @@ impl<'a> Session<'a> {
             Coverage::All => {
                 let sc = self.settings.sequentially_consistent;
                 let memory = if sc { "sequential consistency" } else { "weak memory" };
-                let proof = format!(
-                    "every execution passes under {memory}; {executions}; this covers only fsv's types"
-                );
+                let scope = match crate::runtime::host() {
+                    None => "; this covers only fsv's types",
+                    Some(_) => "",
+                };
+                let timing =
+                    if self.settings.ordered_timeouts { ", with timeouts in order" } else { "" };
+                let proof =
+                    format!("every execution passes under {memory}{timing}; {executions}{scope}");
                 return (Verdict::Verified, proof);
             }
             Coverage::Preemptions(bound) => {
@@ -238,6 +252,7 @@ impl<'a> Session<'a> {
                 (Verdict::Incomplete, format!("this was only shard {part} of {parts}"))
             }
             Coverage::Replay => (Verdict::Incomplete, "only the replayed one was run".into()),
+            Coverage::Unchecked => return (Verdict::Incomplete, "not checked".into()),
             Coverage::Stopped => {
                 (Verdict::Incomplete, "the budget ran out before the rest were run".into())
             }
@@ -258,7 +273,7 @@ impl Trials for Session<'_> {
         let finding = self.search(&settings, None)?.finding;
         Ok(match (finding.failure, finding.coverage) {
             (Some(failure), _) => Trial::Fails(narrate::brief(&failure.fault, &failure.trace)),
-            (None, Coverage::Stopped) => Trial::OutOfTime,
+            (None, Coverage::Stopped | Coverage::Unchecked) => Trial::OutOfTime,
             (None, coverage) => Trial::Passes { proved: coverage == Coverage::All },
         })
     }

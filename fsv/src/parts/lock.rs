@@ -61,6 +61,7 @@ impl Summary {
     }
 }
 
+#[repr(transparent)]
 pub struct Lock(Word);
 
 impl Lock {

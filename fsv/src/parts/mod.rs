@@ -28,7 +28,7 @@ pub fn hidden(native: Ordering) -> Ordering {
 /// # Safety
 /// Once every other handle is gone, dropping `value` must not touch anything that it borrows.
 pub unsafe fn share<T>(value: T) -> Arc<T> {
-    let shared = Arc::new(value);
+    let shared = runtime::privately(|| Arc::new(value));
     if runtime::in_model() {
         let kept = shared.clone();
         let hook: Box<dyn FnOnce() + '_> = Box::new(move || drop(kept));

@@ -1,7 +1,7 @@
 //! The global allocator wrapper, through which fsv sees a model's heap.
 
 use super::engine::memory::{chunk, is_small};
-use super::{context, extents};
+use super::{context, extents, host};
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -40,11 +40,12 @@ fn allocate_small(layout: Layout) -> Option<*mut u8> {
     fn slowly(layout: Layout) -> Option<*mut u8> {
         context::checked(|run| run.allocate(layout))
     }
-    if !is_small(layout) {
+    if host().is_some() && context::in_model() {
+        return context::checked(|run| run.allocate(layout));
+    } else if !is_small(layout) {
         INSTALLED.store(true, Relaxed);
         return None;
-    }
-    if !context::in_model() {
+    } else if !context::in_model() {
         return None;
     }
     let quickly = context::unwatched(|run| {
@@ -71,6 +72,7 @@ fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {
 #[inline(never)]
 fn release(block: *mut u8, layout: Layout) -> bool {
     match chunk::containing(block.addr()) {
+        chunk if host().is_some() && context::in_model() => release_slowly(block, layout, chunk),
         None if is_small(layout) => false,
         Some(chunk)
             if context::unwatched(|run| {
@@ -80,13 +82,13 @@ fn release(block: *mut u8, layout: Layout) -> bool {
         {
             true
         }
-        chunk => release_slowly(block, chunk),
+        chunk => release_slowly(block, layout, chunk),
     }
 }
 
 #[inline(never)]
-fn release_slowly(block: *mut u8, chunk: Option<chunk::Chunk>) -> bool {
-    if context::checked(|run| run.free(block.addr())) == Some(true) {
+fn release_slowly(block: *mut u8, layout: Layout, chunk: Option<chunk::Chunk>) -> bool {
+    if context::checked(|run| run.free(block.addr(), layout.size())) == Some(true) {
         return true;
     }
     // SAFETY: a block that has outlived its run keeps its chunk alive until this moment.
@@ -123,6 +125,7 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tracking<A> {
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         let tracked = chunk::containing(block.addr()).is_some()
+            || (host().is_some() && context::in_model())
             || (!is_small(layout)
                 && context::try_with(|run| run.memory.owns_large(block.addr())) == Some(true));
         // SAFETY: the caller promises a live block of that layout, and a valid new size.

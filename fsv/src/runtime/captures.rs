@@ -20,8 +20,9 @@ impl Captures {
         // A local has no known size, so all of the stack above the lowest one counts.
         let (mut ranges, mut lowest) = (vec![closure.clone()], stack.end);
         let (mut pending, mut reached) = (vec![closure], super::Table::default());
+        pending.extend(super::host().into_iter().flat_map(|host| host.statics()).cloned());
         while let Some(bytes) = pending.pop() {
-            // SAFETY: they are the closure, its caller's stack, or a pinned block.
+            // SAFETY: they are the closure, its caller's stack, statics, or a pinned block.
             for (_, word) in unsafe { machine::words(bytes) } {
                 let found = if (stack.start..lowest).contains(&word) {
                     Some(word..std::mem::replace(&mut lowest, word))

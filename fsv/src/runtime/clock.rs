@@ -33,7 +33,8 @@ fn with_alarm<R>(timeout: Duration, wait: impl FnOnce() -> R) -> Option<R> {
     (!is_set || context::with(|run| run.scheduler.set_alarm(None).is_some())).then_some(result)
 }
 
-fn await_tick(site: Site) {
+/// Waits until the thread's alarm rings, or for ever if it has none.
+pub fn await_tick(site: Site) {
     const SLEEP: Op = &Operation::new("thread", "sleep", Role::Primitive);
     let _ = context::perform(None, Request::new(Kind::Tick, SLEEP, site));
 }

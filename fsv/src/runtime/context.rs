@@ -106,6 +106,10 @@ fn is_watched(execution: *mut Execution) -> bool {
 /// Calls `f` on the side stack, if there is one, between two looks at the thread's memory.
 #[inline(never)]
 fn watched(execution: *mut Execution, f: &mut dyn FnMut()) {
+    // SAFETY: as in `borrow`.
+    if let Some(host) = super::host().filter(|_| unsafe { (*execution).is_unsettled }) {
+        host.settle();
+    }
     let Fiber { side_stack, top, .. } = FIBER.get();
     let mut call = |bottom| {
         check(execution, |execution| execution.enter(bottom..top));
@@ -121,7 +125,7 @@ fn watched(execution: *mut Execution, f: &mut dyn FnMut()) {
 
 /// Calls `f` on the current run, if there is one, and halts the thread if `f` ends the run.
 #[inline(always)]
-pub(super) fn checked<R>(f: impl FnOnce(&mut Execution) -> Step<R>) -> Option<R> {
+pub fn checked<R>(f: impl FnOnce(&mut Execution) -> Step<R>) -> Option<R> {
     let execution = CURRENT.get();
     if execution.is_null() {
         return None;
@@ -135,7 +139,7 @@ pub(super) fn checked<R>(f: impl FnOnce(&mut Execution) -> Step<R>) -> Option<R>
 }
 
 #[inline(always)]
-pub(super) fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+pub fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     checked(
         #[inline(always)]
         |execution| Ok(f(execution)),
@@ -143,7 +147,7 @@ pub(super) fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
 }
 
 #[inline(always)]
-pub(super) fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
+pub fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
     try_with(f).expect(ONLY_IN_A_MODEL)
 }
 
@@ -155,7 +159,7 @@ pub(super) fn try_glance<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
 }
 
 #[inline(always)]
-pub(super) fn glance<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
+pub fn glance<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
     try_glance(f).expect(ONLY_IN_A_MODEL)
 }
 
@@ -196,7 +200,7 @@ fn halt(execution: *mut Execution) -> ! {
 }
 
 /// Ends the run, and halts the thread.
-pub(super) fn end(f: impl FnOnce(&mut Execution) -> super::engine::Ended) -> ! {
+pub fn end(f: impl FnOnce(&mut Execution) -> super::engine::Ended) -> ! {
     checked::<()>(|execution| Err(f(execution)));
     panic!("{ONLY_IN_A_MODEL}")
 }
@@ -210,7 +214,7 @@ pub(super) fn wait_until(mut ready: impl FnMut(&mut Execution) -> bool) {
 
 /// Carries out one event. `Ok` has the old value of an update that wrote.
 #[inline(always)]
-pub(super) fn perform(subject: Option<Subject<'_>>, request: Request) -> Result<u64, u64> {
+pub fn perform(subject: Option<Subject<'_>>, request: Request) -> Result<u64, u64> {
     let execution = CURRENT.get();
     assert!(!execution.is_null(), "{ONLY_IN_A_MODEL}");
     if is_watched(execution) {

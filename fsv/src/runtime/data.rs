@@ -64,7 +64,7 @@ fn access(identity: &Identity, data: *const u8, size: usize, how: Access) -> (u6
             let (id, is_static) =
                 run.memory.access_data(present!(run), &mut run.output, identity, how)?;
             if how.0 != Act::Attempt {
-                run.loops.note(&run.scheduler, how.2, how.0 == Act::Write);
+                run.loops.note(&run.scheduler, how.2.id(), how.0 == Act::Write);
             }
             let copy = if is_static {
                 run.memory.static_copy(identity).unwrap_or(UNCOPIED)
@@ -95,6 +95,28 @@ pub fn lastingly<R>(lasting: bool, f: impl FnOnce() -> R) -> R {
     }
     let _restore = lasting.then(|| Restore(set(true)));
     f()
+}
+
+/// Runs `f`, which is no user code. Its blocks are for fsv's own books, which threads share in ways
+/// that a host must not take for races.
+#[inline(always)]
+pub fn privately<R>(f: impl FnOnce() -> R) -> R {
+    let Some(host) = super::host().filter(|_| context::in_model()) else {
+        return f();
+    };
+    let before = host.set_private(true);
+    let result = f();
+    host.set_private(before);
+    result
+}
+
+/// Says that what `value` owns is to outlive the execution.
+pub fn keep<T>(value: &T) {
+    if let Some(host) = super::host() {
+        let start = std::ptr::from_ref(value).expose_provenance();
+        // SAFETY: those are the bytes of `value`.
+        context::try_with(|_| unsafe { host.keep(start..start + size_of::<T>()) });
+    }
 }
 
 impl<T: ?Sized> Data<T> {
@@ -229,7 +251,7 @@ impl Loan {
         context::checked(
             #[inline(always)]
             |run| {
-                run.loops.note(&run.scheduler, self.site, writes);
+                run.loops.note(&run.scheduler, self.site.id(), writes);
                 // SAFETY: the callers above were promised as much.
                 unsafe {
                     run.memory.access_again(present!(run), &mut run.output, self.id, how, lent)

@@ -1,10 +1,12 @@
 //! Coroutines: one for each model thread, on stacks that are kept for reuse.
 
 use super::beacon::Beacon;
-use super::{context, threads};
-use corosensei::stack::{DefaultStack, Stack};
+use super::os::arena;
+use super::{context, host, threads};
+use corosensei::stack::{DefaultStack, Stack, StackPointer};
 use corosensei::{Coroutine, Yielder};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// As much as the main thread of a process usually has. Only the pages in use cost memory.
@@ -14,6 +16,46 @@ const SIDE_STACK_BYTES: usize = 1 << 20;
 const SPARE_STACKS_KEPT: usize = 64;
 
 static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+
+/// A thread's own stack: a mapping, or under a host the end of its slot of the arena.
+struct OwnStack(Option<DefaultStack>, Range<usize>);
+
+// SAFETY: either has a guard at its start, and one fiber at a time uses a slot.
+unsafe impl Stack for OwnStack {
+    fn base(&self) -> StackPointer {
+        StackPointer::new(self.1.end).expect("a stack is not at 0")
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.1.start).expect("a stack is not at 0")
+    }
+
+    #[cfg(windows)]
+    fn teb_fields(&self) -> corosensei::stack::StackTebFields {
+        self.0.as_ref().expect("Windows has no host").teb_fields()
+    }
+
+    #[cfg(windows)]
+    fn update_teb_fields(&mut self, limit: usize, guaranteed: usize) {
+        self.0.iter_mut().for_each(|stack| stack.update_teb_fields(limit, guaranteed));
+    }
+}
+
+impl OwnStack {
+    fn new(slot: usize, bytes: usize) -> std::io::Result<Self> {
+        if host().is_none() {
+            let stack = take_stack(bytes)?;
+            let range = range(&stack);
+            return Ok(Self(Some(stack), range));
+        }
+        if bytes > arena::STACK_BYTES {
+            return Err(std::io::Error::other("`cargo fsv` gives a thread at most 256 MiB"));
+        }
+        static GUARDED: AtomicUsize = AtomicUsize::new(0);
+        (GUARDED.fetch_max(slot + 1, Relaxed)..=slot).for_each(arena::guard);
+        Ok(Self(None, arena::stack(slot)))
+    }
+}
 
 fn range(stack: &DefaultStack) -> Range<usize> {
     stack.limit().get()..stack.base().get()
@@ -33,7 +75,7 @@ fn give_back(stack: DefaultStack) {
 }
 
 pub struct Fiber {
-    coroutine: Option<Coroutine<(), (), (), DefaultStack>>,
+    coroutine: Option<Coroutine<(), (), (), OwnStack>>,
     stack: Range<usize>,
     side_stack: Option<DefaultStack>,
     beacon: Arc<Beacon>,
@@ -49,8 +91,8 @@ impl Fiber {
         let side_stack = aside.then(|| take_stack(SIDE_STACK_BYTES)).transpose()?;
         // As in `serve`, each starts in other cache sets.
         let side = side_stack.as_ref().map_or(0, |stack| range(stack).end - slot % 16 * 704);
-        let stack = take_stack(bytes)?;
-        let range = range(&stack);
+        let stack = OwnStack::new(slot, bytes)?;
+        let range = stack.1.clone();
         beacon.claim_stack(range.clone());
         let coroutine =
             Coroutine::with_stack(stack, move |yielder, ()| serve(yielder, side, slot % 16));
@@ -80,7 +122,7 @@ impl Drop for Fiber {
             // SAFETY: this forgets what is on the stack. Only threads of the same run could borrow
             // it, and they never run again either.
             unsafe { coroutine.force_reset() };
-            give_back(coroutine.into_stack());
+            coroutine.into_stack().0.into_iter().for_each(give_back);
         }
     }
 }

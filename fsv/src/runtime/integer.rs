@@ -74,7 +74,12 @@ impl Integer {
         self.wake(op);
     }
 
-    pub fn update(
+    pub fn update(self, op: Op, operands: [u64; 2], orders: [Ordering; 2]) -> Result<u64, u64> {
+        self.update_quietly(op, operands, orders).inspect(|_| self.wake(op))
+    }
+
+    /// As `update`, and wakes nobody.
+    pub fn update_quietly(
         self,
         op: Op,
         [a, b]: [u64; 2],
@@ -97,7 +102,6 @@ impl Integer {
                         .compare_exchange(old as _, new as _, success, Relaxed)
                         .is_ok())
                     {
-                        self.wake(op);
                         return Ok(old);
                     }
                 }

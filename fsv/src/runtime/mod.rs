@@ -7,16 +7,16 @@ mod allocator;
 mod beacon;
 mod captures;
 mod clock;
-mod context;
+pub(crate) mod context;
 mod control;
 mod data;
 mod digest;
-mod engine;
+pub(crate) mod engine;
 mod extents;
 mod fiber;
-mod integer;
+pub(crate) mod integer;
 mod native;
-mod os;
+pub(crate) mod os;
 mod ownership;
 mod panics;
 mod runner;
@@ -33,16 +33,17 @@ pub use captures::Captures;
 pub use clock::*;
 pub use context::{in_model, outside};
 pub use control::*;
-pub use data::{Data, Loan, lastingly};
+pub use data::{Data, Loan, keep, lastingly, privately};
+pub use engine::host::host;
 pub use engine::{
-    Act, Condition, Ending, Exploring, Extension, Failure, Jumping, Knowledge, MAX_THREADS,
+    Act, Budget, Condition, Ending, Exploring, Extension, Failure, Jumping, Knowledge, MAX_THREADS,
     ObjectId, Options, Point, Remarks, Reorder, Restart, Scheduler, Strategy, Task, When,
     laps_after_jumps,
 };
 pub use extents::OwnWork;
 pub use os::machine::retarget;
 pub use ownership::{Lease, Mark, RefCount, use_dropped_handle, use_handle};
-pub use panics::panicking;
+pub use panics::{keeping_panic, panicking, take_panic};
 pub use runner::Runner;
 pub use table::Table;
 pub use thread_words::ThreadWords;

@@ -26,8 +26,9 @@ impl RefCount {
         Subject { identity: &self.identity, value: &self.count }
     }
 
-    /// The caller holds a reference already.
-    #[inline]
+    /// The caller holds a reference already. Inlined into instrumented code, this would be an event.
+    #[cfg_attr(feature = "instrumented", inline(never))]
+    #[cfg_attr(not(feature = "instrumented"), inline)]
     pub fn increment(&self) {
         self.count.fetch_add(1, Relaxed);
     }
@@ -122,7 +123,7 @@ impl Lease {
 
     #[inline(always)]
     fn note_use(self, run: &mut Execution, used: Use) -> Step {
-        run.loops.note(&run.scheduler, used.site, false);
+        run.loops.note(&run.scheduler, used.site.id(), false);
         run.memory.use_handle(present!(run), used)?;
         run.leaks.note_use(self.0, used)
     }

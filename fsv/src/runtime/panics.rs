@@ -1,6 +1,7 @@
 //! Panics in model threads: where they happened, and which thread is unwinding.
 
-use super::{Site, context};
+use super::engine::Phase;
+use super::{Site, ThreadId, context, host};
 use std::any::Any;
 use std::panic;
 use std::sync::Once;
@@ -19,6 +20,11 @@ pub(super) fn install_hook() {
                 let site =
                     info.location().map(|it| Site::intern(it.file(), it.line(), it.column()));
                 run.unwinding.note_panic(run.scheduler.now(), site, info.payload_as_str());
+                run.output.note_panic(run.scheduler.now());
+                // This panic may be handed over by `join`, and so never reach the report.
+                if run.options.ordinary && run.scheduler.current() != ThreadId::MAIN {
+                    run.output.note_text(run.scheduler.now(), &format!("a thread {info}\n"));
+                }
                 !run.options.echo || std::env::var_os("RUST_BACKTRACE").is_none_or(|it| it == "0")
             });
             if is_quiet != Some(true) {
@@ -37,6 +43,34 @@ pub(super) fn fail_with(payload: Box<dyn Any + Send>) {
     if text.is_none() {
         std::mem::forget(payload);
     }
+}
+
+/// Runs a thread's closure. In an ordinary test, its panic is kept for `take_panic`.
+#[inline(always)]
+pub fn keeping_panic(body: impl FnOnce()) {
+    #[inline(never)]
+    fn keep(body: &mut dyn FnMut()) {
+        let Err(payload) = panic::catch_unwind(panic::AssertUnwindSafe(body)) else {
+            return;
+        };
+        let thread = context::glance(|run| {
+            (run.scheduler.phase() != Phase::Discarding).then(|| run.scheduler.current())
+        });
+        let Some(thread) = thread else { panic::resume_unwind(payload) };
+        context::glance(|run| run.locals.keep_panic(thread, payload));
+        super::at_execution_end(Box::new(move || drop(take_panic(thread))));
+    }
+    if host().is_none() || !context::glance(|run| run.options.ordinary) {
+        return body();
+    }
+    let mut body = Some(body);
+    keep(&mut || body.take().into_iter().for_each(|body| body()));
+}
+
+/// The panic that a thread has ended with, unless it has been taken.
+#[inline]
+pub fn take_panic(thread: ThreadId) -> Option<Box<dyn Any + Send>> {
+    host().and_then(|_| context::glance(|run| run.locals.take_panic(thread)))
 }
 
 /// Whether this model thread is unwinding. std's answer is shared by all of them.

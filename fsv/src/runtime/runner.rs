@@ -5,6 +5,7 @@ use super::fiber::{Fiber, STACK_BYTES};
 use super::{OwnWork, beacon, context, panics, watchdog};
 use crate::graph::trace::{Fault, Trace};
 use crate::graph::{Graph, ThreadId};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Runner<'m> {
     model: &'m (dyn Fn() + Sync),
@@ -12,6 +13,7 @@ pub struct Runner<'m> {
     fibers: Vec<Option<Fiber>>,
     /// How often the model's closure has been entered since `take_runs`.
     runs: u64,
+    last_run: u64,
     _own_work: OwnWork,
 }
 
@@ -21,7 +23,7 @@ impl<'m> Runner<'m> {
         panics::install_hook();
         watchdog::start();
         let execution = Box::into_raw(Box::new(Execution::new(options, beacon::own())));
-        Self { model, execution, fibers: Vec::new(), runs: 0, _own_work }
+        Self { model, execution, fibers: Vec::new(), runs: 0, last_run: 0, _own_work }
     }
 
     #[inline]
@@ -43,6 +45,7 @@ impl<'m> Runner<'m> {
     /// Trades stacks and heaps, so that a runner that is seldom used needs none of its own.
     pub fn exchange_memory(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.fibers, &mut other.fibers);
+        std::mem::swap(&mut self.last_run, &mut other.last_run);
         self.execution().memory.exchange(&mut other.execution().memory);
     }
 
@@ -81,6 +84,9 @@ impl<'m> Runner<'m> {
     fn run_here(&mut self, strategy: &mut dyn Strategy) -> Option<Ending> {
         let model = self.model;
         self.runs += 1;
+        if super::host().is_some() {
+            self.claim_stacks();
+        }
         context::set_under_way(self.execution);
         // SAFETY: both are used only until `end_run`, below.
         unsafe { self.execution().begin_run(model, strategy) };
@@ -98,10 +104,19 @@ impl<'m> Runner<'m> {
         }
         let ending = self.execution().end_run();
         context::set_under_way(std::ptr::null_mut());
-        if !matches!(ending, Some(Ending::Complete)) {
+        if self.execution().scheduler.unfinished() > 0 {
             self.abandon_threads(ending.as_ref());
         }
         ending
+    }
+
+    /// All the runners of a host have their stacks in the same places.
+    fn claim_stacks(&mut self) {
+        static LAST_RUN: AtomicU64 = AtomicU64::new(0);
+        if LAST_RUN.fetch_add(1, Relaxed) != self.last_run {
+            self.fibers.clear();
+        }
+        self.last_run = LAST_RUN.load(Relaxed);
     }
 
     /// Drops the fibers that the run has left in the middle of user code.

@@ -6,6 +6,7 @@
 
 use super::digest::digest;
 use super::engine::{Execution, Failure};
+use super::os::arena::GUARD_BYTES;
 use super::os::{backtrace, signals};
 use super::{beacon, context};
 use crate::graph::Stamp;
@@ -20,8 +21,6 @@ const CALM_TICKS: u32 = 6;
 const PATIENCE: usize = 30;
 /// A thread that computes, but never comes back to a state, gets this long between two events.
 const MAX_COMPUTING: Duration = Duration::from_secs(60);
-/// The part of a stack's end in which a bad access is an overflow.
-const GUARD_BYTES: usize = 64 << 10;
 
 pub fn start() {
     static STARTED: Once = Once::new();
@@ -101,8 +100,12 @@ fn on_interrupt(registers: usize) {
         let Some(doing) = diagnosis else {
             return Ok(());
         };
+        let example = match super::host() {
+            Some(_) => "a system call",
+            None => "std's `Mutex`, atomics or channels",
+        };
         let message = format!(
-            "{} {doing} something that fsv does not know, such as std's `Mutex`, atomics or channels. All the threads of a model share one OS thread, so no other can end that",
+            "{} {doing} something that fsv does not know, such as {example}. All the threads of a model share one OS thread, so no other can end that",
             Name(execution)
         );
         let here = backtrace::user_site(&std::backtrace::Backtrace::force_capture());

@@ -129,7 +129,7 @@ impl Word {
 
     fn access(&self, how: Access) -> Option<u64> {
         context::checked(|run| {
-            run.loops.note(&run.scheduler, how.2, how.0 == Act::Write);
+            run.loops.note(&run.scheduler, how.2.id(), how.0 == Act::Write);
             run.memory.access_word(present!(run), &mut run.output, self.subject(), how)
         })
     }

@@ -3,7 +3,8 @@
 use super::judge::Case;
 use super::{Counterexample, Coverage, Finding, Progress, Settings};
 use crate::runtime::{
-    Captures, Condition, Jumping, Knowledge, Options, Remarks, Restart, Runner, Table,
+    Budget, Captures, Condition, Failure, Jumping, Knowledge, Options, Remarks, Restart, Runner,
+    Table,
 };
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -49,7 +50,7 @@ impl Totals {
 
 pub struct Job<'a> {
     model: &'a (dyn Fn() + Sync),
-    pub settings: &'a Settings,
+    pub settings: Settings,
     progress: &'a (dyn Fn(Progress) + Sync),
     /// An address below all the frames of the check's caller.
     caller: usize,
@@ -59,6 +60,10 @@ pub struct Job<'a> {
     pub turns: u32,
     /// The work after which this search is given up, if it is only an extra.
     pub work_limit: Option<u64>,
+    /// For an ordinary test, when this stage of its check ends, and when the last does.
+    stage: Option<[Budget; 2]>,
+    /// What has last kept a run of an ordinary test from ending.
+    obstacle: Mutex<Option<Failure>>,
     pub started: Instant,
     pub runs: AtomicU64,
     /// Events run so far.
@@ -71,19 +76,21 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(
         model: &'a (dyn Fn() + Sync),
-        settings: &'a Settings,
+        settings: Settings,
         progress: &'a (dyn Fn(Progress) + Sync),
         caller: usize,
     ) -> Self {
         Self {
             model,
-            settings,
             progress,
             caller,
             captures: None,
             knowledge: Knowledge::default(),
             turns: if settings.random.is_some() { SAMPLED_TURNS } else { FIRST_TURNS },
+            settings,
             work_limit: None,
+            stage: None,
+            obstacle: Mutex::default(),
             started: Instant::now(),
             runs: 0.into(),
             work: 0.into(),
@@ -93,8 +100,42 @@ impl<'a> Job<'a> {
     }
 
     /// A new job for the same model.
-    pub fn with(self, settings: &'a Settings) -> Self {
+    pub fn with(self, settings: Settings) -> Self {
         Self::new(self.model, settings, self.progress, self.caller)
+    }
+
+    /// Starts another search of the same model, with what has been learnt of it.
+    pub fn begin_stage(&mut self, settings: Settings, end: Budget, last: Budget) {
+        self.turns = if settings.random.is_some() { SAMPLED_TURNS } else { FIRST_TURNS };
+        (self.settings, self.stage, self.work_limit) = (settings, Some([end, last]), None);
+        self.knowledge.jumping = Jumping::Never;
+        *self.totals() = Totals::default();
+    }
+
+    /// A failure has been found, and is to be shown whatever that takes.
+    pub fn lift_limits(&mut self) {
+        (self.work_limit, self.stage) = (None, None);
+    }
+
+    /// Whether a failure only says that an ordinary test cannot be searched in this way.
+    pub fn is_obstacle(&self, failure: &Failure, in_order: bool) -> bool {
+        let is_obstacle = match failure {
+            Failure::Limit { .. } | Failure::Unmodelled { .. } => self.settings.ordinary,
+            Failure::Diverged { .. } => in_order && self.stage.is_some(),
+            _ => false,
+        };
+        if is_obstacle {
+            *self.obstacle.lock().unwrap() = Some(failure.clone());
+        }
+        is_obstacle
+    }
+
+    pub fn is_unfollowable(&self) -> bool {
+        matches!(*self.obstacle.lock().unwrap(), Some(Failure::Unmodelled { .. }))
+    }
+
+    pub fn runs(&self) -> u64 {
+        self.runs.load(Relaxed)
     }
 
     pub fn totals(&self) -> MutexGuard<'_, Totals> {
@@ -106,6 +147,11 @@ impl<'a> Job<'a> {
             sequential: self.settings.sequentially_consistent,
             pure_retries: self.settings.pure_retries,
             ordered_timeouts: self.settings.ordered_timeouts,
+            ordinary: self.settings.ordinary,
+            budget: self.stage.map(|[_, last]| Budget {
+                work: last.work.saturating_sub(self.work.load(Relaxed)),
+                ..last
+            }),
             max_events: self.settings.max_events,
             start_unexplored: self.settings.start_unexplored,
             expects_sharing: self.settings.expects_sharing,
@@ -149,13 +195,20 @@ impl<'a> Job<'a> {
         let runs = self.runs.load(Relaxed);
         let spent = self.settings.max_runs.is_some_and(|max| runs >= max)
             || (runs > 0 && self.settings.max_duration.is_some_and(|max| elapsed >= max))
+            || self.stage.is_some_and(|[end, _]| {
+                self.work.load(Relaxed) >= end.work || self.started + elapsed >= end.deadline
+            })
             || self.work_limit.is_some_and(|limit| self.work.load(Relaxed) >= limit);
         if spent { Err(Halt::OutOfBudget) } else { Ok(()) }
     }
 
     /// A search that may be given up has one worker, so that it gets as far on every machine.
     pub fn workers(&self) -> usize {
-        if self.work_limit.is_some() { 1 } else { self.settings.workers }
+        if self.work_limit.is_some() || crate::runtime::host().is_some() {
+            1
+        } else {
+            self.settings.workers
+        }
     }
 
     pub fn wants_estimate(&self) -> bool {
@@ -175,6 +228,22 @@ impl<'a> Job<'a> {
         } else {
             coverage
         };
+        let is_cut_short = matches!(coverage, Coverage::Stopped | Coverage::Unchecked);
+        match self.obstacle.into_inner().unwrap().filter(|_| is_cut_short && failure.is_none()) {
+            Some(Failure::Limit { message, sites } | Failure::Unmodelled { message, sites }) => {
+                let cause = message.split(". ").next().unwrap_or_default();
+                let place = sites.first().map(|site| format!(", at {site}")).unwrap_or_default();
+                notes.push(format!("It stopped because {cause}{place}."));
+            }
+            Some(_) => notes.push("It stopped because the test does not do the same when it is given the same values.".into()),
+            None => {}
+        }
+        if failure.is_none() && remarks.leaked > 0 {
+            notes.push(format!(
+                "It leaks {} in every execution.",
+                crate::report::words::count(remarks.leaked as u64, "block")
+            ));
+        }
         if failure.is_none() {
             notes.extend(omissions);
         }

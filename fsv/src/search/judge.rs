@@ -10,7 +10,7 @@ use super::{Counterexample, Token};
 use crate::graph::trace::{Action, Fault, Trace};
 use crate::graph::{Graph, Kind, Site, Stamp, ThreadId};
 use crate::runtime::{
-    Act, Ending, Failure, Jumping, ObjectId, Options, Point, Restart, Runner, When,
+    Act, Ending, Failure, Jumping, ObjectId, Options, Point, Restart, Runner, When, host,
     laps_after_jumps,
 };
 use std::mem::discriminant;
@@ -30,7 +30,7 @@ struct Rerun<'a> {
 
 impl<'a> Rerun<'a> {
     fn new(job: &Job<'a>, script: &Script, adjust: impl FnOnce(&mut Options)) -> Self {
-        let mut options = Options { record: true, ..job.options() };
+        let mut options = Options { record: true, budget: None, ..job.options() };
         (options.knowledge.watch_arcs, options.knowledge.watch_loops) = (true, true);
         adjust(&mut options);
         let (mut runner, mut follower) = (job.runner(options), Follower::new(script));
@@ -186,7 +186,13 @@ pub fn judge(
                 return Ok(unmodelled(message, sites));
             }
             (Some(again @ Failure::Race([_, second])), _) => {
-                if second.act == Act::Drop || is_independent(job, &mut rerun.runner, second) {
+                // A host sees every signal, unless assembly gives it.
+                let sees_all =
+                    host().is_some() && rerun.runner.execution().remarks.assembly.is_empty();
+                if second.act == Act::Drop
+                    || sees_all
+                    || is_independent(job, &mut rerun.runner, second)
+                {
                     return Ok(rerun.case(job, &again, Some(script)));
                 }
                 return Ok(rests_on_hidden_state(
@@ -245,10 +251,11 @@ fn rests_on_hidden_state(failure: &Failure, why: &str) -> Case {
 /// The same case, with each drop at its own line.
 pub fn locate_drops(job: &Job<'_>, case: Counterexample) -> Counterexample {
     let involves_drop = |step: usize| matches!(case.trace.steps[step].action, Action::Drop);
-    let is_worth_it = match case.fault {
-        Fault::DataRace { first, second } => involves_drop(first) || involves_drop(second),
-        ref fault => matches!(fault, Fault::UseAfterFree { .. }),
-    };
+    let is_worth_it = host().is_none()
+        && match case.fault {
+            Fault::DataRace { first, second } => involves_drop(first) || involves_drop(second),
+            ref fault => matches!(fault, Fault::UseAfterFree { .. }),
+        };
     let token = case.token.as_ref().filter(|_| is_worth_it);
     token.and_then(|token| replay(job, token, false).ok()?).unwrap_or(case)
 }

@@ -5,6 +5,7 @@
 
 mod bounded;
 mod deepen;
+mod effort;
 mod estimate;
 mod exhaustive;
 mod fingerprint;
@@ -44,7 +45,16 @@ pub fn check(
     let _own_work = runtime::OwnWork::begin();
     // The search's own state must lie below this frame, and the caller's above.
     let caller = 0u8;
-    check_below(model, settings, progress, (&raw const caller).addr())
+    let caller = (&raw const caller).addr();
+    let Some(host) = runtime::host() else {
+        return check_below(model, settings, progress, caller);
+    };
+    let mut result = Err(String::new());
+    host.admit(model, caller, &mut || {
+        result = check_below(model, settings, progress, caller);
+        settings.shrink && result.as_ref().is_ok_and(|finding| finding.failure.is_none())
+    })?;
+    result
 }
 
 #[inline(never)]
@@ -55,7 +65,7 @@ fn check_below(
     caller: usize,
 ) -> Result<Finding, String> {
     let _busy = parallel::Busy::new();
-    let job = Job::new(model, settings, progress, caller);
+    let job = Job::new(model, settings.clone(), progress, caller);
     if let Some(token) = &settings.replay {
         return match judge::replay(&job, token, true) {
             Ok(None) | Err(Unfit) if token.is_outdated() => Ok(migrate(job, token)),
@@ -74,15 +84,23 @@ fn check_below(
 }
 
 fn search(mut job: Job<'_>) -> Finding {
+    if effort::applies(&job.settings) {
+        return effort::search(job);
+    }
     let outcome = plan::search(&mut job).and_then(|coverage| deepen::deepen(&mut job, coverage));
+    conclude(job, outcome)
+}
+
+fn conclude(mut job: Job<'_>, outcome: Result<Coverage, Stop>) -> Finding {
     match outcome {
         Ok(coverage) => {
             let failure = unshared(&job).or_else(|| unreached(&job, coverage));
             job.conclude(coverage, failure)
         }
+        Err(Stop::OutOfBudget) if job.is_unfollowable() => job.conclude(Coverage::Unchecked, None),
         Err(Stop::OutOfBudget) => job.conclude(Coverage::Stopped, None),
         Err(Stop::Failed(case)) if job.settings.shrink => {
-            job.work_limit = None;
+            job.lift_limits();
             let case = judge::locate_drops(&job, shrink::shrink(&job, *case).counterexample);
             job.conclude(Coverage::Stopped, Some(case))
         }
@@ -99,7 +117,7 @@ fn migrate(job: Job<'_>, token: &Token) -> Finding {
         sequentially_consistent: token.is_sequential(),
         ..job.settings.clone()
     };
-    let mut finding = search(job.with(&settings));
+    let mut finding = search(job.with(settings));
     let outcome = match &finding.failure {
         Some(_) => "The token below takes its place.",
         None => "No failure was found.",
@@ -114,7 +132,7 @@ fn migrate(job: Job<'_>, token: &Token) -> Finding {
 fn unshared(job: &Job<'_>) -> Option<Counterexample> {
     let remarks = &job.totals().remarks;
     let message = "the threads of this model share none of fsv's objects, so there is nothing for fsv to reorder. Whatever they do share, such as std's atomics or locks, it cannot see";
-    (!remarks.shared && !remarks.groups.is_empty())
+    (runtime::host().is_none() && !remarks.shared && !remarks.groups.is_empty())
         .then(|| judge::unmodelled(message.into(), remarks.groups.clone()).counterexample)
 }
 

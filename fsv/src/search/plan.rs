@@ -39,7 +39,7 @@ pub fn search(job: &mut Job<'_>) -> Result<Coverage, Stop> {
 }
 
 fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
-    let settings = job.settings;
+    let settings = &job.settings;
     let exhaustive = || Exhaustive::new(settings.spurious, !job.knowledge.asymmetric);
     let limits = Limits {
         preemptions: settings.preemptions.unwrap_or(u32::MAX),

@@ -24,6 +24,8 @@ pub struct Settings {
     pub start_unexplored: bool,
     /// Whether a model whose threads share no object fails, however they were started.
     pub expects_sharing: bool,
+    /// Whether the model is an ordinary test, which may be too large, and may do what fsv cannot follow.
+    pub ordinary: bool,
     /// The one execution to run. A token carries its own memory model.
     pub replay: Option<Token>,
     /// An execution to run first, which is ignored if it no longer fits or fails.
@@ -51,6 +53,7 @@ impl Default for Settings {
             max_events: 1_000_000,
             start_unexplored: false,
             expects_sharing: false,
+            ordinary: false,
             replay: None,
             try_first: None,
             identity: 0,
@@ -72,6 +75,8 @@ pub enum Coverage {
     Replay,
     /// A budget ran out, or a failure ended the search.
     Stopped,
+    /// An ordinary test did something that fsv cannot follow, which the notes name.
+    Unchecked,
 }
 
 pub struct Counterexample {

@@ -103,6 +103,11 @@ impl<'a, S: Search> Walker<'a, S> {
             None => Ok(false),
             Some(Ending::Complete | Ending::Redundant | Ending::Unfit) => Ok(true),
             Some(Ending::Restart(restart)) => Err(Halt::Restart(restart)),
+            Some(Ending::Failed(failure))
+                if self.job.is_obstacle(&failure, self.search.in_order()) =>
+            {
+                Err(Halt::OutOfBudget)
+            }
             Some(Ending::Failed(failure)) => {
                 let case =
                     judge::judge(self.job, &mut self.runner, self.search.in_order(), &failure)?;

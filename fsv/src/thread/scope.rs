@@ -69,11 +69,16 @@ impl JoinAll<'_> {
 }
 
 impl Drop for JoinAll<'_> {
+    #[inline(never)]
     fn drop(&mut self) {
         let mut done = vec![runtime::current()];
         while let Some(thread) = self.take_next(&done) {
             runtime::join(thread, self.site);
             done.push(thread);
+        }
+        let panics = done[1..].iter().filter_map(|&thread| runtime::take_panic(thread));
+        if panics.count() > 0 && !runtime::panicking() {
+            std::panic::resume_unwind(Box::new("a scoped thread panicked"));
         }
     }
 }
@@ -114,9 +119,15 @@ impl Builder {
         }
         // SAFETY: the scope joins the thread.
         let (thread, pending) = unsafe { self.start_in_model(f, Site::caller()) };
-        scope.spawned.borrow_mut().push((runtime::current(), pending.id));
+        enlist(&scope.spawned, pending.id);
         Ok(ScopedJoinHandle { thread, joinable: Joinable::Model(pending) })
     }
+}
+
+/// Not inlined, so that instrumented code does not touch the list.
+#[inline(never)]
+fn enlist(spawned: &RefCell<Vec<(ThreadId, ThreadId)>>, thread: ThreadId) {
+    spawned.borrow_mut().push((runtime::current(), thread));
 }
 
 enum Joinable<'scope, T> {
@@ -140,7 +151,7 @@ impl<T> ScopedJoinHandle<'_, T> {
     #[track_caller]
     pub fn join(self) -> Result<T> {
         match self.joinable {
-            Joinable::Model(pending) => Ok(pending.join(Site::caller())),
+            Joinable::Model(pending) => pending.join(Site::caller()),
             Joinable::Native(handle) => handle.join(),
         }
     }

@@ -43,7 +43,7 @@ impl<T, F: FnOnce() -> T> Task for Packet<T, Work<F>> {
             return;
         };
         self.work.name.clone().into_iter().for_each(set_name);
-        self.result.set(Some(body()));
+        runtime::keeping_panic(|| self.result.set(Some(body())));
         if announce_end(needs_drop::<T>(), self.work.site) {
             self.result.take();
         }
@@ -72,11 +72,13 @@ impl<T> Pending<T> {
     }
 
     #[inline]
-    pub fn join(mut self, site: Site) -> T {
+    pub fn join(mut self, site: Site) -> Result<T> {
         self.check_run(site);
         runtime::join(self.id, site);
         self.joined = true;
-        self.packet.result.take().expect("a thread that panics fails the model")
+        let panic =
+            || runtime::take_panic(self.id).expect("a thread's panic is kept, or fails the model");
+        self.packet.result.take().ok_or_else(panic)
     }
 
     pub fn is_finished(&self, site: Site) -> bool {
@@ -166,9 +168,9 @@ impl Builder {
         f: F,
         site: Site,
     ) -> (Thread, Pending<T>) {
-        let name: Option<Arc<str>> = self.name.map(Arc::from);
+        let name = self.name.map(|name| runtime::privately(|| Arc::<str>::from(&*name)));
         let work = Work { body: Cell::new(Some(f)), name: name.clone(), site };
-        let packet = Rc::new(Packet { result: Cell::new(None), work });
+        let packet = runtime::privately(|| Rc::new(Packet { result: Cell::new(None), work }));
         // SAFETY: the caller keeps the borrows alive.
         let id =
             unsafe { launch(name.as_deref(), self.stack_size.unwrap_or(0), packet.clone(), site) };
@@ -275,7 +277,7 @@ impl<T> JoinHandle<T> {
     #[inline]
     pub fn join(self) -> Result<T> {
         match self.joinable {
-            Joinable::Model(pending) => Ok(pending.join(Site::caller())),
+            Joinable::Model(pending) => pending.join(Site::caller()),
             Joinable::Native(handle) => handle.join(),
         }
     }
@@ -292,6 +294,17 @@ impl<T> JoinHandle<T> {
             Joinable::Model(pending) => pending.is_finished(Site::caller()),
             Joinable::Native(handle) => handle.is_finished(),
         }
+    }
+}
+
+#[cfg(feature = "instrumented")]
+impl<T> JoinHandle<T> {
+    pub(crate) fn as_native(&self) -> Option<&std::thread::JoinHandle<T>> {
+        if let Joinable::Native(handle) = &self.joinable { Some(handle) } else { None }
+    }
+
+    pub(crate) fn into_native(self) -> Option<std::thread::JoinHandle<T>> {
+        if let Joinable::Native(handle) = self.joinable { Some(handle) } else { None }
     }
 }
 

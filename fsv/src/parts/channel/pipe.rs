@@ -71,7 +71,8 @@ impl<T> Pipe<T> {
         let _guard = lock_natively(&self.native_lock);
         let outcome = event();
         // SAFETY: `edit` makes no event, so nothing else runs in a model; outside, the lock is held.
-        edit(outcome, unsafe { &mut *self.contents.get() })
+        let contents = unsafe { &mut *self.contents.get() };
+        runtime::privately(|| edit(outcome, contents))
     }
 
     fn edit<R>(&self, edit: impl FnOnce(&mut Contents<T>) -> R) -> R {

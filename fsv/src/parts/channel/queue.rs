@@ -2,7 +2,7 @@
 
 use super::ledger::{Claim, Ledger, Port, Section, Side};
 use super::{Patience, Refusal, SYNCHRONIZE, discard, reserve};
-use crate::runtime::{Mark, Site};
+use crate::runtime::{Mark, Site, privately};
 use std::cell::UnsafeCell;
 use std::collections::BTreeMap;
 
@@ -56,7 +56,7 @@ impl<T> Channel<T> {
             && !self.ledger.is_closed(Side::Recv, &mut section)
         {
             let entry = message.take().map(|message| (ticket, (message, Mark::here())));
-            self.messages(&mut section).extend(entry);
+            privately(|| self.messages(&mut section).extend(entry));
             section.note_change();
         }
         drop(section);

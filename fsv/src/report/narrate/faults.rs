@@ -79,7 +79,7 @@ impl Story<'_> {
 
     fn panic(&self, out: &mut Explanation, step: StepId, message: &str) -> String {
         let label = |site| Label::primary(site, format!("panics here, at {}", self.step(step)));
-        out.labels.extend(self.trace.steps[step].site.map(label));
+        out.labels.extend(self.trace.steps[step].nearest_site().map(label));
         let headline = format!("{} panicked", self.thread_of(step));
         if width(message) <= SHORT_MESSAGE && !message.contains('\n') {
             return format!("{headline}: {message}");
@@ -119,7 +119,7 @@ impl Story<'_> {
         let before = || Some((steps[..id].iter().rev().find_map(site)?, "after this"));
         let after = || Some((steps[id..].iter().find_map(site)?, "before this"));
         let start = || Some((self.trace.threads[thread].spawned_at?, "in the thread started here"));
-        let own = steps[id].site.map(|site| (site, "here"));
+        let own = steps[id].nearest_site().map(|site| (site, "here"));
         let nearest = match steps[id].action {
             Action::Create => own.or_else(after).or_else(before),
             _ => own.or_else(before).or_else(after),
@@ -134,12 +134,22 @@ impl Story<'_> {
             ),
             primary,
         }));
+        let inner = |site| Label::context(site, format!("{}, in the dependency", self.step(id)));
+        out.labels.extend(steps[id].inner_site().map(inner));
+        if steps[id].calls.len() > 1 {
+            out.details.push(format!(
+                "the calls at {}:\n{}",
+                self.step(id),
+                stack(&steps[id].calls)
+            ));
+        }
     }
 
     /// Labels the places of `steps`, once each.
     fn label_threads(&self, out: &mut Explanation, steps: &[StepId], verb: &str, primary: bool) {
-        let placed =
-            steps.iter().filter_map(|&id| Some((self.trace.steps[id].site?, self.thread_of(id))));
+        let placed = steps
+            .iter()
+            .filter_map(|&id| Some((self.trace.steps[id].nearest_site()?, self.thread_of(id))));
         for (place, mut threads) in group(placed).into_iter().take(MAX_LABELS) {
             threads.dedup();
             let text = match threads.len() {
@@ -223,6 +233,20 @@ impl Story<'_> {
     }
 }
 
+/// The innermost calls, and the innermost of the workspace.
+fn stack(calls: &[Site]) -> String {
+    const EACH: usize = 3;
+    let first_own = calls.iter().position(|site| site.is_in_workspace()).unwrap_or(0);
+    let is_shown = |index: usize| index < EACH || (first_own..first_own + EACH).contains(&index);
+    let line = |(index, &site): (usize, &Site)| match is_shown(index) {
+        true => format!("  {}\n", Place::from(site)),
+        false => "  ..\n".into(),
+    };
+    let mut lines: Vec<_> = calls.iter().enumerate().map(line).collect();
+    lines.dedup();
+    lines.concat()
+}
+
 /// Gathers what is at each site, in order of first appearance.
 fn group<T>(items: impl Iterator<Item = (Site, T)>) -> Vec<(Place, Vec<T>)> {
     let mut groups: Vec<(Place, Vec<T>)> = Vec::new();
@@ -284,10 +308,12 @@ fn unmodelled(out: &mut Explanation, message: &str, sites: &[Site]) -> String {
     let (reason, detail) = rest.split_once("\n\n").unwrap_or((rest, ""));
     out.details.extend((!detail.is_empty()).then(|| detail.to_owned()));
     out.notes.extend((!reason.is_empty()).then(|| format!("{}.", reason.trim_end_matches('.'))));
-    out.help.push(help(
-        "use fsv's types for all that the threads share, or check the code as it is with \
-         `cargo fsv test`.",
-    ));
+    if crate::runtime::host().is_none() {
+        out.help.push(help(
+            "use fsv's types for all that the threads share, or check the code as it is with \
+             `cargo fsv test`.",
+        ));
+    }
     headline.to_owned()
 }
 

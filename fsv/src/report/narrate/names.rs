@@ -179,7 +179,9 @@ impl<'a> Names<'a> {
             Format::Bool => (value != 0).to_string(),
             Format::Pointer => self.pointer(value),
             Format::Unsigned
-                if step.operation.noun == "AtomicUsize" && ADDRESSES.contains(&value) =>
+                if step.operation.noun == "AtomicUsize"
+                    && (ADDRESSES.contains(&value)
+                        || crate::runtime::os::arena::slot_of(value as usize).is_some()) =>
             {
                 self.pointer(value)
             }

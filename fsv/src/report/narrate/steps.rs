@@ -4,7 +4,8 @@ use super::Story;
 use super::fold::{self, is_spurious, is_visible};
 use crate::graph::operation::Role;
 use crate::graph::trace::{Action, Fault, Step, StepId};
-use crate::report::{Link, Row, Timeline, Tone};
+use crate::report::source::short_path;
+use crate::report::{Link, Place, Row, Timeline, Tone};
 use std::collections::HashMap;
 
 /// The page can unfold this many of the last steps.
@@ -31,14 +32,19 @@ impl Story<'_> {
             let row = |(link, from)| Some((link, *row_of.get(&from)?));
             rows.push(Row {
                 lane: step.thread,
-                text: self.text(step),
+                text: match step.inner_site().map(Place::from) {
+                    Some(inner) => {
+                        format!("{} ({}:{})", self.text(step), short_path(inner.file), inner.line)
+                    }
+                    None => self.text(step),
+                },
                 tone: match (faults.contains(&id), &remark) {
                     (true, _) => Tone::Fault,
                     (false, Some(_)) => Tone::Notable,
                     (false, None) => Tone::Plain,
                 },
                 remark,
-                place: step.site.map(Into::into),
+                place: step.nearest_site().map(Into::into),
                 folded: !is_shown(&id),
                 omitted: std::mem::take(&mut omitted),
                 links: self.links(id).into_iter().filter_map(row).collect(),
@@ -95,6 +101,12 @@ impl Story<'_> {
         };
         match step.action {
             Action::Create => format!("creates {}", object()),
+            Action::Plain { write } if step.operation.name.is_empty() => {
+                format!("{} {}", if write { "writes" } else { "reads" }, object())
+            }
+            Action::Drop if !step.calls.is_empty() && step.object.is_none() => {
+                format!("frees {}", object())
+            }
             Action::Drop => format!("drops {}", object()),
             Action::Spawn { thread } => format!("starts {}", self.names.threads[thread]),
             Action::Join { thread } => format!("joins {}", self.names.threads[thread]),

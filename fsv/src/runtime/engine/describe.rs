@@ -4,7 +4,7 @@ use super::Execution;
 use super::ending::{Act, Failure, Point, When};
 use super::output::Entry;
 use crate::graph::trace::{Action, Fault, Read, Step, StepId, ThreadInfo, Trace};
-use crate::graph::{Clock, Event, Flags, Kind, Stamp, ThreadId};
+use crate::graph::{Clock, Event, Flags, Kind, Site, Stamp, ThreadId};
 use std::collections::HashMap;
 
 /// An execution that hit a limit is all the same after its first steps.
@@ -45,6 +45,11 @@ pub fn describe(execution: &Execution, failure: &Failure) -> (Fault, Trace) {
         teller.tell_point(point, scheduler.position_of(point.when.thread).last);
     }
     (teller.fault(failure), teller.trace)
+}
+
+/// A site in std's source says less than the call that led there.
+fn own_site(site: Option<Site>, calls: &[Site]) -> Option<Site> {
+    site.filter(|site| !site.is_in_std()).or(calls.first().copied()).or(site)
 }
 
 impl<'a> Teller<'a> {
@@ -150,9 +155,17 @@ impl<'a> Teller<'a> {
                 Action::Stuck { joining: joining.is_some().then_some(joining.index()) }
             }
         };
+        let output = &self.execution.output;
+        let calls = match point.act {
+            Act::Panic | Act::Event | Act::Attempt | Act::Stuck(_) if point.backtrace.is_none() => {
+                output.calls_at(point.when, point.act)
+            }
+            _ => output.calls(point.backtrace),
+        };
         let step = self.push(Step {
             thread,
-            site: self.execution.output.site_of(&point),
+            site: own_site(output.site_of(&point), &calls),
+            calls,
             operation: point.operation,
             object: point.object.is_some().then_some(point.object.index()),
             order: None,
@@ -170,10 +183,13 @@ impl<'a> Teller<'a> {
         if event.kind == Kind::Start {
             self.tell_points(When { thread: event.thread, time: 0 }, Stamp::NONE);
         }
+        let when = When { thread: event.thread, time: event.index };
+        let calls = self.execution.output.calls_at(when, Act::Event);
         self.step_of[stamp.index()] = match self.action(event) {
             Some(action) => Some(self.push(Step {
                 thread,
-                site: Some(event.site),
+                site: own_site(Some(event.site), &calls),
+                calls,
                 operation: event.operation,
                 object: self.execution.memory.owner(event.location).map(|it| it.index()),
                 order: (event.is_access() || event.kind == Kind::Fence).then(|| event.order()),

@@ -11,6 +11,10 @@ use crate::graph::{Kind, Request, ThreadId};
 pub fn reject(run: &mut Execution) -> bool {
     if run.scheduler.phase() == Phase::Draining {
         run.scheduler.discard();
+        if super::host().is_some() {
+            run.end(super::Ending::Redundant.into());
+            return false;
+        }
     }
     begin_unwinding(run)
 }

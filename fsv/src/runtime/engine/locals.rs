@@ -3,6 +3,7 @@
 use super::per_thread::PerThread;
 use super::scheduler::Hook;
 use crate::graph::ThreadId;
+use std::any::Any;
 use std::mem::ManuallyDrop;
 
 /// Dropping what a failed run left would run destructors outside the model.
@@ -13,6 +14,7 @@ pub struct Locals {
     values: PerThread<Vec<(usize, *mut ())>>,
     at_exit: PerThread<Hooks>,
     at_end: Hooks,
+    panics: PerThread<Option<ManuallyDrop<Box<dyn Any + Send>>>>,
 }
 
 impl Locals {
@@ -21,6 +23,7 @@ impl Locals {
         self.values.values_mut().for_each(Vec::clear);
         self.at_exit.values_mut().for_each(Vec::clear);
         self.at_end.clear();
+        self.panics.clear();
     }
 
     /// The thread's pointer for `key`, or null.
@@ -41,6 +44,14 @@ impl Locals {
 
     pub fn at_end(&mut self, hook: Hook) {
         self.at_end.push(ManuallyDrop::new(hook));
+    }
+
+    pub fn keep_panic(&mut self, thread: ThreadId, payload: Box<dyn Any + Send>) {
+        *self.panics.entry(thread) = Some(ManuallyDrop::new(payload));
+    }
+
+    pub fn take_panic(&mut self, thread: ThreadId) -> Option<Box<dyn Any + Send>> {
+        self.panics.get_mut(thread)?.take().map(ManuallyDrop::into_inner)
     }
 
     /// The thread's newest hook.

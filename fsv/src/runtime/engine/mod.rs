@@ -8,6 +8,7 @@ mod conditions;
 mod describe;
 pub mod discard;
 mod ending;
+pub mod host;
 mod leaks;
 mod locals;
 mod loops;
@@ -28,9 +29,11 @@ mod view;
 
 pub use conditions::Condition;
 pub use describe::describe;
+#[cfg(feature = "instrumented")]
+pub use ending::BacktraceId;
 pub use ending::{Act, Ended, Ending, Failure, ObjectId, Point, Step, When};
 pub use loops::laps_after_jumps;
-pub use options::{Jumping, Knowledge, Options, Reorder, Restart, key_of};
+pub use options::{Budget, Jumping, Knowledge, Options, Reorder, Restart, key_of};
 pub use remarks::{Remarks, note};
 pub use scheduler::{Body, Hook, Phase, Scheduler, Task};
 pub use step::{MAX_THREADS, Reply};
@@ -40,14 +43,15 @@ pub use view::Present;
 
 use super::beacon::Beacon;
 use crate::graph::{Graph, Kind, MAX_PERIOD, Request, Site, Stamp, ThreadId};
+use host::host;
 use memory::{Identity, Memory};
-use scheduler::State;
+pub use scheduler::State;
 use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Runs take serial numbers in batches, so that workers do not contend for the counter.
 const SERIAL_BATCH: u64 = 1 << 12;
@@ -55,6 +59,9 @@ const SERIAL_BATCH: u64 = 1 << 12;
 const YIELD_WEIGHT: u32 = 1 << 10;
 /// Hints in a row, by weight, that show a loop to wait on something that fsv cannot see.
 const HIDDEN_SPIN: u32 = 1 << 22;
+
+/// An event takes about as long as this many of the quickest accesses.
+const EFFORT_OF_AN_EVENT: u64 = 48;
 
 /// These two borrow only the fields that they need, so that the others can be changed meanwhile.
 macro_rules! present {
@@ -73,7 +80,7 @@ macro_rules! scene {
         }
     };
 }
-pub(super) use present;
+pub(crate) use present;
 use scene;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,6 +114,12 @@ pub struct Execution {
     pub remarks: Remarks,
     /// Events in the runs so far: a measure of work that does not depend on the machine.
     work: u64,
+    /// This run's other work, in parts of an event.
+    effort: u64,
+    /// Whether the host has an access to finish before the running thread does anything else.
+    pub is_unsettled: bool,
+    /// Whether the program is over, so that threads which are left need not end.
+    has_exited: bool,
     /// The identity of this run's first object.
     first_id: u64,
     strategy: Option<NonNull<dyn Strategy>>,
@@ -125,7 +138,7 @@ impl Execution {
         let mut execution = Self {
             graph: Graph::new(options.sequential),
             scheduler: Scheduler::new(knowledge.hidden_spin.is_some()),
-            memory: Memory::new(knowledge.watch_arcs),
+            memory: Memory::new(knowledge.watch_arcs && host().is_none()),
             loops: loops::Loops::new(knowledge.watch_loops),
             unwinding: Default::default(),
             time: Default::default(),
@@ -136,6 +149,9 @@ impl Execution {
             remarks: Remarks::default(),
             options,
             work: 0,
+            effort: 0,
+            is_unsettled: false,
+            has_exited: false,
             first_id: (SERIAL_BATCH - 1) << Identity::INDEX_BITS,
             strategy: None,
             is_scripted: false,
@@ -207,6 +223,10 @@ impl Execution {
         self.locals.reset();
         self.output.reset();
         self.beacon.begin_run(self.first_id, self.memory.heap().id());
+        if let Some(host) = host() {
+            (self.effort, self.is_unsettled, self.has_exited) = (0, false, false);
+            host.begin_run(self);
+        }
     }
 
     /// `None` if the same graph needs another run.
@@ -214,7 +234,7 @@ impl Execution {
     pub fn end_run(&mut self) -> Option<Ending> {
         let phase = self.scheduler.phase();
         let survives = self.ending.is_none() && phase != Phase::Discarding;
-        if survives && let Err(ended) = self.leaks.check(present!(self), &self.memory) {
+        if survives && let Err(ended) = self.check_leaks() {
             self.end(ended);
         }
         if matches!(self.ending, None | Some(Ending::Redundant))
@@ -231,6 +251,10 @@ impl Execution {
         self.remarks.survived |= survives;
         self.remarks.shared |= self.memory.is_shared() | self.leaks.is_shared();
         self.remarks.shared_std_arc |= self.memory.std_arcs().have_ordered();
+        if let Some(host) = host() {
+            host.end_run(self);
+            self.work += (self.effort + self.loops.take_effort()) / EFFORT_OF_AN_EVENT;
+        }
         self.memory.end_run();
         self.work += self.scheduler.replayed().index() as u64 + 8;
         self.strategy = None;
@@ -242,6 +266,53 @@ impl Execution {
                 Some(ending.unwrap_or(Ending::Redundant))
             }
         }
+    }
+
+    #[inline]
+    fn check_leaks(&mut self) -> Step {
+        if self.scheduler.unfinished() > 0 {
+            return Ok(());
+        }
+        self.leaks.check(present!(self), &self.memory)?;
+        host().map_or(Ok(()), |host| host.check_leaks(self))
+    }
+
+    /// Counts work other than events. An ordinary test's run ends if that is more than it may take.
+    #[inline]
+    pub fn spend(&mut self, effort: u64) -> Step {
+        const BETWEEN_CHECKS: u64 = 1 << 16;
+        self.effort += effort;
+        if self.effort % BETWEEN_CHECKS >= effort { Ok(()) } else { self.check_budget() }
+    }
+
+    #[cold]
+    fn check_budget(&mut self) -> Step {
+        self.beat();
+        self.effort += self.loops.take_effort();
+        let spent = self.graph.events.len() as u64 + self.effort / EFFORT_OF_AN_EVENT;
+        match self.options.budget {
+            Some(budget) if spent > budget.work || Instant::now() > budget.deadline => {
+                Err(Failure::limit("one execution takes more than the budget".into()).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[cfg(feature = "instrumented")]
+    pub fn exit(&mut self) {
+        self.has_exited = true;
+    }
+
+    #[cfg(feature = "instrumented")]
+    pub fn has_exited(&self) -> bool {
+        self.has_exited
+    }
+
+    /// As in any process, threads that are left when an ordinary test returns need not end.
+    #[inline]
+    fn is_over(&self) -> bool {
+        self.has_exited
+            || (self.options.ordinary && self.scheduler.state(ThreadId::MAIN) == State::Finished)
     }
 
     /// Only the first ending counts.
@@ -281,12 +352,17 @@ impl Execution {
     /// Whether threads enter fsv through `enter` and `leave`.
     #[inline(always)]
     pub fn is_watched(&self) -> bool {
-        self.loops.is_watching() | self.memory.needs_scans()
+        self.loops.is_watching()
+            | self.memory.needs_scans()
+            | (host().is_some() && self.is_unsettled)
     }
 
     /// The running thread has entered fsv, with this part of its stack in use.
     #[inline]
     pub fn enter(&mut self, stack: Range<usize>) -> Step {
+        if host().is_some() && self.options.record {
+            self.output.note_frames(self.memory.stack(self.scheduler.current()), stack.start);
+        }
         if self.loops.is_watching() {
             self.loops.prover.states.enter(self.scheduler.current(), stack);
         }
@@ -366,7 +442,13 @@ impl Execution {
     fn drain(&mut self) -> Step {
         self.scheduler.drain();
         self.loops.drained.begin(&self.graph);
-        if self.options.pauses.is_empty() { Ok(()) } else { Err(Ending::Redundant.into()) }
+        // Instrumented code cannot be unwound from an access, and its host needs nothing freed.
+        let is_dropped = host().is_some() && self.scheduler.phase() == Phase::Discarding;
+        if self.options.pauses.is_empty() && !is_dropped {
+            Ok(())
+        } else {
+            Err(Ending::Redundant.into())
+        }
     }
 
     fn drain_for_rerun(&mut self) -> Step {
@@ -408,7 +490,7 @@ impl Execution {
         let weight = if yields { YIELD_WEIGHT } else { 1 };
         let total = self.scheduler.hint(weight, yields);
         if total == weight {
-            self.loops.note(&self.scheduler, site, false);
+            self.loops.note(&self.scheduler, site.id(), false);
         }
         match self.options.knowledge.hidden_spin {
             Some(_) => Ok(total > YIELD_WEIGHT),
@@ -440,18 +522,30 @@ impl Execution {
     pub fn allocate(&mut self, layout: Layout) -> Step<*mut u8> {
         let now = self.scheduler.now();
         let block = self.memory.allocate(layout, now).ok_or_else(|| Failure::Limit {
-            message: "one execution has allocated 4 GiB, and freed memory is not reused before it ends. Test with smaller data".into(),
+            message: format!("one execution has allocated {} GiB, and freed memory is not reused before it ends. Test with smaller data", memory::max_heap_bytes() >> 30),
             sites: loops::livelock::recurring_sites(&self.graph, now.thread),
         })?;
         self.unwinding.note_allocation(now, block.addr())?;
+        if let Some(host) = host() {
+            self.memory.note_birth(block.addr(), self.output.backtrace());
+            host.note_block(self, block.addr(), layout)?;
+        }
         Ok(block)
     }
 
     /// Returns whether the block is this run's.
     #[inline]
-    pub fn free(&mut self, address: usize) -> Step<bool> {
+    pub fn free(&mut self, address: usize, size: usize) -> Step<bool> {
         self.unwinding.note_free(self.scheduler.current(), address);
-        self.memory.free(present!(self), &mut self.output, address)
+        let is_ours = self.memory.free(present!(self), &mut self.output, address)?;
+        let Some(host) = host() else {
+            return Ok(is_ours);
+        };
+        if is_ours {
+            host.note_free(self, address..address + size)?;
+        }
+        // Whatever points to an older block may be restored, so the block stays.
+        Ok(true)
     }
 
     /// For each thread, how many of its events the last run made, or `None` if it never started.

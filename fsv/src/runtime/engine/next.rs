@@ -5,7 +5,7 @@ use super::scheduler::{Phase, State};
 use super::{Execution, discard, scene, tick};
 use crate::graph::{Kind, ThreadId};
 
-/// `None` means that every thread has ended.
+/// `None` means that the execution has ended.
 #[inline]
 pub(super) fn thread(run: &mut Execution) -> Step<Option<ThreadId>> {
     if run.scheduler.replayed() == run.graph.len() {
@@ -39,7 +39,13 @@ fn thread_to_extend(run: &mut Execution) -> Step<Option<ThreadId>> {
             run.scheduler.advance(&mut run.graph, stamp);
         }
         let is_enabled = |thread| run.scheduler.is_enabled(&run.graph, thread);
-        if tick::is_due(run) && !run.is_scripted() && !run.scheduler.slots().any(is_enabled) {
+        let is_quiet = || !run.is_scripted() && !run.scheduler.slots().any(is_enabled);
+        if run.is_over()
+            && is_quiet()
+            && !run.scheduler.slots().any(|it| run.scheduler.is_rejected(it))
+        {
+            return Ok(None);
+        } else if tick::is_due(run) && is_quiet() {
             tick::advance(run, true);
             return thread(run);
         }
@@ -57,6 +63,9 @@ fn thread_to_drain(run: &mut Execution) -> Step<Option<ThreadId>> {
     if let Some(thread) = threads.find(gets_on) {
         run.loops.drained.note_progress();
         return Ok(Some(thread));
+    }
+    if run.is_over() {
+        return Ok(None);
     }
     let options = &run.options;
     let suspects_hidden_state = !run.is_scripted() && options.knowledge.hidden_spin.is_none();

@@ -16,6 +16,9 @@ pub struct Options {
     pub sequential: bool,
     pub pure_retries: bool,
     pub ordered_timeouts: bool,
+    /// Whether the model is an ordinary test, whose threads may panic or be left behind.
+    pub ordinary: bool,
+    pub budget: Option<Budget>,
     pub max_events: usize,
     pub start_unexplored: bool,
     /// Whether every thread that the model starts is expected to share an object.
@@ -34,6 +37,13 @@ pub struct Options {
     /// It is looked for once loops are watched.
     pub captures: Option<Arc<Captures>>,
     pub knowledge: Knowledge,
+}
+
+/// What one run may take.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub work: u64,
+    pub deadline: std::time::Instant,
 }
 
 /// What searches have found out about a model.
@@ -97,6 +107,9 @@ pub enum Restart {
     InOrder,
     HiddenSpin(Site),
     Asymmetric,
+    /// The host has learnt something that bears on earlier runs.
+    #[cfg(feature = "instrumented")]
+    Again,
     Jumping(Jumping),
 }
 
@@ -115,6 +128,8 @@ impl Knowledge {
             Restart::InOrder => self.in_order = true,
             Restart::HiddenSpin(site) => (self.in_order, self.hidden_spin) = (true, Some(site)),
             Restart::Asymmetric => self.asymmetric = true,
+            #[cfg(feature = "instrumented")]
+            Restart::Again => {}
             Restart::Jumping(jumping) => self.jumping = jumping,
         }
     }

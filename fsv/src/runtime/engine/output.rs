@@ -3,7 +3,10 @@
 use super::ending::{Act, BacktraceId, Point, When};
 use crate::graph::Site;
 use crate::runtime::os::backtrace::user_site;
+use crate::runtime::os::machine;
+use crate::runtime::{Table, host};
 use std::backtrace::Backtrace;
+use std::ops::Range;
 
 /// Later drops are shown at the nearest step, as they are in a binary without line tables.
 const MAX_BACKTRACES: usize = 20_000;
@@ -19,6 +22,13 @@ pub struct Output {
     locates_drops: bool,
     entries: Vec<Entry>,
     backtraces: Vec<Backtrace>,
+    /// Under a host, backtraces are lists of return addresses: all of them, and the running thread's.
+    returns: Vec<Vec<usize>>,
+    numbers: Table<Vec<usize>, BacktraceId>,
+    latest: Option<BacktraceId>,
+    /// Those of each event or attempt, and of each panic.
+    of_events: Table<When, BacktraceId>,
+    of_panics: Table<When, BacktraceId>,
 }
 
 impl Output {
@@ -28,8 +38,9 @@ impl Output {
 
     #[inline]
     pub(super) fn reset(&mut self) {
-        self.entries.clear();
-        self.backtraces.clear();
+        if self.records {
+            *self = Self::new(self.records, self.locates_drops);
+        }
     }
 
     #[inline]
@@ -46,9 +57,54 @@ impl Output {
         }
     }
 
+    /// The running thread has entered fsv, and its registers are at `bottom` on this stack.
+    pub(super) fn note_frames(&mut self, stack: Range<usize>, bottom: usize) {
+        // SAFETY: that is a thread's stack, and a host's code keeps frame pointers.
+        let returns =
+            unsafe { machine::return_addresses(machine::frame_above(bottom), stack) }.collect();
+        self.latest = Some(*self.numbers.entry(returns).or_insert_with_key(|returns| {
+            self.returns.push(returns.clone());
+            BacktraceId::new(self.returns.len() - 1)
+        }));
+    }
+
+    #[inline]
+    pub(super) fn note_event(&mut self, when: When) {
+        if let Some(latest) = self.latest {
+            self.of_events.insert(when, latest);
+        }
+    }
+
+    pub fn note_panic(&mut self, when: When) {
+        self.of_panics.extend(self.latest.map(|latest| (when, latest)));
+    }
+
+    /// The user's calls that led to something, innermost first. Only a host knows them.
+    pub fn calls(&self, backtrace: BacktraceId) -> Vec<Site> {
+        host().map(|host| host.calls(self.returns(backtrace))).unwrap_or_default()
+    }
+
+    pub fn returns(&self, backtrace: BacktraceId) -> &[usize] {
+        self.returns.get(backtrace.index()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Under a host, where the current thread is.
+    #[inline]
+    pub fn latest(&self) -> BacktraceId {
+        self.latest.unwrap_or(BacktraceId::NONE)
+    }
+
+    pub(super) fn calls_at(&self, when: When, act: Act) -> Vec<Site> {
+        let table = if act == Act::Panic { &self.of_panics } else { &self.of_events };
+        table.get(&when).map(|&backtrace| self.calls(backtrace)).unwrap_or_default()
+    }
+
     /// Where the current thread is.
     #[inline]
     pub fn backtrace(&mut self) -> BacktraceId {
+        if host().is_some() {
+            return self.latest();
+        }
         if !self.locates_drops || self.backtraces.len() == MAX_BACKTRACES {
             return BacktraceId::NONE;
         }

@@ -14,6 +14,10 @@ pub struct Remarks {
     /// The locks that spins take, and those that another thread has seen held without waiting.
     pub polled_locks: Vec<Site>,
     pub observed_locks: Vec<Site>,
+    /// Inline assembly that ran beside other threads.
+    pub assembly: Vec<Site>,
+    /// How many blocks an ordinary test leaks in every execution.
+    pub leaked: usize,
     pub unexplored: bool,
     /// Whether one thread dropped the last of a `std::sync::Arc` that others had shared.
     pub shared_std_arc: bool,
@@ -42,10 +46,12 @@ impl Remarks {
             (&mut self.sleeping_spins, &other.sleeping_spins),
             (&mut self.polled_locks, &other.polled_locks),
             (&mut self.observed_locks, &other.observed_locks),
+            (&mut self.assembly, &other.assembly),
             (&mut self.groups, &other.groups),
         ] {
             theirs.iter().for_each(|&site| note(ours, site));
         }
+        self.leaked = self.leaked.max(other.leaked);
         self.read_clock |= other.read_clock;
         self.unexplored |= other.unexplored;
         self.shared |= other.shared;
@@ -65,9 +71,13 @@ impl Remarks {
         let observed = observed.map(|site| format!(
             "The loop at {site} takes a lock in each turn, and another thread can see that it is held. Only its first turns were explored."
         ));
+        let assembly = self.assembly.iter().map(|site| format!(
+            "The inline assembly at {site} may use memory that threads share, and fsv cannot see what it does."
+        ));
         let unexplored = "The model turned exploration off for part of its executions.";
         long.chain(timed)
             .chain(observed)
+            .chain(assembly)
             .chain(self.unexplored.then(|| unexplored.into()))
             .collect()
     }

@@ -48,6 +48,7 @@ pub fn attempt<const WATCHED: bool>(
     let cursor = run.scheduler.position().cursor;
     let watches_loops = WATCHED && run.loops.is_watching();
     if watches_loops {
+        run.output.note_event(run.scheduler.now());
         run.loops.prover.before_event(&scene!(run), request, cursor);
     }
     let reply = match cursor {
@@ -230,9 +231,9 @@ fn annotate(run: &mut Execution, request: &mut Request) {
     }
 }
 
-fn check_size(run: &Execution) -> Step {
+fn check_size(run: &mut Execution) -> Step {
+    run.check_budget()?;
     let (graph, limit) = (&run.graph, run.options.max_events);
-    run.beat();
     let yields = graph.events.iter().rev().take(MAX_YIELDS).take_while(|it| it.kind == Kind::Yield);
     let failure = if graph.events.len() >= limit {
         return Err(run.loops.drained.overrun(present!(run), &run.options).into());

@@ -58,6 +58,12 @@ impl Time {
         (*readings > BUSY_READINGS).then_some(nap).inspect(|&nap| *cost += nap)
     }
 
+    /// A random number is like a reading of the clock: it tells the thread something new each time.
+    #[cfg(feature = "instrumented")]
+    pub fn note_draw(&mut self, thread: ThreadId) {
+        self.accounts.entry(thread).readings += 1;
+    }
+
     pub fn end_streak(&mut self, thread: ThreadId) {
         self.accounts.entry(thread).streak = Default::default();
     }

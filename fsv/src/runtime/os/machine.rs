@@ -119,6 +119,41 @@ pub unsafe fn call_aside(top: usize, mut f: &mut dyn FnMut(usize)) {
     unsafe { switch((&raw mut f).cast(), call, top) }
 }
 
+/// The frame of the caller, which keeps a frame pointer.
+#[cfg(all(feature = "instrumented", target_arch = "x86_64"))]
+#[inline(always)]
+pub fn current_frame() -> usize {
+    let frame;
+    // SAFETY: it only copies a register.
+    unsafe {
+        std::arch::asm!("mov {}, rbp", out(reg) frame, options(nomem, nostack, preserves_flags))
+    };
+    frame
+}
+
+/// The frame of `call_aside`, given the address that it passed on.
+pub fn frame_above(bottom: usize) -> usize {
+    bottom + if cfg!(target_arch = "aarch64") { 144 } else { 40 }
+}
+
+/// The return addresses of the frames from `frame` up, as far as they are on this stack.
+///
+/// # Safety
+/// The stack is mapped from `frame` on.
+pub unsafe fn return_addresses(frame: usize, stack: Range<usize>) -> impl Iterator<Item = usize> {
+    const MAX_FRAMES: usize = 64;
+    let fits = move |frame: &usize| {
+        frame.is_multiple_of(WORD) && (stack.start..stack.end - WORD).contains(frame)
+    };
+    // SAFETY: each frame is aligned, and further up the stack than the one before.
+    unsafe {
+        let frames = std::iter::successors(Some(frame).filter(&fits), move |&frame| {
+            Some(peek(frame)).filter(|next| *next > frame && fits(next))
+        });
+        frames.take(MAX_FRAMES).map(|frame| peek(frame + WORD))
+    }
+}
+
 type Call = extern "C-unwind" fn(*mut (), usize);
 
 cfg_select! {

@@ -2,7 +2,7 @@ use super::common::prelude::*;
 
 /// [`std::sync::atomic::AtomicBool`].
 #[repr(transparent)]
-pub struct AtomicBool(Raw);
+pub struct AtomicBool(Word);
 
 impl Bits for bool {
     const NOUN: &'static str = "AtomicBool";
@@ -17,25 +17,34 @@ impl Bits for bool {
     }
 }
 
+macro_rules! boolean_methods {
+    () => {
+        fetch_methods! { bool, bool;
+            fetch_and "Applies and" |a, b| a & b;
+            fetch_nand "Applies nand" |a, b| !(a & b);
+            fetch_or "Applies or" |a, b| a | b;
+            fetch_xor "Applies xor" |a, b| a ^ b;
+        }
+
+        /// Negates, and returns the old value.
+        #[track_caller]
+        pub fn fetch_not(&self, order: Ordering) -> bool {
+            let op = &const { update::<bool>("fetch_not", |old, _, _| Effect::Write(old ^ 1)) };
+            Raw::update(&self.0, op, 0, order) != 0
+        }
+    };
+}
+#[cfg(feature = "instrumented")]
+pub(crate) use boolean_methods;
+
 common_methods!(AtomicBool, bool);
+word_methods!(AtomicBool, bool);
 
 impl AtomicBool {
     /// Creates an atomic.
     pub const fn new(value: bool) -> Self {
-        Self(Raw(Word::new(value as u64)))
+        Self(Word::new(value as u64))
     }
 
-    fetch_methods! { bool, bool;
-        fetch_and "Applies and" |a, b| a & b;
-        fetch_nand "Applies nand" |a, b| !(a & b);
-        fetch_or "Applies or" |a, b| a | b;
-        fetch_xor "Applies xor" |a, b| a ^ b;
-    }
-
-    /// Negates, and returns the old value.
-    #[track_caller]
-    pub fn fetch_not(&self, order: Ordering) -> bool {
-        let op = &const { update::<bool>("fetch_not", |old, _, _| Effect::Write(old ^ 1)) };
-        self.0.update(op, 0, order) != 0
-    }
+    boolean_methods!();
 }

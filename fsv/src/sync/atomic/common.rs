@@ -1,73 +1,26 @@
 //! The methods that all atomic types share.
 
-/// Implements them for a tuple struct whose first field is a `Raw`.
+/// Implements them for a tuple struct whose first field is `Raw`.
 macro_rules! common_methods {
     ($atomic:ident $(<$param:ident>)?, $value:ty) => {
         impl$(<$param>)? $atomic$(<$param>)? {
-            /// Views an existing value as an atomic.
-            ///
-            /// # Safety
-            /// As for std's `from_ptr`.
-            pub unsafe fn from_ptr<'a>(ptr: *mut $value) -> &'a Self {
-                // SAFETY: the caller vouches for `ptr`, and `Self` is a transparent `Word`.
-                unsafe {
-                    let word = Word::from_ptr(ptr.cast(), size_of::<$value>());
-                    &*std::ptr::from_ref(word).cast()
-                }
-            }
-
-            /// A pointer to the value. A model does not see accesses through it.
-            #[track_caller]
-            pub fn as_ptr(&self) -> *mut $value {
-                self.0.0.as_ptr(size_of::<$value>(), Site::caller()).cast()
-            }
-
-            /// Borrows the value. This counts as a non-atomic write.
-            #[track_caller]
-            pub fn get_mut(&mut self) -> &mut $value {
-                let bytes = self.0.exclusive(&const { access::<$value>("get_mut") }, size_of::<$value>());
-                // SAFETY: the bytes hold a value, are aligned for one, and are borrowed with `self`.
-                unsafe { &mut *bytes.cast() }
-            }
-
-            /// Calls `f` with [`get_mut`](Self::get_mut), as in loom.
-            #[track_caller]
-            pub fn with_mut<R>(&mut self, f: impl FnOnce(&mut $value) -> R) -> R {
-                f(self.get_mut())
-            }
-
-            /// Returns the value.
-            #[track_caller]
-            pub fn into_inner(mut self) -> $value {
-                *self.get_mut()
-            }
-
-            /// A non-atomic read, as in loom.
-            ///
-            /// # Safety
-            /// No write may race with it. A model reports one that does.
-            #[track_caller]
-            pub unsafe fn unsync_load(&self) -> $value {
-                Bits::from_bits(self.0.0.unsync_load(&const { access::<$value>("unsync_load") }, Site::caller()))
-            }
-
             /// Loads the value.
             #[track_caller]
             pub fn load(&self, order: Ordering) -> $value {
-                Bits::from_bits(self.0.load(&const { access::<$value>("load") }, order))
+                Bits::from_bits(Raw::load(&self.0, &const { access::<$value>("load") }, order))
             }
 
             /// Stores a value.
             #[track_caller]
             pub fn store(&self, value: $value, order: Ordering) {
-                self.0.store(&const { access::<$value>("store") }, value.into_bits(), order);
+                Raw::store(&self.0, &const { access::<$value>("store") }, value.into_bits(), order);
             }
 
             /// Stores a value, and returns the old one.
             #[track_caller]
             pub fn swap(&self, value: $value, order: Ordering) -> $value {
                 let op = &const { update::<$value>("swap", |_, new, _| Effect::Write(new)) };
-                Bits::from_bits(self.0.update(op, value.into_bits(), order))
+                Bits::from_bits(Raw::update(&self.0, op, value.into_bits(), order))
             }
 
             /// The old form of [`compare_exchange`](Self::compare_exchange).
@@ -81,14 +34,14 @@ macro_rules! common_methods {
             #[track_caller]
             pub fn compare_exchange(&self, current: $value, new: $value, success: Ordering, failure: Ordering) -> Result<$value, $value> {
                 let op = &const { exchange::<$value>("compare_exchange", Style::Plain) };
-                Self::decode(self.0.exchange(op, [current.into_bits(), new.into_bits()], [success, failure]))
+                Self::decode(Raw::exchange(&self.0, op, [current.into_bits(), new.into_bits()], [success, failure]))
             }
 
             /// As [`compare_exchange`](Self::compare_exchange), but it may fail spuriously.
             #[track_caller]
             pub fn compare_exchange_weak(&self, current: $value, new: $value, success: Ordering, failure: Ordering) -> Result<$value, $value> {
                 let op = &const { exchange::<$value>("compare_exchange_weak", Style::Weak) };
-                Self::decode(self.0.exchange(op, [current.into_bits(), new.into_bits()], [success, failure]))
+                Self::decode(Raw::exchange(&self.0, op, [current.into_bits(), new.into_bits()], [success, failure]))
             }
 
             /// Replaces the value by what `f` makes of it, unless that is `None`, and returns the old one.
@@ -99,7 +52,7 @@ macro_rules! common_methods {
             {
                 let op = &const { exchange::<$value>("fetch_update", Style::Confirming) };
                 let next = &mut |old| f(Bits::from_bits(old)).map(Bits::into_bits);
-                Self::decode(self.0.fetch_update(op, [set_order, fetch_order], size_of::<F>() != 0, next))
+                Self::decode(Raw::fetch_update(&self.0, op, [set_order, fetch_order], size_of::<F>() != 0, next))
             }
 
             /// The newer name of [`fetch_update`](Self::fetch_update).
@@ -143,6 +96,60 @@ macro_rules! common_methods {
     };
 }
 
+/// The ways to the value itself, for a tuple struct whose first field is a `Word`.
+macro_rules! word_methods {
+    ($atomic:ident $(<$param:ident>)?, $value:ty) => {
+        impl$(<$param>)? $atomic$(<$param>)? {
+            /// Views an existing value as an atomic.
+            ///
+            /// # Safety
+            /// As for std's `from_ptr`.
+            pub unsafe fn from_ptr<'a>(ptr: *mut $value) -> &'a Self {
+                // SAFETY: the caller vouches for `ptr`, and `Self` is a transparent `Word`.
+                unsafe {
+                    let word = Word::from_ptr(ptr.cast(), size_of::<$value>());
+                    &*std::ptr::from_ref(word).cast()
+                }
+            }
+
+            /// A pointer to the value. A model does not see accesses through it.
+            #[track_caller]
+            pub fn as_ptr(&self) -> *mut $value {
+                self.0.as_ptr(size_of::<$value>(), Site::caller()).cast()
+            }
+
+            /// Borrows the value. This counts as a non-atomic write.
+            #[track_caller]
+            pub fn get_mut(&mut self) -> &mut $value {
+                let bytes = exclusive(&mut self.0, &const { access::<$value>("get_mut") }, size_of::<$value>());
+                // SAFETY: the bytes hold a value, are aligned for one, and are borrowed with `self`.
+                unsafe { &mut *bytes.cast() }
+            }
+
+            /// Calls `f` with [`get_mut`](Self::get_mut), as in loom.
+            #[track_caller]
+            pub fn with_mut<R>(&mut self, f: impl FnOnce(&mut $value) -> R) -> R {
+                f(self.get_mut())
+            }
+
+            /// Returns the value.
+            #[track_caller]
+            pub fn into_inner(mut self) -> $value {
+                *self.get_mut()
+            }
+
+            /// A non-atomic read, as in loom.
+            ///
+            /// # Safety
+            /// No write may race with it. A model reports one that does.
+            #[track_caller]
+            pub unsafe fn unsync_load(&self) -> $value {
+                Bits::from_bits(self.0.unsync_load(&const { access::<$value>("unsync_load") }, Site::caller()))
+            }
+        }
+    };
+}
+
 /// Defines methods that combine the value with an operand, both seen as `$operand`.
 macro_rules! fetch_methods {
     ($value:ty, $operand:ty; $($name:ident $doc:literal $combine:expr;)*) => {$(
@@ -155,18 +162,19 @@ macro_rules! fetch_methods {
                     Effect::Write(combine(Bits::from_bits(old), Bits::from_bits(operand)).into_bits())
                 })
             };
-            Bits::from_bits(self.0.update(op, operand.into_bits(), order))
+            Bits::from_bits(Raw::update(&self.0, op, operand.into_bits(), order))
         }
     )*};
 }
 
-pub(super) use {common_methods, fetch_methods};
+pub(crate) use {common_methods, fetch_methods, word_methods};
 
 /// What the macros' expansions name.
-pub(super) mod prelude {
-    pub(in super::super) use super::super::raw::{Bits, Raw, access, exchange, load_order, update};
-    pub(in super::super) use super::{common_methods, fetch_methods};
-    pub(crate) use crate::runtime::Site;
-    pub(crate) use crate::runtime::{Effect, Format, Style, Word};
+pub(crate) mod prelude {
+    pub(crate) use super::super::raw::{
+        Bits, Raw, access, exchange, exclusive, load_order, update,
+    };
+    pub(crate) use super::{common_methods, fetch_methods, word_methods};
+    pub(crate) use crate::runtime::{Effect, Format, Site, Style, Word};
     pub(crate) use std::sync::atomic::Ordering;
 }

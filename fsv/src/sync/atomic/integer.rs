@@ -1,10 +1,27 @@
 use super::common::prelude::*;
 
+macro_rules! integer_methods {
+    ($value:ty) => {
+        fetch_methods! { $value, $value;
+            fetch_add "Adds with wrapping" <$value>::wrapping_add;
+            fetch_sub "Subtracts with wrapping" <$value>::wrapping_sub;
+            fetch_and "Applies bitwise and" |a, b| a & b;
+            fetch_nand "Applies bitwise nand" |a, b| !(a & b);
+            fetch_or "Applies bitwise or" |a, b| a | b;
+            fetch_xor "Applies bitwise xor" |a, b| a ^ b;
+            fetch_max "Keeps the greater" Ord::max;
+            fetch_min "Keeps the lesser" Ord::min;
+        }
+    };
+}
+#[cfg(feature = "instrumented")]
+pub(crate) use integer_methods;
+
 macro_rules! integers {
     ($($atomic:ident $value:ident $unsigned:ident;)*) => {$(
         #[doc = concat!("[`std::sync::atomic::", stringify!($atomic), "`].")]
         #[repr(transparent)]
-        pub struct $atomic(Raw);
+        pub struct $atomic(Word);
 
         impl Bits for $value {
             const NOUN: &'static str = stringify!($atomic);
@@ -20,23 +37,15 @@ macro_rules! integers {
         }
 
         common_methods!($atomic, $value);
+        word_methods!($atomic, $value);
 
         impl $atomic {
             /// Creates an atomic.
             pub const fn new(value: $value) -> Self {
-                Self(Raw(Word::new(value as $unsigned as u64)))
+                Self(Word::new(value as $unsigned as u64))
             }
 
-            fetch_methods! { $value, $value;
-                fetch_add "Adds with wrapping" <$value>::wrapping_add;
-                fetch_sub "Subtracts with wrapping" <$value>::wrapping_sub;
-                fetch_and "Applies bitwise and" |a, b| a & b;
-                fetch_nand "Applies bitwise nand" |a, b| !(a & b);
-                fetch_or "Applies bitwise or" |a, b| a | b;
-                fetch_xor "Applies bitwise xor" |a, b| a ^ b;
-                fetch_max "Keeps the greater" Ord::max;
-                fetch_min "Keeps the lesser" Ord::min;
-            }
+            integer_methods!($value);
         }
     )*};
 }

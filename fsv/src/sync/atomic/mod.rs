@@ -3,10 +3,10 @@
 //! In a model, a load may return any value that the memory model allows, and a weak
 //! compare-exchange may fail spuriously. A static atomic is fresh in each execution.
 
-mod boolean;
-mod common;
-mod integer;
-mod pointer;
+pub(crate) mod boolean;
+pub(crate) mod common;
+pub(crate) mod integer;
+pub(crate) mod pointer;
 mod raw;
 
 pub use boolean::AtomicBool;

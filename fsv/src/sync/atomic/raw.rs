@@ -1,5 +1,6 @@
 //! What every atomic type does, on its bits.
 
+use crate::graph::Kind;
 use crate::parts::Op;
 use crate::runtime::{self, Apply, Effect, Format, Operation, Role, Site, Style, Word};
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release};
@@ -36,45 +37,60 @@ pub fn load_order(order: Ordering) -> Ordering {
     }
 }
 
-#[repr(transparent)]
-pub struct Raw(pub Word);
+/// Where the bits are kept.
+pub trait Raw {
+    /// Gives the old value: `Ok` if it wrote, with the first ordering, and `Err` if it only read.
+    fn perform(
+        &self,
+        kind: Kind,
+        op: Op,
+        operands: [u64; 2],
+        orders: [Ordering; 2],
+        site: Site,
+    ) -> Result<u64, u64>;
 
-impl Raw {
     #[track_caller]
-    pub fn load(&self, op: Op, order: Ordering) -> u64 {
+    fn load(&self, op: Op, order: Ordering) -> u64 {
         assert!(order != Release, "there is no such thing as a release load");
         assert!(order != AcqRel, "there is no such thing as an acquire-release load");
-        self.0.load(op, order, Site::caller())
+        let (Ok(value) | Err(value)) =
+            self.perform(Kind::Load, op, [0; 2], [order; 2], Site::caller());
+        value
     }
 
     #[track_caller]
-    pub fn store(&self, op: Op, value: u64, order: Ordering) {
+    fn store(&self, op: Op, value: u64, order: Ordering) {
         assert!(order != Acquire, "there is no such thing as an acquire store");
         assert!(order != AcqRel, "there is no such thing as an acquire-release store");
-        self.0.store(op, value, order, Site::caller());
+        let _ = self.perform(Kind::Store, op, [value, 0], [order; 2], Site::caller());
     }
 
     #[track_caller]
-    pub fn update(&self, op: Op, operand: u64, order: Ordering) -> u64 {
-        let (Ok(old) | Err(old)) =
-            self.0.update(op, [operand, 0], [order, load_order(order)], Site::caller());
+    fn update(&self, op: Op, operand: u64, order: Ordering) -> u64 {
+        let (Ok(old) | Err(old)) = self.perform(
+            Kind::Update,
+            op,
+            [operand, 0],
+            [order, load_order(order)],
+            Site::caller(),
+        );
         old
     }
 
     #[track_caller]
-    pub fn exchange(&self, op: Op, values: [u64; 2], orders: [Ordering; 2]) -> Result<u64, u64> {
+    fn exchange(&self, op: Op, values: [u64; 2], orders: [Ordering; 2]) -> Result<u64, u64> {
         assert!(orders[1] != Release, "there is no such thing as a release failure ordering");
         assert!(
             orders[1] != AcqRel,
             "there is no such thing as an acquire-release failure ordering"
         );
-        self.0.update(op, values, orders, Site::caller())
+        self.perform(Kind::Update, op, values, orders, Site::caller())
     }
 
     /// A compare-exchange loop whose retries are not explored. If `next` has state through which a
     /// retry could show, one is made spuriously.
     #[track_caller]
-    pub fn fetch_update(
+    fn fetch_update(
         &self,
         op: Op,
         orders: [Ordering; 2],
@@ -94,15 +110,32 @@ impl Raw {
         }
         Err(old)
     }
+}
 
-    /// The low `size` bytes of the latest value.
-    #[track_caller]
-    pub fn exclusive(&mut self, op: Op, size: usize) -> *mut u8 {
-        let bytes = std::ptr::from_mut(self.0.exclusive(op, Site::caller())).cast::<u8>();
-        if cfg!(target_endian = "big") {
-            bytes.wrapping_add(size_of::<u64>() - size)
-        } else {
-            bytes
+impl Raw for Word {
+    #[inline(always)]
+    fn perform(
+        &self,
+        kind: Kind,
+        op: Op,
+        operands: [u64; 2],
+        orders: [Ordering; 2],
+        site: Site,
+    ) -> Result<u64, u64> {
+        match kind {
+            Kind::Load => Err(self.load(op, orders[0], site)),
+            Kind::Store => {
+                self.store(op, operands[0], orders[0], site);
+                Ok(0)
+            }
+            _ => self.update(op, operands, orders, site),
         }
     }
+}
+
+/// The low `size` bytes of a word's latest value.
+#[track_caller]
+pub fn exclusive(word: &mut Word, op: Op, size: usize) -> *mut u8 {
+    let bytes = std::ptr::from_mut(word.exclusive(op, Site::caller())).cast::<u8>();
+    if cfg!(target_endian = "big") { bytes.wrapping_add(size_of::<u64>() - size) } else { bytes }
 }

@@ -256,7 +256,9 @@ impl Drained {
             let endless = LongLoop { length: None, ..known.clone() };
             return Ending::Restart(Restart::LongLoop(Box::new(endless)));
         }
-        let failure = livelock::observed(present, self.all_repeat(present), self.coasted).unwrap_or_else(|| {
+        // An ordinary test may be a stress test, whose loops end later.
+        let livelock = livelock::observed(present, self.all_repeat(present), self.coasted);
+        let failure = livelock.filter(|_| !options.ordinary).unwrap_or_else(|| {
             let busiest = graph.thread_ids().max_by_key(|&thread| graph[thread].len);
             Failure::Limit {
                 message: format!("one execution has {limit} events. If a loop goes on for ever, give it an end; if the model is that long, raise `max_events`"),

@@ -23,7 +23,7 @@ use super::options::Options;
 use super::remarks::{Remarks, note};
 use super::scheduler::Scheduler;
 use super::time::Time;
-use crate::graph::{Event, Graph, Kind, Request, Site, ThreadId};
+use crate::graph::{Event, Graph, Kind, Request, ThreadId};
 use drained::Drained;
 use jumps::Jumps;
 use proof::Prover;
@@ -115,9 +115,14 @@ impl Loops {
         self.prover.states.switch(scene, resumed);
     }
 
-    /// Notes a plain access or a hint.
+    /// What comparing states has cost since the last call, in words that were read.
+    pub(super) fn take_effort(&self) -> u64 {
+        self.prover.states.effort.take()
+    }
+
+    /// Notes a plain access or a hint, at the place in the code with this number.
     #[inline]
-    pub fn note(&mut self, scheduler: &Scheduler, site: Site, writes: bool) {
+    pub fn note(&mut self, scheduler: &Scheduler, site: usize, writes: bool) {
         if self.is_watching() {
             self.prover.states.note(scheduler.current(), scheduler.position().time, site, writes);
         }

@@ -12,7 +12,7 @@ use crate::runtime::digest::{CachedDigest, digest};
 use crate::runtime::os::image;
 use crate::runtime::os::machine::whole_words;
 use crate::runtime::thread_words::ThreadWords;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
@@ -115,6 +115,7 @@ pub struct States {
     /// One for each part of the statics and of what the model has captured.
     shared: RefCell<Vec<CachedDigest>>,
     spare: Vec<Vec<usize>>,
+    pub effort: Cell<u64>,
 }
 
 impl States {
@@ -138,10 +139,10 @@ impl States {
     }
 
     /// Notes something that makes no event. Two turns are alike only if they agree on these too.
-    pub fn note(&mut self, thread: ThreadId, time: u32, site: Site, writes: bool) {
+    pub fn note(&mut self, thread: ThreadId, time: u32, site: usize, writes: bool) {
         let watch = self.threads.entry(thread);
         watch.trails.resize(time as usize, watch.trail);
-        watch.trail = watch.trail.wrapping_add(mix(site.id() as u64, writes.into()));
+        watch.trail = watch.trail.wrapping_add(mix(site as u64, writes.into()));
         if writes {
             watch.wrote_at = Some(time);
         }
@@ -161,6 +162,8 @@ impl States {
         let stacks = others.map(|(_, watch)| watch.stack.clone());
         let blocks = memory.heap().live_blocks().map(|block| block.bytes());
         let sum = |ranges: &mut dyn Iterator<Item = Range<usize>>| {
+            let ranges =
+                ranges.inspect(|bytes| self.effort.update(|it| it + 4 + bytes.len() as u64 / 8));
             // SAFETY: these are live blocks, and stacks and segments that stay mapped.
             ranges.map(|bytes| unsafe { digest(bytes) }).fold(0, u64::wrapping_add)
         };
@@ -170,7 +173,8 @@ impl States {
         let captures = scene.options.captures.iter().flat_map(|it| it.ranges());
         let shared = captures.chain(parts.filter(|_| image::IS_EXACT)).filter(|_| statics);
         let mut caches = self.shared.borrow_mut();
-        let cached = |(index, bytes)| {
+        let cached = |(index, bytes): (usize, Range<usize>)| {
+            self.effort.update(|it| it + bytes.len() as u64 / 64);
             if caches.len() == index {
                 caches.push(CachedDigest::default());
             }
@@ -265,6 +269,7 @@ impl States {
         stack.clear();
         // SAFETY: that is the live part of the stack.
         stack.extend(unsafe { whole_words(self.own_stack(scene)) });
+        self.effort.update(|it| it + stack.len() as u64);
         let digests = (promise == Some(true)).then(|| self.digests(scene, true));
         let turn = scene
             .graph

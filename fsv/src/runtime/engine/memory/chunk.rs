@@ -1,5 +1,6 @@
 //! Aligned slabs that small blocks are cut from. Any thread can tell whether an address is in one.
 
+use crate::runtime::os::arena;
 use std::alloc::{GlobalAlloc, Layout, System, handle_alloc_error};
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicIsize, AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
@@ -29,6 +30,8 @@ pub struct Header {
     /// The heap that allocates from it, or 0, and which of that heap's regions it is.
     pub owner: AtomicUsize,
     pub region: AtomicUsize,
+    /// In a slot of the arena, which all heaps share, the end of the blocks that outlived their runs.
+    pub floor: AtomicUsize,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +46,9 @@ fn place(address: usize) -> Option<(&'static AtomicPtr<Page>, usize, u64)> {
 
 #[inline]
 pub fn containing(address: usize) -> Option<Chunk> {
+    if let Some(slot) = arena::slot_of(address) {
+        return Some(Chunk::at_slot(slot));
+    }
     let (page, word, bit) = place(address)?;
     // SAFETY: pages are never freed.
     let page = unsafe { page.load(Acquire).as_ref() }?;
@@ -75,11 +81,29 @@ impl Chunk {
         // SAFETY: the layout is not empty.
         let base = NonNull::new(unsafe { System.alloc(LAYOUT) })
             .unwrap_or_else(|| handle_alloc_error(LAYOUT));
-        let header = Header { count: OWNED.into(), owner: owner.into(), region: 0.into() };
+        let header =
+            Header { count: OWNED.into(), owner: owner.into(), region: 0.into(), floor: 0.into() };
         // SAFETY: the memory is new, and aligned for a header.
         unsafe { base.cast().write(header) };
         register(base.as_ptr().expose_provenance(), true);
         Self(base.cast())
+    }
+
+    #[inline]
+    fn at_slot(slot: usize) -> Self {
+        let base = std::ptr::with_exposed_provenance_mut(arena::heap(slot).start);
+        Self(NonNull::new(base).expect("the arena is not at 0"))
+    }
+
+    /// The heap of a slot of the arena, which is never given up.
+    ///
+    /// # Safety
+    /// The arena is reserved.
+    pub unsafe fn of_slot(slot: usize) -> Self {
+        let chunk = Self::at_slot(slot);
+        // SAFETY: by the caller's promise, and zeros are a header.
+        unsafe { chunk.header() }.count.store(OWNED, Relaxed);
+        chunk
     }
 
     #[inline]

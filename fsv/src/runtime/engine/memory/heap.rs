@@ -1,11 +1,12 @@
 //! The heap of a run. Each thread bumps through chunks of its own and nothing is reused before the
 //! run ends, so addresses repeat from run to run, and a freed block can still be recognised.
 
-use super::super::ending::When;
+use super::super::ending::{BacktraceId, When};
 use super::super::uses::Uses;
 use super::chunk::{self, Chunk, Header};
 use crate::graph::ThreadId;
-use crate::runtime::Table;
+use crate::runtime::os::arena;
+use crate::runtime::{Table, host};
 use std::alloc::Layout;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -24,6 +25,7 @@ pub struct Block {
     pub size: usize,
     pub made: When,
     pub freed: Option<When>,
+    pub born: BacktraceId,
     /// The newest of the objects that were seen in it, plus one.
     pub objects: u32,
     /// The uses of the handles that are kept in it.
@@ -33,7 +35,15 @@ pub struct Block {
 impl Block {
     #[inline]
     fn new(start: usize, size: usize, made: When) -> Self {
-        Self { start, size, made, freed: None, objects: 0, uses: Uses::NONE }
+        Self {
+            start,
+            size,
+            made,
+            freed: None,
+            born: BacktraceId::NONE,
+            objects: 0,
+            uses: Uses::NONE,
+        }
     }
 
     pub fn bytes(&self) -> std::ops::Range<usize> {
@@ -52,6 +62,7 @@ struct Region {
     /// Below this are blocks that outlived earlier runs.
     start: usize,
     top: usize,
+    end: usize,
     live: usize,
     /// Each is preceded in memory by its index here.
     blocks: Vec<Block>,
@@ -77,6 +88,7 @@ pub struct Heap {
     delayed_bytes: usize,
 }
 
+const SLOT_STEP: usize = 16 << 20;
 const NO_REGION: usize = usize::MAX;
 
 impl Heap {
@@ -97,6 +109,10 @@ impl Heap {
     }
 
     pub fn bytes(&self) -> usize {
+        if host().is_some() {
+            let used = |it: &Region| it.top - it.start + size_of_val(&*it.blocks);
+            return self.regions.iter().map(used).sum();
+        }
         self.delayed_bytes + self.regions.len() * chunk::BYTES
     }
 
@@ -106,7 +122,7 @@ impl Heap {
         let region = self.regions.get_mut(self.lanes.get(made.thread.index())?[0].current)?;
         let mask = (layout.align() - 1) | 15;
         let start = (region.top + size_of::<u32>() + mask) & !mask;
-        if start + layout.size() > region.chunk.base() + chunk::BYTES {
+        if start + layout.size() > region.end {
             return None;
         }
         let block = with_exposed_provenance_mut::<u32>(start);
@@ -129,7 +145,7 @@ impl Heap {
     pub fn set_lasting(&mut self, thread: ThreadId, lasting: bool) -> bool {
         let lanes = self.lanes_of(thread);
         let before = lanes[0].number > lanes[1].number;
-        if before != lasting {
+        if before != lasting && host().is_none() {
             lanes.swap(0, 1);
         }
         before
@@ -139,6 +155,12 @@ impl Heap {
     #[cold]
     pub fn grow(&mut self, thread: ThreadId) {
         let Lane { number, first, current } = self.lanes_of(thread)[0];
+        if host().is_some() && current != NO_REGION {
+            // A slot is one region. Its end moves in steps, so that the heap's size is looked at.
+            let region = &mut self.regions[current];
+            region.end = (region.end + SLOT_STEP).min(arena::heap(thread.index()).end);
+            return;
+        }
         let spare = (current.wrapping_add(1)..self.regions.len())
             .find(|&index| self.regions[index].lane == number);
         let current = spare.unwrap_or(self.regions.len());
@@ -259,11 +281,38 @@ impl Heap {
         small.chain(self.large.values().map(|(block, _)| block)).filter(|it| it.freed.is_none())
     }
 
+    /// Takes the slots of the arena back from whichever heap had the last run.
+    pub fn claim_slots(&mut self) {
+        for (index, region) in self.regions.iter_mut().enumerate() {
+            region.claim(self.id, index);
+        }
+    }
+
+    /// The parts of the slots that this run has used.
+    #[cfg(feature = "instrumented")]
+    pub fn used(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.regions.iter().map(|region| region.start..region.top)
+    }
+
+    /// Lets a block in a slot outlive the run. The others do not, freed or not.
+    #[cfg(feature = "instrumented")]
+    pub fn keep(&self, block: &Block) {
+        if let Some(chunk) = chunk::containing(block.start) {
+            // SAFETY: the arena stays mapped.
+            unsafe { chunk.header() }.floor.fetch_max(block.bytes().end, Relaxed);
+        }
+    }
+
     /// Takes back what the run freed. What it did not free stays where it is.
     #[inline]
     pub fn reset(&mut self) {
         for (index, region) in self.regions.iter_mut().enumerate() {
-            if region.live > 0 {
+            if host().is_some() {
+                region.claim(self.id, index);
+                // SAFETY: nothing above the floor is in use any more.
+                unsafe { arena::wipe(region.start..region.top.max(region.start)) };
+                region.live = 0;
+            } else if region.live > 0 {
                 region.keep_survivors(self.id, index);
             }
             region.top = region.start;
@@ -289,12 +338,37 @@ impl Heap {
 
 impl Region {
     fn new(heap: usize, index: usize, lane: usize) -> Self {
-        let chunk = Chunk::new(heap);
+        // SAFETY: a host reserves the arena before any run.
+        let chunk =
+            if host().is_some() { unsafe { Chunk::of_slot(lane / 2) } } else { Chunk::new(heap) };
         // SAFETY: the chunk is ours.
         unsafe { chunk.header() }.region.store(index, Relaxed);
         // Staggered, so that the threads' first blocks fall into different cache sets.
         let start = chunk.base() + size_of::<Header>() + lane / 2 % 16 * 256;
-        Self { chunk, lane, start, top: start, live: 0, blocks: Vec::new(), last_found: 0 }
+        let end = chunk.base() + chunk::BYTES;
+        let mut region = Self {
+            chunk,
+            lane,
+            start,
+            top: start,
+            end,
+            live: 0,
+            blocks: Vec::new(),
+            last_found: 0,
+        };
+        if host().is_some() {
+            region.claim(heap, index);
+        }
+        region
+    }
+
+    fn claim(&mut self, heap: usize, index: usize) {
+        // SAFETY: the arena stays mapped.
+        let header = unsafe { self.chunk.header() };
+        header.owner.store(heap, Relaxed);
+        header.region.store(index, Relaxed);
+        self.start = self.start.max(header.floor.load(Relaxed));
+        (self.top, self.end) = (self.top.max(self.start), self.start + SLOT_STEP);
     }
 
     #[cold]
@@ -311,8 +385,10 @@ impl Region {
 
 impl Drop for Region {
     fn drop(&mut self) {
-        // SAFETY: the chunk is ours, and the region is going away.
-        unsafe { self.chunk.disown() };
+        if host().is_none() {
+            // SAFETY: the chunk is ours, and the region is going away.
+            unsafe { self.chunk.disown() };
+        }
     }
 }
 

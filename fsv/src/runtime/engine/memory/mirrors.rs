@@ -13,6 +13,11 @@ pub struct Stand {
 }
 
 impl Stand {
+    #[cfg(feature = "instrumented")]
+    pub fn subject(&self) -> super::Subject<'_> {
+        super::Subject { identity: &self.identity, value: &self.value }
+    }
+
     pub fn new(value: u64) -> Box<Self> {
         Box::new(Self { identity: Identity::new(Identity::UNUSED), value: AtomicU64::new(value) })
     }

@@ -13,6 +13,8 @@ mod places;
 pub mod statics;
 mod std_arcs;
 
+#[cfg(feature = "instrumented")]
+pub use heap::Block;
 pub use heap::{Heap, is_small};
 pub use identity::{Identity, Subject};
 
@@ -24,9 +26,10 @@ use crate::graph::operation::{Operation, Role};
 use crate::graph::{Graph, Kind, LocationId, Request, Site, Stamp, ThreadId};
 use crate::runtime::integer::Integer;
 use crate::runtime::os::machine;
-use crate::runtime::{Op, Table};
+use crate::runtime::{Op, Table, host};
 use loans::Loans;
-use mirrors::{Mirrors, Stand};
+use mirrors::Mirrors;
+pub use mirrors::Stand;
 use objects::Objects;
 use places::Places;
 use statics::Statics;
@@ -35,8 +38,12 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std_arcs::StdArcs;
 
-const MAX_HEAP_BYTES: u64 = 4 << 30;
 const RAW: Op = &Operation::new("atomic", "as_ptr", Role::Primitive);
+
+/// A host needs more memory again for what it knows of each byte.
+pub fn max_heap_bytes() -> u64 {
+    if host().is_some() { 1 << 30 } else { 4 << 30 }
+}
 
 /// What the running thread is about to do to an object.
 #[derive(Clone, Copy)]
@@ -85,6 +92,9 @@ impl Memory {
     #[inline]
     pub(super) fn begin_run(&mut self, first_id: u64, locations: usize) {
         self.first_id = first_id;
+        if host().is_some() {
+            self.places.heap.claim_slots();
+        }
         self.objects.reset(locations);
         self.statics.reset(first_id);
         self.mirrors.reset();
@@ -372,6 +382,26 @@ impl Memory {
         Ok(integer)
     }
 
+    /// Makes an object of a word that is outside the run's memory, and so is older than every thread.
+    #[inline]
+    pub fn admit(&mut self, stand: &Stand, thread: ThreadId) -> ObjectId {
+        let object = self.objects.add(stand.identity.address(), None, thread);
+        stand.identity.set(self.first_id + object.index() as u64);
+        self.objects[object].initial = stand.value.load(Relaxed);
+        object
+    }
+
+    #[cfg(feature = "instrumented")]
+    #[inline]
+    pub fn value_so_far(&self, present: Present<'_>, object: ObjectId) -> u64 {
+        self.objects.value_so_far(present, object)
+    }
+
+    #[cfg(feature = "instrumented")]
+    pub fn use_of_dead_memory(&self, used: Point, address: usize) -> Failure {
+        self.places.use_of_dead_memory(used, address)
+    }
+
     /// The address of the word that stands for `integer`.
     pub fn word_for(&mut self, present: Present<'_>, integer: Integer) -> usize {
         let mut alive = self.mirrors.iter().filter(|it| self.objects[it.object].address == it.word);
@@ -380,10 +410,7 @@ impl Memory {
         }
         drop(alive);
         let stand = Stand::new(integer.load(Relaxed));
-        let word = stand.identity.address();
-        let object = self.objects.add(word, None, present.thread());
-        stand.identity.set(self.first_id + object.index() as u64);
-        self.objects[object].initial = stand.value.load(Relaxed);
+        let (word, object) = (stand.identity.address(), self.admit(&stand, present.thread()));
         self.mirrors.add(object, word, integer, Some(stand));
         self.write_through(present, object);
         word
@@ -580,10 +607,18 @@ impl Memory {
                 }
                 return Some(block);
             }
-            if self.places.heap.bytes() as u64 >= MAX_HEAP_BYTES {
+            if (self.places.heap.bytes() + layout.size()) as u64 >= max_heap_bytes() {
                 return None;
             }
             self.places.heap.grow(now.thread);
+        }
+    }
+
+    pub(super) fn note_birth(&mut self, address: usize, backtrace: BacktraceId) {
+        if backtrace.is_some()
+            && let Some(block) = self.places.heap.find(address)
+        {
+            block.born = backtrace;
         }
     }
 
@@ -626,9 +661,23 @@ impl Memory {
 
     /// Calls `visit` with each word that the statics which are never dropped can reach, and with the
     /// address of each block on the way.
-    pub(super) fn visit_lasting_words(&self, present: Present<'_>, mut visit: impl FnMut(usize)) {
-        let (mut pending, mut reached): (Vec<_>, _) =
-            (self.statics.copies().collect(), Table::default());
+    pub fn visit_lasting_words(&self, present: Present<'_>, visit: impl FnMut(usize)) {
+        let restored = host().into_iter().flat_map(|host| host.statics());
+        // SAFETY: statics stay mapped.
+        let words = restored.flat_map(|bytes| unsafe { machine::words(bytes.clone()) });
+        let roots =
+            words.map(|(_, word)| word).filter(|&word| word != 0).chain(self.statics.copies());
+        self.visit_words_from(present, roots.collect(), visit);
+    }
+
+    /// As `visit_lasting_words`, for those that these words can reach.
+    pub fn visit_words_from(
+        &self,
+        present: Present<'_>,
+        mut pending: Vec<usize>,
+        mut visit: impl FnMut(usize),
+    ) {
+        let mut reached = Table::default();
         while let Some(word) = pending.pop() {
             visit(word);
             // An atomic's value is in the graph.

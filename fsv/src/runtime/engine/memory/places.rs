@@ -89,6 +89,9 @@ impl Places {
                 freed,
             });
         }
+        if super::statics::is_restored(address) {
+            return Some(Home { made: When::START, is_stack: false, is_gone: false, freed: None });
+        }
         let thread = self.stack_owner(address)?;
         let is_gone = seen.0.scheduler.state(thread) == State::Finished;
         Some(Home { made: When { thread, time: 0 }, is_stack: true, is_gone, freed: None })
@@ -107,7 +110,7 @@ impl Places {
             return Ok(None);
         };
         if let Some(freed) = Self::end_of(&self.ends, &block) {
-            return Err(gone(drop, Some(freed), Some(block.made)).into());
+            return Err(gone(drop, Some(freed), Some(&block)).into());
         }
         if drop.backtrace.is_some() {
             self.ends.insert(address, drop);
@@ -129,7 +132,7 @@ impl Places {
     fn use_distant_handle(&mut self, seen: Seen<'_>, new: Use) -> Step {
         if let Some(block) = self.heap.find(new.address) {
             if let Some(freed) = Self::end_of(&self.ends, block) {
-                return Err(gone(new.point(), Some(freed), Some(block.made)).into());
+                return Err(gone(new.point(), Some(freed), Some(block)).into());
             }
             self.uses.add(&mut block.uses, new);
         } else if let Some(owner) = self.stack_owner(new.address) {
@@ -154,6 +157,14 @@ impl Places {
         self.uses.check_drop(seen, uses, Some(address), backtrace)
     }
 
+    /// The failure of using an address in a block that has been freed, or on a stack that has ended.
+    #[cfg(feature = "instrumented")]
+    #[cold]
+    pub fn use_of_dead_memory(&self, used: Point, address: usize) -> Failure {
+        let block = self.heap.around(address & !7);
+        gone(used, block.and_then(|block| Self::end_of(&self.ends, block)), block)
+    }
+
     /// The failure of using a handle that was `dropped`.
     #[cold]
     pub fn use_of_dropped_handle(&self, used: Use, dropped: When) -> Failure {
@@ -167,7 +178,8 @@ impl Places {
 }
 
 #[cold]
-fn gone(used: Point, freed: Option<Point>, made: Option<When>) -> Failure {
-    let created = made.map(|when| Point::creation(when, ObjectId::NONE));
+fn gone(used: Point, freed: Option<Point>, block: Option<&Block>) -> Failure {
+    let created =
+        block.map(|it| Point { backtrace: it.born, ..Point::creation(it.made, ObjectId::NONE) });
     Failure::UseAfterFree { used, freed, created }
 }

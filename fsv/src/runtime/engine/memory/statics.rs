@@ -11,8 +11,21 @@ pub type Bytes = &'static [MaybeUninit<u8>];
 
 static DECLARED: LazyLock<Mutex<Table<usize, Option<Bytes>>>> = LazyLock::new(Mutex::default);
 
+/// Whether the address is of a static that each run must copy.
 pub fn is_static(address: usize) -> bool {
-    image::statics().contains(&address)
+    image::statics().contains(&address) && !is_restored(address)
+}
+
+/// Whether it is of one that a host restores after each run, and that is therefore ordinary memory.
+#[inline]
+pub fn is_restored(address: usize) -> bool {
+    crate::runtime::host().is_some_and(|host| is_among(host.statics(), address))
+}
+
+/// The ranges are in order.
+#[inline]
+pub fn is_among(ranges: &[std::ops::Range<usize>], address: usize) -> bool {
+    ranges.get(ranges.partition_point(|it| it.end <= address)).is_some_and(|it| it.start <= address)
 }
 
 /// The declared contents of the static whose identity is at `address`, or `None` if it was put there

@@ -1,0 +1,1 @@
+../../../fsv-core/build.rs

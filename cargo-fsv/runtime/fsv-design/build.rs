@@ -1,0 +1,1 @@
+../../../fsv-design/build.rs

@@ -1,0 +1,311 @@
+//! Atomic operations on raw memory. Each is an event on a word of the engine's, and memory always has
+//! the last value of the writes that have run.
+//!
+//! The count of std's `Arc` is a *tally* until something looks at it out of order: an increment is then
+//! no event, and the search explores only which decrement is the last.
+
+use super::host::{State, enter};
+use super::operations::Action;
+use super::raw::{IN_FSV, Touch, tally_key};
+use super::shadow::{Kind, Mark};
+use crate::graph::{Kind as EventKind, Request};
+use crate::runtime::engine::memory::{Stand, Subject};
+use crate::runtime::engine::{Execution, Step, present};
+use crate::runtime::integer::Integer;
+use crate::runtime::{Operation, Restart, Role, Site, When, context};
+use std::ptr::with_exposed_provenance_mut;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{self, Relaxed, Release};
+
+type Op = &'static Operation;
+
+/// # Safety
+/// An aligned integer of that size is there.
+pub(super) unsafe fn peek(address: usize, size: usize) -> u64 {
+    // SAFETY: by the caller's promise.
+    unsafe { Integer::new(with_exposed_provenance_mut(address), size) }.load(Relaxed)
+}
+
+/// # Safety
+/// As for `peek`.
+pub(super) unsafe fn poke(address: usize, size: usize, value: u64) {
+    // SAFETY: by the caller's promise.
+    unsafe { Integer::new(with_exposed_provenance_mut(address), size) }.set(value, Relaxed);
+}
+
+/// An integer in memory, and its word. Its fields are whole words, as all must be that the engine
+/// leaves on a thread's stack.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub address: usize,
+    size: usize,
+    stand: &'static Stand,
+    number: usize,
+}
+
+impl Target {
+    /// `touch` is of an integer that the thread is about to use.
+    #[inline(always)]
+    pub fn of(state: &mut State, run: &mut Execution, touch: &Touch, in_arc: bool) -> Step<Self> {
+        let (address, size) = (touch.bytes.start, touch.bytes.len());
+        if state.raw.shadow.is_marked(address, Mark::Freed) {
+            state.raw.check(run, touch)?;
+        }
+        // SAFETY: the thread is about to use it.
+        let value = unsafe { peek(address, size) };
+        let known = state.raw.shadow.word_at(touch.bytes.clone());
+        let fits = |&(number, is_whole): &(u32, bool)| {
+            let word = state.words.get(number);
+            is_whole && (word.value == value || word.tally.is_some())
+        };
+        let may_tally = || {
+            let key = (in_arc && size == 8).then(|| tally_key(run, address)).flatten();
+            key.filter(|key| !run.options.knowledge.precise.contains(key))
+        };
+        let number = match known.filter(fits) {
+            Some((number, _)) => match (state.words.get(number).tally, in_arc) {
+                (Some(key), false) => return Err(Restart::Precise(key).into()),
+                (None, true) if let Some(key) = may_tally() => {
+                    return Err(Restart::Precise(key).into());
+                }
+                _ => number,
+            },
+            None => {
+                let tally = may_tally();
+                // Bytes that were part of another atomic must have been left by all its users.
+                if known.is_some_and(|(_, is_whole)| !is_whole) {
+                    state.raw.check(run, &Touch { kind: Kind::Write, ..touch.clone() })?;
+                }
+                let number = state.words.add(run, value, tally);
+                state.raw.shadow.set_word(touch.bytes.clone(), number);
+                number
+            }
+        };
+        Ok(Self { address, size, stand: state.words.get(number).stand, number: number as usize })
+    }
+
+    pub fn subject(&self) -> Subject<'static> {
+        self.stand.subject()
+    }
+
+    /// Lets memory follow the word.
+    #[inline(always)]
+    pub fn write_back(&self, state: &mut State, run: &Execution) {
+        let word = state.words.get(self.number as u32);
+        word.value = run.memory.value_so_far(present!(run), word.object);
+        // SAFETY: the running thread has just used it.
+        unsafe { poke(self.address, self.size, word.value) };
+    }
+}
+
+/// An operation on the integer at an address.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    address: usize,
+    size: usize,
+    kind: EventKind,
+    operation: Op,
+    operands: [u64; 2],
+    orders: [Ordering; 2],
+    address_of_code: usize,
+}
+
+#[repr(usize)]
+enum Plan {
+    /// It is no part of the model, or nothing else can be ordered with it.
+    Native,
+    Done(u64),
+    Decrement(Target, Site),
+    Event(Target, Site),
+}
+
+impl Call {
+    #[inline(always)]
+    pub fn new(
+        address: usize,
+        size: usize,
+        kind: EventKind,
+        operation: Op,
+        operands: [u64; 2],
+        orders: [Ordering; 2],
+    ) -> Self {
+        Self { address, size, kind, operation, operands, orders, address_of_code: IN_FSV }
+    }
+
+    fn touch(&self, kind: Kind, when: When) -> Touch {
+        Touch {
+            bytes: self.address..self.address + self.size,
+            kind,
+            address_of_code: self.address_of_code,
+            when,
+        }
+    }
+
+    /// Makes the operation on memory itself.
+    fn natively(&self) -> Result<u64, u64> {
+        // SAFETY: whoever carries out a call has promised such an integer.
+        let integer = unsafe { Integer::new(with_exposed_provenance_mut(self.address), self.size) };
+        match self.kind {
+            EventKind::Load => Err(integer.load(self.orders[0])),
+            EventKind::Store => {
+                integer.set(self.operands[0], self.orders[0]);
+                Ok(0)
+            }
+            _ => integer.update_quietly(self.operation, self.operands, self.orders),
+        }
+    }
+
+    /// `None` if the integer is no part of the model.
+    #[inline(always)]
+    fn target(&self, state: &mut State, run: &mut Execution, in_arc: bool) -> Step<Option<Target>> {
+        let writes = self.kind != EventKind::Load;
+        let touch = self.touch(if writes { Kind::Write } else { Kind::Read }, run.scheduler.now());
+        if !state.raw.admit(run, &touch, writes)?
+            || state.raw.shadow.is_marked(self.address, Mark::Private)
+        {
+            return Ok(None);
+        }
+        Target::of(state, run, &touch, in_arc).map(Some)
+    }
+
+    fn plan_tally(
+        &self,
+        state: &mut State,
+        run: &mut Execution,
+        action: Action,
+        target: Target,
+        site: Site,
+    ) -> Step<Plan> {
+        let touch = |kind| self.touch(kind, run.scheduler.now());
+        let (peek, tally) = (touch(Kind::Peek), touch(Kind::Tally));
+        let is_alone = state.raw.is_alone(run);
+        let old = match (action, self.operands[0], self.orders[0]) {
+            (Action::Sub, 1, Release) if !is_alone => return Ok(Plan::Decrement(target, site)),
+            // The count itself depends on the order of replay, and only its overflow matters here.
+            (Action::Add, 1, Relaxed) => self.natively().map(|_| 1),
+            _ => {
+                state.raw.add(run, &peek)?;
+                self.natively()
+            }
+        };
+        if old.is_ok() {
+            state.raw.add(run, &tally)?;
+        }
+        Ok(Plan::Done(old.unwrap_or_else(|old| old)))
+    }
+
+    /// The thread and time of the operation that the running thread has just made.
+    fn last_event(run: &Execution) -> When {
+        let last = &run.graph[run.scheduler.position().last];
+        When { thread: last.thread, time: last.index - u32::from(last.kind == EventKind::Commit) }
+    }
+
+    #[inline(never)]
+    fn decrement(&self, target: Target, site: Site) -> u64 {
+        const DROP: Op = &Operation::new("Arc", "drop", Role::Internal);
+        // SAFETY: it is the count of an `Arc` in the arena, which stays mapped.
+        let value = unsafe { AtomicU64::from_ptr(with_exposed_provenance_mut(self.address)) };
+        let _ = context::perform(
+            Some(Subject { value, ..target.subject() }),
+            Request::new(EventKind::Decrement, DROP, site),
+        );
+        let old = enter(|state, run| {
+            state.raw.add(run, &self.touch(Kind::Tally, Self::last_event(run)))?;
+            Ok(value.fetch_sub(1, Relaxed).min(2))
+        });
+        old.unwrap_or(2)
+    }
+
+    #[inline(always)]
+    fn make_event(&self, target: Target, site: Site) -> Result<u64, u64> {
+        let (operands, orders) = (self.operands, self.orders);
+        let request = Request { operands, orders, ..Request::new(self.kind, self.operation, site) };
+        let result = context::perform(Some(target.subject()), request);
+        let wrote = result.is_ok() || self.kind == EventKind::Store;
+        enter(
+            #[inline(always)]
+            |state, run| {
+                let kind = if wrote { Kind::Store } else { Kind::Load };
+                state.raw.add(run, &self.touch(kind, Self::last_event(run)))?;
+                if wrote {
+                    target.write_back(state, run);
+                }
+                Ok(())
+            },
+        );
+        result
+    }
+}
+
+/// Carries out an operation of the user's. Gives the old value, which is `Ok` if it wrote.
+///
+/// # Safety
+/// An aligned integer of the call's size is at its address.
+#[inline(never)]
+pub(super) unsafe fn make(call: &Call, site: Site) -> Result<u64, u64> {
+    let plan = enter(
+        #[inline(always)]
+        |state, run| {
+            Ok(call.target(state, run, false)?.map_or(Plan::Native, |it| Plan::Event(it, site)))
+        },
+    );
+    match plan {
+        Some(Plan::Event(target, site)) => call.make_event(target, site),
+        _ => call.natively(),
+    }
+}
+
+/// Carries out an operation of std's own code, and returns the old value. A weak compare-exchange is
+/// strong here, since std only ever tries it again.
+///
+/// # Safety
+/// An aligned integer of `size` bytes is at `address`.
+#[inline(never)]
+pub unsafe fn make_in_std(
+    address: usize,
+    size: usize,
+    action: Action,
+    mut operands: [u64; 2],
+    orders: [Ordering; 2],
+    address_of_code: usize,
+) -> u64 {
+    if action.kind() == EventKind::Update && action != Action::CompareExchange {
+        operands[1] = u64::MAX >> (64 - 8 * size);
+    }
+    let call = Call::new(address, size, action.kind(), action.operation(), operands, orders);
+    let call = Call { address_of_code, ..call };
+    let plan = enter(
+        #[inline(always)]
+        |state, run| {
+            let place = state.raw.place(address_of_code);
+            match call.target(state, run, place.is_in_arc)? {
+                None => Ok(Plan::Native),
+                Some(target) if state.words.get(target.number as u32).tally.is_some() => {
+                    call.plan_tally(state, run, action, target, place.site)
+                }
+                Some(target) => Ok(Plan::Event(target, place.site)),
+            }
+        },
+    );
+    let (Ok(old) | Err(old)) = match plan {
+        None | Some(Plan::Native) => call.natively(),
+        Some(Plan::Done(old)) => Ok(old),
+        Some(Plan::Decrement(target, site)) => Ok(call.decrement(target, site)),
+        Some(Plan::Event(target, site)) => call.make_event(target, site),
+    };
+    old
+}
+
+/// Makes a fence of std's own code, as after the last drop of an `Arc`.
+#[inline(never)]
+pub fn fence_in_std(order: Ordering, address_of_code: usize) {
+    const LAST_DROP: Op = &Operation::new("Arc", "drop", Role::Internal);
+    let site = enter(|state, run| {
+        Ok((!state.raw.is_alone(run)).then(|| state.raw.place(address_of_code).site))
+    });
+    match site {
+        Some(Some(site)) => crate::runtime::fence(LAST_DROP, order, site),
+        Some(None) => {}
+        None => std::sync::atomic::fence(order),
+    }
+}

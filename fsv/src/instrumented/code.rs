@@ -1,0 +1,172 @@
+//! What the executable says about itself: the source of each return address, and whose each static is.
+
+use crate::runtime::os::image;
+use crate::runtime::{Site, Table};
+use addr2line::gimli::{Dwarf, EndianSlice, NativeEndian};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// The crates that are not instrumented.
+const OWN_CRATES: &[&str] = &[
+    "alloc",
+    "core",
+    "corosensei",
+    "fsv",
+    "fsv_core",
+    "fsv_report",
+    "gimli",
+    "panic_unwind",
+    "std",
+    "std_detect",
+    "test",
+    "__rustc",
+];
+
+/// What the code before a return address is.
+pub struct Place {
+    /// The innermost line that is not std's, or else the innermost.
+    pub site: Site,
+    /// The inlined calls that are neither std's nor fsv's, innermost first.
+    pub calls: Vec<Site>,
+    pub is_in_fsv: bool,
+    pub is_in_arc: bool,
+    pub is_volatile: bool,
+}
+
+/// Each list of ranges is in order.
+#[derive(Default)]
+pub struct Statics {
+    pub users: Vec<Range<usize>>,
+    /// Those of std and fsv, which are no part of a model.
+    pub own: Vec<Range<usize>>,
+    pub names: Vec<(usize, String)>,
+    /// Where the keys of `RandomState` are among the thread-locals.
+    pub hash_keys: Range<usize>,
+}
+
+pub struct Code {
+    lines: addr2line::Context<EndianSlice<'static, NativeEndian>>,
+    workspace: PathBuf,
+    places: Table<usize, &'static Place>,
+}
+
+pub fn load() -> Result<(Code, Statics), Box<dyn std::error::Error>> {
+    let file = std::fs::File::open("/proc/self/exe")?;
+    // SAFETY: the system lets nobody write to an executable while it runs.
+    let bytes: &'static [u8] = Box::leak(Box::new(unsafe { memmap2::Mmap::map(&file) }?));
+    let file = object::File::parse(bytes)?;
+    if file.kind() != object::ObjectKind::Executable
+        || file.section_by_name(".debug_line").is_none()
+    {
+        return Err("it was not linked by `cargo fsv`, or has been stripped".into());
+    }
+    let section = |id: addr2line::gimli::SectionId| {
+        let data = file.section_by_name(id.name()).map(|section| section.data()).transpose()?;
+        Ok::<_, object::Error>(EndianSlice::new(data.unwrap_or_default(), NativeEndian))
+    };
+    let lines = addr2line::Context::from_dwarf(Dwarf::load(section)?)?;
+    let workspace = std::env::var_os("FSV_WORKSPACE").unwrap_or_default().into();
+    Ok((Code { lines, workspace, places: Table::default() }, statics(&file)))
+}
+
+fn statics(file: &object::File<'_>) -> Statics {
+    let (mut statics, writable) = (Statics::default(), image::statics());
+    for symbol in file.symbols().filter(|symbol| symbol.size() > 0) {
+        let bytes = symbol.address() as usize..(symbol.address() + symbol.size()) as usize;
+        let is_local = symbol.kind() == SymbolKind::Tls;
+        let name =
+            (is_local || writable.contains(&bytes.start)).then(|| symbol.name().ok()).flatten();
+        let Some(name) = name.and_then(|name| rustc_demangle::try_demangle(name).ok()) else {
+            continue;
+        };
+        let name = format!("{name:#}");
+        if is_local {
+            if name.contains("RandomState") && name.contains("KEYS") {
+                statics.hash_keys = bytes;
+            }
+        } else if is_own(&name) {
+            statics.own.push(bytes);
+        } else {
+            statics.names.push((bytes.start, name));
+            statics.users.push(bytes);
+        }
+    }
+    statics.users.sort_by_key(|bytes| bytes.start);
+    statics.own.sort_by_key(|bytes| bytes.start);
+    statics.names.sort();
+    statics
+}
+
+/// A static in the user's `impl` for one of std's types names both crates.
+fn is_own(name: &str) -> bool {
+    let paths = name.split([' ', '<', '>', ',', '&', '[', '(', '*']);
+    paths
+        .filter_map(|path| path.split_once("::"))
+        .all(|(root, _)| root.is_empty() || OWN_CRATES.contains(&root))
+}
+
+impl Code {
+    #[inline]
+    pub fn place(&mut self, address: usize) -> &'static Place {
+        match self.places.get(&address) {
+            Some(place) => place,
+            None => self.add_place(address),
+        }
+    }
+
+    #[cold]
+    fn add_place(&mut self, address: usize) -> &'static Place {
+        let frames = self.frames(address);
+        let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("/"));
+        let is_fsvs = |site: &Site| {
+            Path::new(site.file()).starts_with(runtime) || site.file().contains("/corosensei-")
+        };
+        let sites = || frames.iter().filter_map(|frame| frame.1);
+        let calls: Vec<_> = sites().filter(|site| !site.is_in_std() && !is_fsvs(site)).collect();
+        let in_std = || frames.iter().take_while(|frame| frame.1.is_none_or(Site::is_in_std));
+        let named = |name: &str| in_std().any(|frame| frame.0.contains(name));
+        let mut callers =
+            in_std().map(|frame| &frame.0).skip_while(|name| name.contains("sync::atomic"));
+        let place = Place {
+            site: calls
+                .first()
+                .copied()
+                .or(sites().next())
+                .unwrap_or_else(|| Site::intern("/rustc/unknown", 0, 0)),
+            is_in_fsv: calls.is_empty() && sites().any(|site| is_fsvs(&site)),
+            is_in_arc: callers.next().is_some_and(|name| name.contains("alloc::sync::")),
+            is_volatile: named("read_volatile"),
+            calls,
+        };
+        self.places.entry(address).or_insert(Box::leak(Box::new(place)))
+    }
+
+    /// The function and line of each inlined call, innermost first.
+    fn frames(&self, address: usize) -> Vec<(String, Option<Site>)> {
+        let Ok(mut frames) = self.lines.find_frames(address as u64 - 1).skip_all_loads() else {
+            return Vec::new();
+        };
+        let describe = |frame: addr2line::Frame<'_, _>| {
+            let name = frame.function.and_then(|it| Some(it.demangle().ok()?.into_owned()));
+            let site = frame.location.and_then(|location| {
+                let file = Path::new(location.file?);
+                let file = file.strip_prefix(&self.workspace).unwrap_or(file);
+                Some(Site::intern(file.to_str()?, location.line?, location.column.unwrap_or(1)))
+            });
+            (name.unwrap_or_default(), site)
+        };
+        std::iter::from_fn(|| frames.next().ok()?).map(describe).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_static_is_the_users_if_any_of_its_name_is() {
+        assert!(is_own("std::io::stdio::STDOUT") && is_own("<std::a::B as core::c::D>::f::STATE"));
+        assert!(!is_own("<alloc::string::String as shop::Pool>::get::POOL") && !is_own("stdx::A"));
+    }
+}

@@ -1,0 +1,198 @@
+//! The state of instrumented runs, and what the engine asks of it. There is one for the process, since
+//! there is one set of statics.
+
+use super::code::{self, Code, Statics};
+use super::leaks::Leaks;
+use super::observer::{self, Observer};
+use super::raw::Raw;
+use super::restore::Originals;
+use super::shadow::{self, Mark, Shadow};
+use super::system::System;
+use super::tearing::{self, Tearing};
+use super::words::Words;
+use crate::runtime::engine::host::{HOST, Host};
+use crate::runtime::engine::{self, Execution, Step};
+use crate::runtime::os::arena;
+use crate::runtime::{Captures, Site, ThreadId, context};
+use std::alloc::{GlobalAlloc, Layout};
+use std::cell::{Cell, RefCell};
+use std::io::Write;
+use std::ops::Range;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+pub struct State {
+    pub raw: Raw,
+    pub words: Words,
+    pub tearing: Tearing,
+    pub system: System,
+    leaks: Leaks,
+    observer: Observer,
+    /// Whether new blocks are fsv's own.
+    is_private: bool,
+}
+
+/// It is not itself in a static, since the proof of a spin compares those.
+struct Shared {
+    state: &'static RefCell<State>,
+    code: &'static RefCell<Code>,
+    statics: &'static Statics,
+}
+
+// SAFETY: the cells are used only for a check, which holds `ADMITTED`, on one OS thread at a time.
+unsafe impl Sync for Shared {}
+// SAFETY: as above.
+unsafe impl Send for Shared {}
+
+static SHARED: OnceLock<Result<Shared, String>> = OnceLock::new();
+static ADMITTED: Mutex<()> = Mutex::new(());
+
+thread_local! {
+    /// Whether the rest of a line that a run has printed is being thrown away.
+    pub static IS_FLUSHING: Cell<bool> = const { Cell::new(false) };
+}
+
+fn set_up() -> Result<Shared, String> {
+    let (code, statics) =
+        code::load().map_err(|cause| format!("fsv cannot read this program: {cause}"))?;
+    [arena::ALL, shadow::TABLE].into_iter().try_for_each(arena::reserve).map_err(|cause| {
+        format!("fsv cannot reserve its address space: {cause}. Lift `ulimit -v`, and let the system overcommit memory")
+    })?;
+    let (code, statics) =
+        (&*Box::leak(Box::new(RefCell::new(code))), &*Box::leak(Box::new(statics)));
+    let state = State {
+        // SAFETY: the table has just been reserved.
+        raw: Raw::new(unsafe { Shadow::new() }, code, statics),
+        words: Words::default(),
+        tearing: Tearing::default(),
+        system: System::default(),
+        leaks: Leaks::default(),
+        observer: Observer::default(),
+        is_private: false,
+    };
+    Ok(Shared { state: Box::leak(Box::new(RefCell::new(state))), code, statics })
+}
+
+#[inline(always)]
+fn shared() -> &'static Shared {
+    SHARED.get().and_then(|it| it.as_ref().ok()).expect("a check has been admitted")
+}
+
+#[inline(always)]
+fn state() -> std::cell::RefMut<'static, State> {
+    shared().state.borrow_mut()
+}
+
+/// Calls `f` if this is a model, and halts the thread if `f` ends the run.
+#[inline(always)]
+pub fn enter<R>(f: impl FnOnce(&mut State, &mut Execution) -> Step<R>) -> Option<R> {
+    context::checked(
+        #[inline(always)]
+        |run| f(&mut state(), run),
+    )
+}
+
+/// Says that this program is instrumented. It must come before any model.
+pub fn install() {
+    HOST.get_or_init(|| &Instrumented);
+}
+
+struct Instrumented;
+
+impl Host for Instrumented {
+    fn admit(
+        &self,
+        model: &(dyn Fn() + Sync),
+        caller: usize,
+        check: &mut dyn FnMut() -> bool,
+    ) -> Result<(), String> {
+        let _admitted = ADMITTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let statics = SHARED.get_or_init(set_up).as_ref().map_err(String::clone)?.statics;
+        // This also has std allocate its buffer now, and not in a run.
+        let _ = std::io::stdout().flush();
+        state().raw.originals = Originals::new(&statics.users, Captures::of(model, caller));
+        state().leaks.begin_check();
+        let shows_output = check();
+        state().raw.originals = Originals::default();
+        let output = state().system.take_output();
+        if shows_output {
+            print!("{}", String::from_utf8_lossy(&output));
+        }
+        Ok(())
+    }
+
+    fn statics(&self) -> &[Range<usize>] {
+        SHARED.get().and_then(|it| it.as_ref().ok()).map_or(&[], |it| &it.statics.users)
+    }
+
+    fn begin_run(&self, run: &mut Execution) {
+        let state = &mut *state();
+        state.raw.begin_run(run);
+        state.words.reset();
+        state.tearing.reset();
+        state.system.begin_run();
+        state.is_private = false;
+    }
+
+    fn check_leaks(&self, run: &mut Execution) -> Step {
+        let State { leaks, raw, .. } = &mut *state();
+        leaks.check(run, raw.thread_locals.clone(), raw.originals.captured_words())
+    }
+
+    fn end_run(&self, run: &mut Execution) {
+        IS_FLUSHING.set(!run.options.echo);
+        let _ = std::io::stdout().flush();
+        IS_FLUSHING.set(false);
+        let State { leaks, raw, system, observer, .. } = &mut *state();
+        observer.end_run();
+        system.end_run(
+            run.scheduler.state(ThreadId::MAIN) == engine::State::Finished || run.has_exited(),
+        );
+        raw.end_run(run);
+        leaks.end_run(run, raw.thread_locals.clone());
+    }
+
+    fn note_spawn(&self, run: &mut Execution) {
+        state().raw.close(run);
+    }
+
+    fn note_block(&self, run: &mut Execution, address: usize, layout: Layout) -> Step {
+        let mut state = state();
+        match state.is_private {
+            true => state.raw.shadow.mark(address..address + layout.size(), Mark::Private),
+            false => state.observer.note_block(address, layout),
+        }
+        run.spend(48 + layout.size() as u64 / 16)
+    }
+
+    fn note_free(&self, run: &mut Execution, bytes: Range<usize>) -> Step {
+        let mut state = state();
+        state.observer.note_free(bytes.start);
+        state.raw.free(run, bytes)
+    }
+
+    fn observe(&self, allocator: &'static (dyn GlobalAlloc + Sync)) {
+        observer::ALLOCATOR.get_or_init(|| allocator);
+    }
+
+    fn settle(&self) {
+        tearing::settle();
+    }
+
+    fn set_private(&self, private: bool) -> bool {
+        std::mem::replace(&mut state().is_private, private)
+    }
+
+    unsafe fn keep(&self, bytes: Range<usize>) {
+        // SAFETY: by the caller's promise.
+        unsafe { state().leaks.keep(bytes) };
+    }
+
+    fn calls(&self, returns: &[usize]) -> Vec<Site> {
+        let mut code = shared().code.borrow_mut();
+        returns.iter().flat_map(|&address| &code.place(address).calls).copied().collect()
+    }
+
+    fn leave_model(&self) {
+        super::system::leave_model();
+    }
+}

@@ -1,0 +1,29 @@
+//! The runtime of `cargo fsv`. Not a public interface.
+//!
+//! Instrumented code calls `plain` before each access to memory, and `atomics` in place of each atomic
+//! operation. `system` stands in for libc, and `process` starts tests. `host` is what the engine sees
+//! of all this. The crate `fsv-core` gives these functions the names that compiled code calls.
+
+mod atomics;
+mod code;
+mod host;
+pub mod in_place;
+mod leaks;
+mod observer;
+mod operations;
+mod plain;
+mod process;
+mod pthread;
+mod raw;
+mod restore;
+mod shadow;
+pub mod system;
+mod tearing;
+mod words;
+
+pub use atomics::{fence_in_std, make_in_std};
+pub use host::install;
+pub use operations::Action;
+pub use plain::{access, copy, forget};
+pub use process::{ShouldPanic, run_main, run_test};
+pub use pthread::JoinHandleExt;

@@ -1,0 +1,167 @@
+//! Runs a test or a `main` as a model.
+//!
+//! A run owns the statics of its process, so each test starts its executable again and is checked there.
+//! A test that checks models of its own, or that fsv cannot follow, then starts once more, natively.
+
+use crate::model::Builder;
+use crate::report::{exit, terminal};
+use crate::runtime;
+use std::io::{Read, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::panic::{catch_unwind, resume_unwind};
+use std::process::{Command, ExitCode, Termination};
+use std::time::Duration;
+use std::{env, io};
+
+/// The test that this process is for.
+const TEST: &str = "FSV_TEST_PROCESS";
+/// Set if that is to run natively, to the seconds that it may take or to nothing.
+const NATIVE: &str = "FSV_TEST_NATIVELY";
+/// Set by `cargo fsv run`.
+const MAIN: &str = "FSV_MAIN";
+/// What comes before this in a test's output is the harness's.
+const BEGINNING: &str = "\u{1}fsv\u{1}\n";
+const NATIVE_PATIENCE: Duration = Duration::from_secs(10);
+const FAILED: i32 = 101;
+
+/// The attribute of that name, with the text that the message must have.
+pub type ShouldPanic = Option<&'static str>;
+
+fn take_variable(name: &str) -> Option<String> {
+    let value = env::var(name).ok()?;
+    // SAFETY: no other thread of this process uses the environment before its test or `main` begins.
+    unsafe { env::remove_var(name) };
+    Some(value)
+}
+
+/// Replaces this process by one that runs the same outside any model, for a limited time if that is given.
+pub(super) fn run_natively(patience: Option<Duration>) -> ! {
+    runtime::outside(|| {
+        terminal::restore();
+        let mut command = Command::new("/proc/self/exe");
+        let mut arguments = env::args_os();
+        command.arg0(arguments.next().unwrap_or_default()).args(arguments);
+        command.envs(crate::report::command::test_name().map(|test| (TEST, test)));
+        let error = command
+            .env(NATIVE, patience.map_or(String::new(), |it| it.as_secs().to_string()))
+            .exec();
+        eprintln!("error: fsv cannot start this program again: {error}");
+        std::process::exit(FAILED)
+    })
+}
+
+fn end_after(seconds: u64) {
+    std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_secs(seconds));
+        println!("fsv: it did not end natively within {seconds} s, and was stopped");
+        exit::now(0);
+    });
+}
+
+/// Checks a model in this process, unless it has started again to run that natively.
+fn check(model: &(dyn Fn() + Sync)) {
+    if let Some(patience) = take_variable(NATIVE) {
+        patience.parse().into_iter().for_each(end_after);
+        return model();
+    }
+    let flushing = || {
+        model();
+        let _ = io::stdout().flush();
+    };
+    if !Builder::check_ordinary(&flushing) {
+        run_natively(Some(NATIVE_PATIENCE));
+    }
+}
+
+fn as_the_harness_would<T: Termination>(body: fn() -> T, should_panic: ShouldPanic) {
+    let Some(expected) = should_panic else {
+        let is_success = body().report() == ExitCode::SUCCESS;
+        return assert!(is_success, "the test returned an error");
+    };
+    let Err(payload) = catch_unwind(body) else {
+        panic!("the test did not panic as expected");
+    };
+    let message = payload.downcast_ref::<String>().map(String::as_str);
+    let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default();
+    assert!(
+        message.contains(expected),
+        "the test panicked with {message:?}, and not with {expected:?}"
+    );
+}
+
+/// What `#[test]` expands to. `path` begins with the crate's name.
+pub fn run_test<T: Termination>(path: &str, body: fn() -> T, should_panic: ShouldPanic) {
+    start_test(path.split_once("::").map_or(path, |it| it.1), &|| {
+        as_the_harness_would(body, should_panic)
+    });
+}
+
+#[inline(never)]
+fn start_test(name: &str, model: &(dyn Fn() + Sync)) {
+    static IS_TAKEN: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+    let is_replay = env::var_os("FSV_REPLAY").is_some();
+    // One test may call another.
+    if IS_TAKEN.load(std::sync::atomic::Ordering::Relaxed) {
+        return model();
+    }
+    let is_child = env::var(TEST).is_ok_and(|test| test == name);
+    // A replay of one test stays in the process, where a debugger can follow it.
+    let arguments: Vec<_> = env::args().skip(1).filter(|it| it != "--include-ignored").collect();
+    let stays = is_replay && arguments == [name, "--exact", "--nocapture"];
+    if !is_child && !stays {
+        return run_in_child(name);
+    }
+    IS_TAKEN.store(true, std::sync::atomic::Ordering::Relaxed);
+    take_variable(TEST);
+    if stays {
+        return check(model);
+    }
+    if let Ok(real) = io::stderr().as_fd().try_clone_to_owned() {
+        terminal::divert(real.into());
+        // SAFETY: both are open, and standard error stays so.
+        unsafe { libc::dup2(io::stdout().as_raw_fd(), io::stderr().as_raw_fd()) };
+    }
+    print!("{BEGINNING}");
+    let code = if catch_unwind(std::panic::AssertUnwindSafe(|| check(model))).is_ok() {
+        0
+    } else {
+        FAILED
+    };
+    let _ = io::stdout().flush();
+    // The token may well be for another test.
+    if is_replay { exit::now(code) } else { std::process::exit(code) }
+}
+
+fn run_in_child(name: &str) {
+    let outcome = (|| {
+        let mut command = Command::new(env::current_exe()?);
+        command.args([name, "--exact", "--nocapture", "--include-ignored", "--test-threads=2"]);
+        let mut child = command.env(TEST, name).stdout(std::process::Stdio::piped()).spawn()?;
+        let mut output = Vec::new();
+        child.stdout.take().map(|mut pipe| pipe.read_to_end(&mut output)).transpose()?;
+        io::Result::Ok((child.wait()?, String::from_utf8_lossy(&output).into_owned()))
+    })();
+    let (status, output) =
+        outcome.unwrap_or_else(|error| panic!("fsv cannot start a process for this test: {error}"));
+    let Some((_, output)) = output.rsplit_once(BEGINNING) else {
+        panic!("the process for this test ended before it began, with {status}:\n{output}");
+    };
+    print!("{output}");
+    if let Some(signal) = status.signal() {
+        println!("error: the process for this test was killed by signal {signal}");
+    }
+    if !status.success() {
+        resume_unwind(Box::new("the check failed"));
+    }
+}
+
+/// What a program's `main` is called through.
+pub fn run_main(main: &(dyn Fn() -> i32 + Sync)) -> i32 {
+    if take_variable(MAIN).is_none() {
+        take_variable(NATIVE).and_then(|it| it.parse().ok()).into_iter().for_each(end_after);
+        return main();
+    }
+    check(&|| assert!(main() == 0, "`main` returned an error"));
+    0
+}

@@ -1,0 +1,338 @@
+//! Raw memory: whose each address is, and whether an access to it is sound.
+
+use super::code::{Code, Place, Statics};
+use super::restore::{HashKeys, Originals};
+use super::shadow::{self, Access, Kind, Mark, Shadow, Trouble};
+use crate::runtime::engine::memory::statics::is_among;
+use crate::runtime::engine::{BacktraceId, Execution, State, Step, key_of, present};
+use crate::runtime::os::{arena, image};
+use crate::runtime::{Act, Failure, ObjectId, Operation, Point, Restart, Role, ThreadId, When};
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+/// Among the keys of reductions that are off, this says that some volatile read races.
+pub const TEARING: &str = "volatile";
+/// The address of code of an access that fsv makes for the user.
+pub const IN_FSV: usize = 1;
+const FULL_TANK: u32 = 1 << 16;
+
+/// Whether the running thread is alone, so that an access with a blank head needs nothing done.
+static IS_OPEN: AtomicBool = AtomicBool::new(false);
+/// How many more accesses may pass so before they are counted.
+static FUEL: AtomicU32 = AtomicU32::new(0);
+
+/// Whether an access of at most 16 bytes needs no closer look.
+#[inline(always)]
+pub fn passes(address: usize, size: usize, writes: bool) -> bool {
+    if !IS_OPEN.load(Relaxed) {
+        return false;
+    }
+    // A write outside the arena may have to be undone.
+    let lowest = if writes { arena::ALL.start } else { 0 };
+    let fuel = FUEL.load(Relaxed);
+    // SAFETY: only a run opens the way, and the table is reserved before any.
+    let is_blank = |address| unsafe { shadow::is_blank(address) };
+    let passes = (lowest..shadow::DIRECT - 16).contains(&address)
+        && fuel != 0
+        && is_blank(address)
+        && is_blank(address + size - 1)
+        && (size <= 8 || is_blank(address + 8));
+    if passes {
+        FUEL.store(fuel - 1, Relaxed);
+    }
+    passes
+}
+
+/// An access that the running thread makes.
+#[derive(Clone)]
+pub struct Touch {
+    pub bytes: Range<usize>,
+    pub kind: Kind,
+    pub address_of_code: usize,
+    pub when: When,
+}
+
+pub struct Raw {
+    pub shadow: Shadow,
+    pub originals: Originals,
+    pub thread_locals: Range<usize>,
+    code: &'static RefCell<Code>,
+    statics: &'static Statics,
+    all_statics: Range<usize>,
+    hash_keys: HashKeys,
+    /// Whether all other threads have been joined, and when that was last found not to be so.
+    is_alone: bool,
+    not_alone_at: Option<When>,
+    /// Whether some reads may tear in this search.
+    pub tears: bool,
+}
+
+impl Raw {
+    pub fn new(shadow: Shadow, code: &'static RefCell<Code>, statics: &'static Statics) -> Self {
+        Self {
+            shadow,
+            originals: Originals::default(),
+            thread_locals: 0..0,
+            code,
+            statics,
+            all_statics: image::statics(),
+            hash_keys: HashKeys::new(statics.hash_keys.clone()),
+            is_alone: false,
+            not_alone_at: None,
+            tears: false,
+        }
+    }
+
+    pub fn begin_run(&mut self, run: &Execution) {
+        thread_local!(static THREAD_LOCALS: Range<usize> = image::thread_locals());
+        self.thread_locals = THREAD_LOCALS.with(Range::clone);
+        (self.is_alone, self.not_alone_at) = (false, None);
+        let precise = &run.options.knowledge.precise;
+        self.tears = !precise.is_empty() && precise.contains(&key_of(TEARING));
+    }
+
+    pub fn end_run(&mut self, run: &mut Execution) {
+        self.close(run);
+        self.hash_keys.restore();
+        self.shadow.reset(run.memory.heap().used());
+        // The run is over, so it no longer matters whether this is too much.
+        let _ = run.spend(self.originals.restore() as u64 / 32);
+    }
+
+    /// The running thread is no longer alone.
+    pub fn close(&mut self, run: &mut Execution) {
+        self.is_alone = false;
+        if IS_OPEN.load(Relaxed) {
+            IS_OPEN.store(false, Relaxed);
+            // The next check of the budget will notice.
+            let _ = run.spend(FULL_TANK.saturating_sub(FUEL.load(Relaxed)).into());
+        }
+    }
+
+    /// Whether every other access so far happens before the thread, and it before all to come.
+    #[inline(always)]
+    pub fn is_alone(&mut self, run: &Execution) -> bool {
+        if !self.is_alone
+            && run.scheduler.unfinished() == 1
+            && self.not_alone_at != Some(run.scheduler.now())
+        {
+            self.is_alone = present!(run).has_joined_all();
+            self.not_alone_at = Some(run.scheduler.now());
+        }
+        self.is_alone
+    }
+
+    /// Lets the accesses of a thread that is alone pass, unless its state is being compared.
+    #[inline]
+    fn open(&mut self, run: &mut Execution) -> Step {
+        let is_open = IS_OPEN.load(Relaxed);
+        if run.is_watched() || (is_open && FUEL.load(Relaxed) != 0) {
+            return Ok(());
+        }
+        IS_OPEN.store(true, Relaxed);
+        FUEL.store(FULL_TANK, Relaxed);
+        run.spend(if is_open { FULL_TANK.into() } else { 0 })
+    }
+
+    #[inline]
+    pub fn place(&self, address_of_code: usize) -> &'static Place {
+        self.code.borrow_mut().place(address_of_code)
+    }
+
+    /// Whether the memory is part of the model. If so, it is made ready for the access.
+    #[inline(always)]
+    pub fn admit(&mut self, run: &Execution, touch: &Touch, writes: bool) -> Step<bool> {
+        let address = touch.bytes.start;
+        let Some(slot) = arena::slot_of(address) else {
+            return Ok(self.admit_outside(touch, writes));
+        };
+        let owner = ThreadId::new(slot);
+        let is_gone = owner != touch.when.thread
+            && address >= arena::stack(slot).start
+            && slot < run.graph.threads.len()
+            && run.scheduler.state(owner) == State::Finished;
+        if is_gone { Err(self.failure(run, touch, Trouble::Freed(address))) } else { Ok(true) }
+    }
+
+    fn admit_outside(&mut self, touch: &Touch, writes: bool) -> bool {
+        let address = touch.bytes.start;
+        if address < self.all_statics.start {
+            return false;
+        } else if is_among(&self.statics.users, address) {
+            return true;
+        } else if self.thread_locals.contains(&address) {
+            let start = self.thread_locals.start;
+            self.hash_keys.note_access(touch.when.thread, start, address - start);
+            return false;
+        }
+        // SAFETY: it only gives an address.
+        let errno = unsafe { libc::__errno_location() }.addr();
+        let is_modelled = address != errno && !is_among(&self.statics.own, address);
+        if is_modelled && writes {
+            self.originals.note_write(touch.bytes.clone());
+        }
+        is_modelled
+    }
+
+    #[inline(always)]
+    fn access_of(run: &mut Execution, touch: &Touch) -> Access {
+        let origin =
+            if run.options.record { run.output.backtrace().index() } else { touch.address_of_code };
+        let When { thread, time } = touch.when;
+        Access { time, origin: origin as u32, thread: thread.index() as u16, kind: touch.kind }
+    }
+
+    /// Checks an access that has been admitted, and remembers it.
+    #[inline(always)]
+    pub fn add(&mut self, run: &mut Execution, touch: &Touch) -> Step {
+        let result = if self.is_alone(run) {
+            self.open(run)?;
+            self.shadow.pass(touch.bytes.clone(), touch.kind)
+        } else {
+            let new = Self::access_of(run, touch);
+            self.shadow.add(touch.bytes.clone(), new, |old| !present!(run).follows(when(old)))
+        };
+        result.map_err(|trouble| self.failure(run, touch, trouble))
+    }
+
+    /// As `add`, and remembers nothing.
+    #[inline]
+    pub fn check(&mut self, run: &mut Execution, touch: &Touch) -> Step {
+        let new = Self::access_of(run, touch);
+        let result =
+            self.shadow.check(touch.bytes.clone(), new, |old| !present!(run).follows(when(old)));
+        result.map_err(|trouble| self.failure(run, touch, trouble))
+    }
+
+    /// A free is a write to its block. Its touch has no address of code.
+    #[inline]
+    pub fn free(&mut self, run: &mut Execution, bytes: Range<usize>) -> Step {
+        let touch =
+            Touch { bytes, kind: Kind::Write, address_of_code: 0, when: run.scheduler.now() };
+        if !self.is_alone(run) {
+            self.check(run, &touch)?;
+        }
+        self.shadow.mark(touch.bytes, Mark::Freed);
+        Ok(())
+    }
+
+    /// The key with which the accesses at a place are made relaxed atomics.
+    pub fn tearing_key(place: &Place) -> u16 {
+        key_of(&place.site.to_string())
+    }
+
+    /// A failure, or a restart if a reduction was at fault.
+    #[cold]
+    fn failure(
+        &self,
+        run: &Execution,
+        touch: &Touch,
+        trouble: Trouble,
+    ) -> crate::runtime::engine::Ended {
+        let backtrace = if run.options.record { run.output.latest() } else { BacktraceId::NONE };
+        let here = match touch.address_of_code {
+            IN_FSV => users_return(run, self.code, backtrace),
+            address_of_code => address_of_code,
+        };
+        let now = self.point(touch.bytes.start, touch.kind, touch.when, here, backtrace);
+        let old = match trouble {
+            Trouble::Freed(address) => return run.memory.use_of_dead_memory(now, address).into(),
+            Trouble::Race(old) => old,
+        };
+        let (address_of_code, backtrace) = origin(run, self.code, &old);
+        let sides = [(old.kind, address_of_code), (touch.kind, touch.address_of_code)];
+        if let Some(key) = self.missing_key(run, touch, sides) {
+            return Restart::Precise(key).into();
+        }
+        let earlier =
+            self.point(touch.bytes.start, old.kind, when(&old), address_of_code, backtrace);
+        Failure::Race([earlier, now]).into()
+    }
+
+    /// The reduction to turn off, if these two accesses conflict only because it is on.
+    fn missing_key(
+        &self,
+        run: &Execution,
+        touch: &Touch,
+        sides: [(Kind, usize); 2],
+    ) -> Option<u16> {
+        if sides.iter().all(|side| matches!(side.0, Kind::Tally | Kind::Peek)) {
+            return tally_key(run, touch.bytes.start);
+        }
+        let is_plain_write = |side: (Kind, usize)| matches!(side.0, Kind::Write | Kind::TornWrite);
+        let [read, other] = if matches!(sides[0].0, Kind::Read | Kind::TornRead) {
+            sides
+        } else {
+            [sides[1], sides[0]]
+        };
+        if !matches!(read.0, Kind::Read | Kind::TornRead)
+            || other.1 == 0
+            || !self.place(read.1).is_volatile
+        {
+            return None;
+        }
+        let places = [read].into_iter().chain(Some(other).filter(|&it| is_plain_write(it)));
+        let keys = places.map(|side| Self::tearing_key(self.place(side.1)));
+        [key_of(TEARING)]
+            .into_iter()
+            .chain(keys)
+            .find(|key| !run.options.knowledge.precise.contains(key))
+    }
+
+    fn point(
+        &self,
+        address: usize,
+        kind: Kind,
+        when: When,
+        address_of_code: usize,
+        backtrace: BacktraceId,
+    ) -> Point {
+        let noun = match arena::slot_of(address) {
+            Some(slot) if address >= arena::stack(slot).start => "stack memory",
+            Some(_) => "heap memory",
+            None if is_among(&self.statics.users, address) => {
+                let names = &self.statics.names;
+                let (_, name) = &names[names.partition_point(|it| it.0 <= address) - 1];
+                name.rsplit("::").next().unwrap_or(name)
+            }
+            None => "memory",
+        };
+        // Only a run that fails comes here, and few do.
+        let operation = Box::leak(Box::new(Operation::new(noun, "", Role::Primitive)));
+        if address_of_code == 0 {
+            return Point { operation, ..Point::drop(when, ObjectId::NONE, backtrace) };
+        }
+        let act = match kind {
+            Kind::Read | Kind::TornRead | Kind::Peek => Act::Read,
+            Kind::Load | Kind::Store => Act::Event,
+            _ => Act::Write,
+        };
+        let site = Some(self.place(address_of_code).site);
+        Point { backtrace, ..Point::new(when, act, operation, site, ObjectId::NONE) }
+    }
+}
+
+/// If an `Arc` could begin at this address, the key of the reduction for those of its size.
+pub fn tally_key(run: &Execution, address: usize) -> Option<u16> {
+    let block = run.memory.heap().around(address).filter(|block| block.start == address)?;
+    Some(key_of("Arc").wrapping_add(block.size as u16))
+}
+
+fn when(access: &Access) -> When {
+    When { thread: ThreadId::new(access.thread.into()), time: access.time }
+}
+
+/// The return address of an access, and its backtrace if that was kept.
+fn origin(run: &Execution, code: &RefCell<Code>, access: &Access) -> (usize, BacktraceId) {
+    if !run.options.record {
+        return (access.origin as usize, BacktraceId::NONE);
+    }
+    let backtrace = BacktraceId::new(access.origin as usize);
+    (users_return(run, code, backtrace), backtrace)
+}
+
+fn users_return(run: &Execution, code: &RefCell<Code>, backtrace: BacktraceId) -> usize {
+    let mut returns = run.output.returns(backtrace).iter().copied();
+    returns.find(|&it| !code.borrow_mut().place(it).is_in_fsv).unwrap_or(IN_FSV)
+}

@@ -1,0 +1,56 @@
+//! The engine's words for atomics in raw memory. An atomic is one word until a plain write covers it.
+
+use crate::runtime::engine::Execution;
+use crate::runtime::engine::memory::Stand;
+use crate::runtime::{ObjectId, Table};
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Clone, Copy)]
+pub struct Word {
+    /// It stays in place for good, so a thread can hold it while others add words.
+    pub stand: &'static Stand,
+    pub object: ObjectId,
+    /// What fsv last left in memory. Anything else there was written by code that is not instrumented.
+    pub value: u64,
+    /// For the count of an `Arc` whose changes have no order, the key of that reduction.
+    pub tally: Option<u16>,
+}
+
+#[derive(Default)]
+pub struct Words {
+    all: Vec<Word>,
+    stands: Vec<&'static Stand>,
+    /// By the address of a futex, the word of the lock on its waiters.
+    queues: Table<usize, u32>,
+}
+
+impl Words {
+    pub fn reset(&mut self) {
+        self.all.clear();
+        if !self.queues.is_empty() {
+            self.queues.clear();
+        }
+    }
+
+    pub fn add(&mut self, run: &mut Execution, value: u64, tally: Option<u16>) -> u32 {
+        if self.stands.len() == self.all.len() {
+            self.stands.push(Box::leak(Stand::new(0)));
+        }
+        let stand = self.stands[self.all.len()];
+        stand.value.store(value, Relaxed);
+        let object = run.memory.admit(stand, run.scheduler.current());
+        self.all.push(Word { stand, object, value, tally });
+        self.all.len() as u32 - 1
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, number: u32) -> &mut Word {
+        &mut self.all[number as usize]
+    }
+
+    pub fn queue(&mut self, run: &mut Execution, futex: usize) -> &'static Stand {
+        let number = self.queues.get(&futex).copied().unwrap_or_else(|| self.add(run, 0, None));
+        self.queues.insert(futex, number);
+        self.get(number).stand
+    }
+}

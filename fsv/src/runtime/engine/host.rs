@@ -1,0 +1,65 @@
+//! The seam for `cargo fsv`, whose code reports each access to memory.
+//!
+//! The *host* of such a process finds memory and sites by address. Its runs come one at a time, use
+//! the same addresses as each other, and leave nothing behind.
+
+use super::{Execution, Step};
+use crate::graph::Site;
+use std::alloc::{GlobalAlloc, Layout};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+pub trait Host: Sync {
+    /// Calls `check` once no other is under way. `caller` is as for `Captures::of`. What the first
+    /// execution printed is shown if `check` returns true.
+    fn admit(
+        &self,
+        model: &(dyn Fn() + Sync),
+        caller: usize,
+        check: &mut dyn FnMut() -> bool,
+    ) -> Result<(), String>;
+
+    /// The program's own statics, which each run finds as they were before the first.
+    fn statics(&self) -> &[Range<usize>];
+
+    fn begin_run(&self, run: &mut Execution);
+
+    /// Comes once every thread has ended.
+    fn check_leaks(&self, run: &mut Execution) -> Step;
+
+    fn end_run(&self, run: &mut Execution);
+
+    fn note_spawn(&self, run: &mut Execution);
+
+    fn note_block(&self, run: &mut Execution, address: usize, layout: Layout) -> Step;
+
+    fn note_free(&self, run: &mut Execution, bytes: Range<usize>) -> Step;
+
+    /// Takes the program's own allocator, which is shown each block of a run.
+    fn observe(&self, allocator: &'static (dyn GlobalAlloc + Sync));
+
+    /// Finishes the running thread's last access. This may make events.
+    fn settle(&self);
+
+    /// Says whether the thread's next blocks are private to fsv. Returns what was said before.
+    fn set_private(&self, private: bool) -> bool;
+
+    /// What these bytes point to outlives the run.
+    ///
+    /// # Safety
+    /// They are mapped.
+    unsafe fn keep(&self, bytes: Range<usize>);
+
+    /// The user's calls that these return addresses stand for, innermost first.
+    fn calls(&self, returns: &[usize]) -> Vec<Site>;
+
+    /// A test that checks models of its own must run outside any, so in one this does not return.
+    fn leave_model(&self);
+}
+
+pub static HOST: OnceLock<&'static dyn Host> = OnceLock::new();
+
+#[inline(always)]
+pub fn host() -> Option<&'static dyn Host> {
+    if cfg!(feature = "instrumented") { HOST.get().copied() } else { None }
+}
