@@ -103,7 +103,7 @@ impl Runtime {
         let start = start_symbol(&sysroot)?;
         // Its crates must differ from the user's own builds of them, and its files from the workspace's.
         let flags = format!(
-            "-Cforce-frame-pointers=yes\x1f-Cmetadata=cargo-fsv\x1f--cap-lints=allow\x1f--remap-path-prefix=={}",
+            "--cfg=cargo_fsv\x1f-Cforce-frame-pointers=yes\x1f-Cmetadata=cargo-fsv\x1f--cap-lints=allow\x1f--remap-path-prefix=={}",
             self.0.display()
         );
         let mut command = cargo();

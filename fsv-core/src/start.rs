@@ -2,16 +2,6 @@
 
 use std::panic::RefUnwindSafe;
 
-/// It comes before the constructor that `fsv::global_allocator!` makes.
-#[used]
-#[unsafe(link_section = ".init_array.00097")]
-static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn install() {
-        fsv::instrumented::install();
-    }
-    install
-};
-
 type Main<'a> = &'a (dyn Fn() -> i32 + Sync + RefUnwindSafe);
 
 unsafe extern "Rust" {

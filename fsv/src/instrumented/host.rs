@@ -2,6 +2,7 @@
 //! there is one set of statics.
 
 use super::code::{self, Code, Statics};
+use super::journal::{self, Journal};
 use super::leaks::Leaks;
 use super::observer::{self, Observer};
 use super::raw::Raw;
@@ -10,7 +11,7 @@ use super::shadow::{self, Mark, Shadow};
 use super::system::System;
 use super::tearing::{self, Tearing};
 use super::words::Words;
-use crate::runtime::engine::host::{HOST, Host};
+use crate::runtime::engine::host::Host;
 use crate::runtime::engine::{self, Execution, Step};
 use crate::runtime::os::arena;
 use crate::runtime::{Captures, Site, ThreadId, context};
@@ -54,14 +55,14 @@ thread_local! {
 fn set_up() -> Result<Shared, String> {
     let (code, statics) =
         code::load().map_err(|cause| format!("fsv cannot read this program: {cause}"))?;
-    [arena::ALL, shadow::TABLE].into_iter().try_for_each(arena::reserve).map_err(|cause| {
+    [arena::ALL, shadow::TABLE, journal::PAGES].into_iter().try_for_each(arena::reserve).map_err(|cause| {
         format!("fsv cannot reserve its address space: {cause}. Lift `ulimit -v`, and let the system overcommit memory")
     })?;
     let (code, statics) =
         (&*Box::leak(Box::new(RefCell::new(code))), &*Box::leak(Box::new(statics)));
     let state = State {
-        // SAFETY: the table has just been reserved.
-        raw: Raw::new(unsafe { Shadow::new() }, code, statics),
+        // SAFETY: the table and the pages have just been reserved.
+        raw: unsafe { Raw::new(Shadow::new(), Journal::new(), code, statics) },
         words: Words::default(),
         tearing: Tearing::default(),
         system: System::default(),
@@ -85,16 +86,16 @@ fn state() -> std::cell::RefMut<'static, State> {
 /// Calls `f` if this is a model, and halts the thread if `f` ends the run.
 #[inline(always)]
 pub fn enter<R>(f: impl FnOnce(&mut State, &mut Execution) -> Step<R>) -> Option<R> {
+    // fsv's generic code is instrumented too, and may run on a side stack.
+    journal::is_on_model_stack().then_some(())?;
     context::checked(
         #[inline(always)]
         |run| f(&mut state(), run),
     )
 }
 
-/// Says that this program is instrumented. It must come before any model.
-pub fn install() {
-    HOST.get_or_init(|| &Instrumented);
-}
+#[unsafe(no_mangle)]
+static FSV_HOST: &dyn Host = &Instrumented;
 
 struct Instrumented;
 
@@ -151,8 +152,17 @@ impl Host for Instrumented {
         leaks.end_run(run, raw.thread_locals.clone());
     }
 
-    fn note_spawn(&self, run: &mut Execution) {
-        state().raw.close(run);
+    fn catch_up(&self, run: &mut Execution) -> Step {
+        // SAFETY: a run is under way on this OS thread.
+        if unsafe { journal::has_news() } { state().raw.catch_up(run) } else { Ok(()) }
+    }
+
+    fn note_switch(&self) {
+        state().raw.journal.drop_news();
+    }
+
+    fn note_spawn(&self) {
+        state().raw.note_spawn();
     }
 
     fn note_block(&self, run: &mut Execution, address: usize, layout: Layout) -> Step {

@@ -8,6 +8,7 @@ mod atomics;
 mod code;
 mod host;
 pub mod in_place;
+mod journal;
 mod leaks;
 mod observer;
 mod operations;
@@ -22,7 +23,6 @@ mod tearing;
 mod words;
 
 pub use atomics::{fence_in_std, make_in_std};
-pub use host::install;
 pub use operations::Action;
 pub use plain::{access, copy, forget};
 pub use process::{ShouldPanic, run_main, run_test};

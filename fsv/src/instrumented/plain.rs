@@ -1,15 +1,19 @@
 //! Plain accesses, which make no events and are only checked.
 
 use super::host::enter;
-use super::raw::{self, Touch};
+use super::journal;
+use super::raw::Touch;
 use super::shadow::Kind;
 use super::tearing;
-use crate::runtime::{in_model, outside};
+use crate::runtime::os::machine;
+use crate::runtime::outside;
 
 /// Comes before each read or write, which the code before `address_of_code` is about to make.
 #[inline(always)]
 pub fn access(address: usize, size: usize, writes: bool, address_of_code: usize) {
-    if size.wrapping_sub(1) >= 16 || !raw::passes(address, size, writes) {
+    if journal::note(address, size, writes, address_of_code) {
+        machine::clear_scratch_registers();
+    } else {
         access_slowly(address, size, writes, address_of_code);
     }
 }
@@ -17,6 +21,7 @@ pub fn access(address: usize, size: usize, writes: bool, address_of_code: usize)
 #[inline(never)]
 extern "C" fn access_slowly(address: usize, size: usize, writes: bool, address_of_code: usize) {
     check(address, size, writes, address_of_code);
+    machine::clear_scratch_registers();
 }
 
 /// Returns whether the access is one that tears.
@@ -37,7 +42,7 @@ fn check(address: usize, size: usize, writes: bool, address_of_code: usize) -> b
                 address_of_code,
                 when: run.scheduler.now(),
             };
-            if !state.raw.admit(run, &touch, writes)? {
+            if state.raw.keep(&touch) || !state.raw.admit(run, &touch, writes)? {
                 return Ok(false);
             } else if state.raw.tears {
                 return tearing::add(state, run, touch);
@@ -59,7 +64,7 @@ fn check(address: usize, size: usize, writes: bool, address_of_code: usize) -> b
 pub unsafe fn copy(target: *mut u8, source: *const u8, size: usize, address_of_code: usize) {
     // SAFETY: by the caller's promise.
     unsafe {
-        if in_model() && check(source.addr(), size, false, address_of_code) {
+        if !journal::note(source.addr(), size, false, address_of_code) && check(source.addr(), size, false, address_of_code) {
             // What a torn read has found is in memory only until the next access.
             let found = outside(|| {
                 std::slice::from_raw_parts(source.cast::<std::mem::MaybeUninit<u8>>(), size)
@@ -71,6 +76,7 @@ pub unsafe fn copy(target: *mut u8, source: *const u8, size: usize, address_of_c
         }
         access(target.addr(), size, true, address_of_code);
         target.copy_from(source, size);
+        machine::clear_scratch_registers();
     }
 }
 

@@ -1,48 +1,22 @@
 //! Raw memory: whose each address is, and whether an access to it is sound.
 
 use super::code::{Code, Place, Statics};
+use super::journal::Journal;
 use super::restore::{HashKeys, Originals};
-use super::shadow::{self, Access, Kind, Mark, Shadow, Trouble};
+use super::shadow::{Access, Kind, Mark, Shadow, Trouble};
 use crate::runtime::engine::memory::statics::is_among;
 use crate::runtime::engine::{BacktraceId, Execution, State, Step, key_of, present};
 use crate::runtime::os::{arena, image};
-use crate::runtime::{Act, Failure, ObjectId, Operation, Point, Restart, Role, ThreadId, When};
+use crate::runtime::{Act, Failure, MAX_THREADS, ObjectId, Operation, Point, Restart, Role, ThreadId, When};
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 /// Among the keys of reductions that are off, this says that some volatile read races.
 pub const TEARING: &str = "volatile";
 /// The address of code of an access that fsv makes for the user.
 pub const IN_FSV: usize = 1;
-const FULL_TANK: u32 = 1 << 16;
-
-/// Whether the running thread is alone, so that an access with a blank head needs nothing done.
-static IS_OPEN: AtomicBool = AtomicBool::new(false);
-/// How many more accesses may pass so before they are counted.
-static FUEL: AtomicU32 = AtomicU32::new(0);
-
-/// Whether an access of at most 16 bytes needs no closer look.
-#[inline(always)]
-pub fn passes(address: usize, size: usize, writes: bool) -> bool {
-    if !IS_OPEN.load(Relaxed) {
-        return false;
-    }
-    // A write outside the arena may have to be undone.
-    let lowest = if writes { arena::ALL.start } else { 0 };
-    let fuel = FUEL.load(Relaxed);
-    // SAFETY: only a run opens the way, and the table is reserved before any.
-    let is_blank = |address| unsafe { shadow::is_blank(address) };
-    let passes = (lowest..shadow::DIRECT - 16).contains(&address)
-        && fuel != 0
-        && is_blank(address)
-        && is_blank(address + size - 1)
-        && (size <= 8 || is_blank(address + 8));
-    if passes {
-        FUEL.store(fuel - 1, Relaxed);
-    }
-    passes
-}
+/// A thread's stack becomes shared in pieces of this size.
+const STACK_PIECE: usize = 64;
 
 /// An access that the running thread makes.
 #[derive(Clone)]
@@ -55,6 +29,11 @@ pub struct Touch {
 
 pub struct Raw {
     pub shadow: Shadow,
+    pub journal: Journal,
+    /// For each thread, the lowest address of its stack that another has used in any run. Its accesses
+    /// below that are only in the journal, unless this run `keeps_nothing` there.
+    shared_from: Vec<usize>,
+    keeps_nothing: bool,
     pub originals: Originals,
     pub thread_locals: Range<usize>,
     code: &'static RefCell<Code>,
@@ -69,9 +48,12 @@ pub struct Raw {
 }
 
 impl Raw {
-    pub fn new(shadow: Shadow, code: &'static RefCell<Code>, statics: &'static Statics) -> Self {
+    pub fn new(shadow: Shadow, journal: Journal, code: &'static RefCell<Code>, statics: &'static Statics) -> Self {
         Self {
             shadow,
+            journal,
+            shared_from: (0..MAX_THREADS).map(|slot| arena::stack(slot).end).collect(),
+            keeps_nothing: false,
             originals: Originals::default(),
             thread_locals: 0..0,
             code,
@@ -90,24 +72,22 @@ impl Raw {
         (self.is_alone, self.not_alone_at) = (false, None);
         let precise = &run.options.knowledge.precise;
         self.tears = !precise.is_empty() && precise.contains(&key_of(TEARING));
+        // A report needs each access's backtrace.
+        self.keeps_nothing = self.tears || run.options.record;
+        let (start, keys) = (self.thread_locals.start, &self.statics.hash_keys);
+        let ranges = [self.all_statics.clone(), self.thread_locals.clone(), start + keys.start..start + keys.end];
+        self.journal.begin_run(!self.keeps_nothing, ranges);
     }
 
     pub fn end_run(&mut self, run: &mut Execution) {
-        self.close(run);
         self.hash_keys.restore();
         self.shadow.reset(run.memory.heap().used());
         // The run is over, so it no longer matters whether this is too much.
         let _ = run.spend(self.originals.restore() as u64 / 32);
     }
 
-    /// The running thread is no longer alone.
-    pub fn close(&mut self, run: &mut Execution) {
+    pub fn note_spawn(&mut self) {
         self.is_alone = false;
-        if IS_OPEN.load(Relaxed) {
-            IS_OPEN.store(false, Relaxed);
-            // The next check of the budget will notice.
-            let _ = run.spend(FULL_TANK.saturating_sub(FUEL.load(Relaxed)).into());
-        }
     }
 
     /// Whether every other access so far happens before the thread, and it before all to come.
@@ -123,16 +103,70 @@ impl Raw {
         self.is_alone
     }
 
-    /// Lets the accesses of a thread that is alone pass, unless its state is being compared.
+    /// Checks the running thread's accesses since it last entered fsv.
     #[inline]
-    fn open(&mut self, run: &mut Execution) -> Step {
-        let is_open = IS_OPEN.load(Relaxed);
-        if run.is_watched() || (is_open && FUEL.load(Relaxed) != 0) {
-            return Ok(());
+    pub fn catch_up(&mut self, run: &mut Execution) -> Step {
+        let (when, is_alone) = (run.scheduler.now(), self.is_alone(run));
+        let (news, slot) = (self.journal.take_news(when), when.thread.index());
+        let bottom = arena::stack(slot).start;
+        let private = if self.keeps_nothing { 0..0 } else { bottom..self.shared_from[slot] };
+        let mut effort = news.len() as u64;
+        if run.loops.is_watching() {
+            let entries = news.clone().map(|number| self.journal.entry(number));
+            let (trail, writes) = entries.fold((0u64, false), |(trail, writes), entry| {
+                (trail.wrapping_add(entry.address_of_code.into()), writes | entry.writes())
+            });
+            run.loops.note(&run.scheduler, trail as usize, writes);
         }
-        IS_OPEN.store(true, Relaxed);
-        FUEL.store(FULL_TANK, Relaxed);
-        run.spend(if is_open { FULL_TANK.into() } else { 0 })
+        for number in news {
+            let entry = self.journal.entry(number);
+            let mut bytes = entry.bytes();
+            if private.contains(&bytes.start) {
+                if bytes.end <= private.end {
+                    continue;
+                }
+                bytes.start = private.end;
+            }
+            if is_alone && self.shadow.is_blank(bytes.clone()) && !arena::is_on_other_stack(bytes.start, slot) {
+                continue;
+            }
+            effort += 3 + bytes.len() as u64 / 4;
+            let kind = if entry.writes() { Kind::Write } else { Kind::Read };
+            let touch = Touch { bytes, kind, address_of_code: entry.address_of_code as usize, when };
+            if self.admit(run, &touch, entry.writes())? {
+                self.add(run, &touch)?;
+            }
+        }
+        if !is_alone && !self.keeps_nothing && self.journal.is_full() {
+            (0..run.graph.threads.len()).for_each(|slot| self.recall(slot, arena::stack(slot).start));
+            self.keeps_nothing = true;
+        }
+        if is_alone || self.keeps_nothing {
+            self.journal.clear();
+        }
+        run.spend(effort)
+    }
+
+    /// Leaves an access to the journal if it is to the private part of the thread's stack.
+    pub fn keep(&mut self, touch: &Touch) -> bool {
+        let slot = touch.when.thread.index();
+        !self.keeps_nothing
+            && (arena::stack(slot).start..self.shared_from[slot]).contains(&touch.bytes.start)
+            && self.journal.add(touch.bytes.clone(), touch.kind == Kind::Write, touch.address_of_code)
+    }
+
+    /// Enters what a thread has done to its stack from this address up to the shared part.
+    #[cold]
+    fn recall(&mut self, slot: usize, from: usize) {
+        for (entry, when) in self.journal.kept().filter(|(_, when)| when.thread.index() == slot) {
+            let bytes = entry.address.max(from)..entry.bytes().end.min(self.shared_from[slot]);
+            let kind = if entry.writes() { Kind::Write } else { Kind::Read };
+            let access = Access { time: when.time, origin: entry.address_of_code, thread: slot as u16, kind };
+            if !bytes.is_empty() {
+                // No other thread has used these bytes.
+                let _ = self.shadow.add(bytes, access, |_| false);
+            }
+        }
     }
 
     #[inline]
@@ -147,9 +181,15 @@ impl Raw {
         let Some(slot) = arena::slot_of(address) else {
             return Ok(self.admit_outside(touch, writes));
         };
+        if address < arena::stack(slot).start {
+            return Ok(true);
+        } else if address < self.shared_from[slot] && !self.keeps_nothing {
+            let from = address / STACK_PIECE * STACK_PIECE;
+            self.recall(slot, from);
+            self.shared_from[slot] = from;
+        }
         let owner = ThreadId::new(slot);
         let is_gone = owner != touch.when.thread
-            && address >= arena::stack(slot).start
             && slot < run.graph.threads.len()
             && run.scheduler.state(owner) == State::Finished;
         if is_gone { Err(self.failure(run, touch, Trouble::Freed(address))) } else { Ok(true) }
@@ -187,7 +227,6 @@ impl Raw {
     #[inline(always)]
     pub fn add(&mut self, run: &mut Execution, touch: &Touch) -> Step {
         let result = if self.is_alone(run) {
-            self.open(run)?;
             self.shadow.pass(touch.bytes.clone(), touch.kind)
         } else {
             let new = Self::access_of(run, touch);

@@ -89,16 +89,6 @@ pub struct Shadow {
     distant: Table<usize, u32>,
 }
 
-/// # Safety
-/// The table is reserved, and the address is below `DIRECT`.
-#[inline(always)]
-pub unsafe fn is_blank(address: usize) -> bool {
-    // SAFETY: by the caller's promise. Another OS thread may ask too, so the load is atomic.
-    unsafe { std::sync::atomic::AtomicU32::from_ptr(place(address / WORD)) }
-        .load(std::sync::atomic::Ordering::Relaxed)
-        == 0
-}
-
 #[inline(always)]
 fn place(word: usize) -> *mut u32 {
     std::ptr::with_exposed_provenance_mut(TABLE.start + word * size_of::<u32>())
@@ -270,6 +260,14 @@ impl Shadow {
         Ok(())
     }
 
+    /// Whether nothing is known of these bytes, which are few.
+    #[inline(always)]
+    pub fn is_blank(&self, bytes: Range<usize>) -> bool {
+        let (first, last) = (bytes.start / WORD, (bytes.end - 1) / WORD);
+        last - first < 2 && self.head(first) | self.head(last) == 0
+    }
+
+    #[inline(always)]
     pub fn is_marked(&self, address: usize, mark: Mark) -> bool {
         self.head(address / WORD) == mark as u32
     }

@@ -92,7 +92,13 @@ fn check<R>(execution: *mut Execution, f: impl FnOnce(&mut Execution) -> Step<R>
     let result = borrow(
         execution,
         #[inline(always)]
-        |execution| f(execution).map_err(|ended| execution.end(ended)),
+        |execution| {
+            let result = match super::host().map_or(Ok(()), |host| host.catch_up(execution)) {
+                Ok(()) => f(execution),
+                Err(ended) => Err(ended),
+            };
+            result.map_err(|ended| execution.end(ended))
+        },
     );
     result.unwrap_or_else(|()| halt(execution))
 }

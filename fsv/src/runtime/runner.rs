@@ -101,6 +101,7 @@ impl<'m> Runner<'m> {
             let fiber = self.fibers[thread.index()].as_mut();
             let fiber = fiber.expect("a thread gets its stack before it starts");
             context::inside(self.execution, || fiber.resume());
+            super::host().inspect(|host| host.note_switch());
         }
         let ending = self.execution().end_run();
         context::set_under_way(std::ptr::null_mut());

@@ -47,7 +47,7 @@ fn start(options: Spawn<'_>, body: Body, site: Site) -> ThreadId {
         #[inline(always)]
         |run| {
             run.scheduler.spawn(&run.graph, child, body, options.stack_size.unwrap_or(0), name);
-            super::host().inspect(|host| host.note_spawn(run));
+            super::host().inspect(|host| host.note_spawn());
             if run.options.expects_sharing && !run.remarks.shared {
                 note(&mut run.remarks.groups, site);
             }

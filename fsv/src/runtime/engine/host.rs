@@ -7,7 +7,6 @@ use super::{Execution, Step};
 use crate::graph::Site;
 use std::alloc::{GlobalAlloc, Layout};
 use std::ops::Range;
-use std::sync::OnceLock;
 
 pub trait Host: Sync {
     /// Calls `check` once no other is under way. `caller` is as for `Captures::of`. What the first
@@ -29,7 +28,13 @@ pub trait Host: Sync {
 
     fn end_run(&self, run: &mut Execution);
 
-    fn note_spawn(&self, run: &mut Execution);
+    /// Checks what the running thread has done since it last entered fsv.
+    fn catch_up(&self, run: &mut Execution) -> Step;
+
+    /// The running thread has been suspended.
+    fn note_switch(&self);
+
+    fn note_spawn(&self);
 
     fn note_block(&self, run: &mut Execution, address: usize, layout: Layout) -> Step;
 
@@ -57,9 +62,16 @@ pub trait Host: Sync {
     fn leave_model(&self);
 }
 
-pub static HOST: OnceLock<&'static dyn Host> = OnceLock::new();
-
+/// There is one in the build that `cargo fsv` makes.
 #[inline(always)]
 pub fn host() -> Option<&'static dyn Host> {
-    if cfg!(feature = "instrumented") { HOST.get().copied() } else { None }
+    cfg_select! {
+        cargo_fsv => {
+            unsafe extern "Rust" {
+                safe static FSV_HOST: &'static dyn Host;
+            }
+            Some(FSV_HOST)
+        }
+        _ => None,
+    }
 }

@@ -12,7 +12,7 @@ pub const GUARD_BYTES: usize = 64 << 10;
 /// The slot that an address is in.
 #[inline(always)]
 pub fn slot_of(address: usize) -> Option<usize> {
-    (cfg!(feature = "instrumented") && ALL.contains(&address))
+    (cfg!(cargo_fsv) && ALL.contains(&address))
         .then(|| (address - ALL.start) >> SLOT_BITS)
 }
 
@@ -27,6 +27,12 @@ pub fn heap(slot: usize) -> Range<usize> {
 pub fn stack(slot: usize) -> Range<usize> {
     let end = ALL.start + ((slot + 1) << SLOT_BITS);
     end - STACK_BYTES - GUARD_BYTES..end
+}
+
+#[cfg(feature = "instrumented")]
+#[inline(always)]
+pub fn is_on_other_stack(address: usize, own: usize) -> bool {
+    slot_of(address).is_some_and(|slot| slot != own && address >= stack(slot).start)
 }
 
 cfg_select! {

@@ -131,6 +131,22 @@ pub fn current_frame() -> usize {
     frame
 }
 
+/// Compilers push these as padding, and what fsv has left in them would hide that a state repeats.
+#[cfg(all(feature = "instrumented", target_arch = "x86_64"))]
+#[inline(always)]
+pub fn clear_scratch_registers() {
+    // SAFETY: it only changes what a call may.
+    unsafe {
+        std::arch::asm!(
+            ".irp name, eax, ecx, edx, esi, edi, r8d, r9d, r10d, r11d",
+            "xor \\name, \\name",
+            ".endr",
+            clobber_abi("C"),
+            options(nomem, nostack)
+        );
+    }
+}
+
 /// The frame of `call_aside`, given the address that it passed on.
 pub fn frame_above(bottom: usize) -> usize {
     bottom + if cfg!(target_arch = "aarch64") { 144 } else { 40 }
