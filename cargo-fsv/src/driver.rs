@@ -1,22 +1,19 @@
 //! Starts cargo with the wrapper and a target directory of fsv's own.
 
-use crate::runtime::{Runtime, TARGET, cargo, output_of};
-use crate::{flags, summary, wrapper};
+use crate::runtime::{FACADES, Runtime};
+use crate::tools::{TARGET, cargo, exit_code, output_of};
+use crate::{summary, wrapper};
 use anyhow::{Context, Result, ensure};
 use cargo_config2::Config;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{ExitCode, ExitStatus};
+use std::process::ExitCode;
 use std::{env, fs};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verb {
     Test,
     Run,
-}
-
-pub fn exit_code(status: ExitStatus) -> ExitCode {
-    ExitCode::from(status.code().map_or(101, |code| code as u8))
 }
 
 /// Takes `--name value` and `--name=value` out of cargo's own arguments, and returns the values.
@@ -72,7 +69,8 @@ pub fn run(verb: Verb, arguments: &[OsString]) -> Result<ExitCode> {
         Runtime::for_compiler(config.build.rustc.as_deref().unwrap_or(Path::new("rustc")))?;
     // cargo does not know what the wrapper adds, so each runtime needs a directory of its own.
     let target = target.join("cargo-fsv").join(runtime.name());
-    fs::create_dir_all(&target).with_context(|| format!("cannot make {}", target.display()))?;
+    let cores = target.join("cores");
+    fs::create_dir_all(&cores).with_context(|| format!("cannot make {}", target.display()))?;
     let results = target.join(format!("results-{}.jsonl", std::process::id()));
 
     command.args(["--target", TARGET, "--target-dir"]).arg(&target).args(arguments);
@@ -84,13 +82,13 @@ pub fn run(verb: Verb, arguments: &[OsString]) -> Result<ExitCode> {
     // Documentation tests run natively, but must link with the crate as it has been built.
     let mut rustdoc = config.rustdocflags(TARGET)?.unwrap_or_default();
     rustdoc.flags.extend(
-        flags::libraries(&runtime, flags::FACADES)
+        runtime.libraries(FACADES)
             .into_iter()
-            .chain(flags::linking(&runtime, true)?),
+            .chain(runtime.linking(true)?),
     );
     command.env("RUSTC_WRAPPER", this).env("CARGO_ENCODED_RUSTDOCFLAGS", rustdoc.encode()?);
     command.env("CARGO_BUILD_BUILD_DIR", &target).env("CARGO_INCREMENTAL", "0");
-    command.env("FSV_WORKSPACE", root).env("FSV_SUMMARY", &results);
+    command.env("FSV_WORKSPACE", root).env("FSV_SUMMARY", &results).env("FSV_CORES", cores);
     command.envs((verb == Verb::Run).then_some(("FSV_MAIN", "1")));
     let status = command.status().context("cannot start cargo")?;
 

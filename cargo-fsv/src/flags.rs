@@ -1,13 +1,7 @@
-//! What rustc is told for an instrumented crate.
+//! What LLVM is told, so that code reports its accesses.
 
-use crate::runtime::Runtime;
-use anyhow::Result;
-
-/// The thread sanitizer's pass turns std's own atomics into calls. Plain accesses are left to the
-/// address sanitizer's, which takes them in any size.
-const PASSES: &str = "function(tsan) forceattrs asan";
-
-const LLVM_OPTIONS: &[&str] = &[
+/// For the address sanitizer's pass, which takes plain accesses in any size.
+const ACCESSES: &[&str] = &[
     // It also keeps the optimiser from adding reads that the program does not make.
     "force-attribute=sanitize_address",
     // A call for each access, none left out, and no change to the layout of anything.
@@ -18,6 +12,10 @@ const LLVM_OPTIONS: &[&str] = &[
     "asan-instrument-dynamic-allocas=0",
     "asan-globals=0",
     "asan-constructor-kind=none",
+];
+
+/// For the thread sanitizer's pass, which turns std's own atomics into calls.
+const ATOMICS: &[&str] = &[
     "tsan-instrument-func-entry-exit=0",
     "tsan-handle-cxx-exceptions=0",
     // An instruction that stands for two has no line, and its line tells what sort of operation it is.
@@ -26,8 +24,9 @@ const LLVM_OPTIONS: &[&str] = &[
     "enable-tail-merge=0",
 ];
 
-pub fn instrumentation() -> impl Iterator<Item = String> {
+pub fn for_rustc() -> impl Iterator<Item = String> {
     let options = [
+        "-Cpasses=function(tsan) forceattrs asan",
         "-Copt-level=2",
         "-Clto=off",
         "-Cpanic=unwind",
@@ -37,28 +36,14 @@ pub fn instrumentation() -> impl Iterator<Item = String> {
         "-Cno-vectorize-loops",
         "-Cno-vectorize-slp",
     ];
-    let llvm = LLVM_OPTIONS.iter().map(|option| format!("-Cllvm-args=-{option}"));
-    options.into_iter().map(str::to_owned).chain([format!("-Cpasses={PASSES}")]).chain(llvm)
+    let llvm = ACCESSES.iter().chain(ATOMICS).map(|option| format!("-Cllvm-args=-{option}"));
+    options.into_iter().map(str::to_owned).chain(llvm)
 }
 
-/// Lets a crate find the runtime under these names.
-pub fn libraries(runtime: &Runtime, names: &[(&str, &str)]) -> Vec<String> {
-    let paths = runtime.dependencies().map(|path| format!("-Ldependency={}", path.display()));
-    let externs = names
-        .iter()
-        .map(|(name, library)| format!("--extern={name}={}", runtime.library(library).display()));
-    paths.into_iter().chain(externs).collect()
-}
-
-pub const FACADES: &[(&str, &str)] =
-    &[("std", "fsv_std"), ("core", "fsv_core"), ("__fsv_core", "fsv_core")];
-
-/// An executable has fixed addresses, so that its runs and its replays have the same.
-pub fn linking(runtime: &Runtime, is_executable: bool) -> Result<Vec<String>> {
-    let wraps = runtime.wrapped_symbols()?.into_iter().map(|name| format!(",--wrap={name}"));
-    let wraps = format!("-Clink-arg=-Wl{}", wraps.collect::<String>());
-    Ok([wraps]
-        .into_iter()
-        .chain(is_executable.then(|| "-Crelocation-model=static".into()))
-        .collect())
+/// For the linker, to compile code that fsv calls too. It gets hooks of its own.
+pub fn for_bitcode() -> impl Iterator<Item = String> {
+    let options = ["-flavor", "gnu", "--relocatable", "--lto-newpm-passes=forceattrs,asan"];
+    let own = ["asan-memory-access-callback-prefix=__asan_core_", "asan-instrument-atomics=0"];
+    let llvm = ACCESSES.iter().copied().chain(own).map(|option| format!("--mllvm=-{option}"));
+    options.into_iter().map(str::to_owned).chain(llvm)
 }

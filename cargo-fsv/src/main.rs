@@ -6,6 +6,8 @@ mod driver;
 mod flags;
 mod runtime;
 mod summary;
+mod sysroot;
+mod tools;
 mod wrapper;
 
 use std::env;

@@ -1,6 +1,8 @@
 //! fsv and its facades of `std` and `core`, built once for each compiler and kept in the user's cache.
 
-use anyhow::{Context, Result, bail, ensure};
+use crate::sysroot::Sysroot;
+use crate::tools::{TARGET, cargo, output_of};
+use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -9,27 +11,13 @@ use std::{env, fs};
 
 include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
-pub const TARGET: &str = "x86_64-unknown-linux-gnu";
+pub const FACADES: &[(&str, &str)] =
+    &[("std", "fsv_std"), ("core", "fsv_core"), ("__fsv_core", "fsv_core")];
 const VARIABLE: &str = "FSV_RUNTIME";
 /// It is written last, and holds the symbol of std's function that calls `main`.
 const READY: &str = "ready";
 
 pub struct Runtime(PathBuf);
-
-pub fn cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-}
-
-/// What a program prints, if it succeeds. Its errors go to the user as they are.
-pub fn output_of(command: &mut Command) -> Result<String> {
-    let name = command.get_program().display().to_string();
-    let output = command
-        .stderr(std::process::Stdio::inherit())
-        .output()
-        .with_context(|| format!("cannot start `{name}`"))?;
-    ensure!(output.status.success(), "`{name}` failed");
-    Ok(String::from_utf8(output.stdout)?)
-}
 
 /// `version` is what `rustc -vV` prints.
 fn check_compiler(version: &str) -> Result<()> {
@@ -47,18 +35,6 @@ fn check_compiler(version: &str) -> Result<()> {
     );
     ensure!(field("LLVM version: ") != "unknown", "`cargo fsv` needs a compiler that uses LLVM");
     Ok(())
-}
-
-fn start_symbol(sysroot: &Path) -> Result<String> {
-    let libraries = fs::read_dir(sysroot.join(format!("lib/rustlib/{TARGET}/lib")))?.flatten();
-    let is_std = |name: &str| name.starts_with("libstd-") && name.ends_with(".rlib");
-    let library = libraries.into_iter().find(|it| it.file_name().to_str().is_some_and(is_std));
-    let bytes = fs::read(library.context("this compiler has no standard library")?.path())?;
-    let names = bytes.split(|&byte| byte == 0).filter_map(|name| str::from_utf8(name).ok());
-    let is_start =
-        |name: &&str| name.starts_with('_') && name.contains("3std2rt19lang_start_internal");
-    let shortest = names.filter(is_start).min_by_key(|name| name.len());
-    Ok(shortest.context("`cargo fsv` cannot tell how this compiler's programs start")?.to_owned())
 }
 
 impl Runtime {
@@ -97,10 +73,9 @@ impl Runtime {
             fs::create_dir_all(path.parent().unwrap_or(&self.0))?;
             fs::write(path, contents)?;
         }
-        // rustup chooses a compiler by directory, and this build is in another.
-        let sysroot =
-            PathBuf::from(output_of(Command::new(rustc).arg("--print=sysroot"))?.trim_end());
-        let start = start_symbol(&sysroot)?;
+        let sysroot = Sysroot::of(rustc)?;
+        let start = sysroot.start_symbol()?;
+        sysroot.instrument_libraries(&self.0)?;
         // Its crates must differ from the user's own builds of them, and its files from the workspace's.
         let flags = format!(
             "--cfg=cargo_fsv\x1f-Cforce-frame-pointers=yes\x1f-Cmetadata=cargo-fsv\x1f--cap-lints=allow\x1f--remap-path-prefix=={}",
@@ -117,39 +92,16 @@ impl Runtime {
         {
             command.env_remove(name);
         }
-        command.current_dir(&self.0).args([
-            "build",
-            "--quiet",
-            "--release",
-            "--target",
-            TARGET,
-            "--target-dir",
-            "target",
-        ]);
-        command.args([
-            "--config",
-            "build.build-dir='target'",
-            "-p",
-            "fsv-std",
-            "-p",
-            "fsv-core",
-            "-p",
-            "fsv",
-        ]);
-        command
-            .env("RUSTC", sysroot.join("bin/rustc"))
-            .env("RUSTC_WRAPPER", "")
-            .env("RUSTC_WORKSPACE_WRAPPER", "");
-        if !command
-            .env("CARGO_ENCODED_RUSTFLAGS", flags)
-            .env("FSV_START", &start)
-            .status()?
-            .success()
-        {
-            bail!(
-                "cargo failed. The first use needs crates.io, or a mirror of it in cargo's own configuration"
-            );
-        }
+        let arguments = "build --quiet --release --target-dir target -p fsv-std -p fsv-core -p fsv";
+        command.current_dir(&self.0).args(arguments.split(' '));
+        command.args(["--target", TARGET, "--config", "build.build-dir='target'"]);
+        // rustup chooses a compiler by directory, and this build is in another.
+        command.env("RUSTC", sysroot.rustc()).env("CARGO_ENCODED_RUSTFLAGS", flags);
+        command.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
+        ensure!(
+            command.env("FSV_START", &start).status()?.success(),
+            "cargo failed. The first use needs crates.io, or a mirror of it in cargo's own configuration"
+        );
         fs::write(self.0.join("start"), start)?;
         Ok(fs::rename(self.0.join("start"), self.0.join(READY))?)
     }
@@ -167,26 +119,31 @@ impl Runtime {
         self.0.file_name().unwrap_or_default()
     }
 
-    pub fn library(&self, name: &str) -> PathBuf {
-        self.0.join(format!("target/{TARGET}/release/lib{name}.rlib"))
-    }
-
-    /// Where the libraries' own dependencies are.
-    pub fn dependencies(&self) -> [PathBuf; 2] {
-        [self.0.join(format!("target/{TARGET}/release/deps")), self.0.join("target/release/deps")]
+    /// Lets a crate find its libraries under these names.
+    pub fn libraries(&self, names: &[(&str, &str)]) -> Vec<String> {
+        let built = self.0.join("target").display().to_string();
+        let paths = [format!("{TARGET}/release"), "release".into()];
+        let paths = paths.map(|path| format!("-Ldependency={built}/{path}/deps"));
+        let externs = (names.iter())
+            .map(|(name, library)| format!("--extern={name}={built}/{TARGET}/release/lib{library}.rlib"));
+        paths.into_iter().chain(externs).collect()
     }
 
     pub fn stand_in(&self) -> PathBuf {
         self.0.join("stand_in.rs")
     }
 
-    /// The symbols that the runtime takes the place of.
-    pub fn wrapped_symbols(&self) -> Result<Vec<String>> {
+    /// Lets it take the place of some symbols. An executable has fixed addresses, so that its runs and
+    /// its replays have the same.
+    pub fn linking(&self, is_executable: bool) -> Result<Vec<String>> {
         let source = fs::read_to_string(self.0.join("fsv-core/src/libc_calls.rs"))?;
         let names =
             source.lines().filter_map(|line| line.strip_prefix("wrap!(")?.split(['(', ':']).next());
         let start = fs::read_to_string(self.0.join(READY))?;
-        Ok(names.chain(["memcmp", "bcmp", &start]).map(str::to_owned).collect())
+        let wraps = names.chain(["memcmp", "bcmp", &start]).map(|name| format!(",--wrap={name}"));
+        let wraps = format!("-Clink-arg=-Wl{}", wraps.collect::<String>());
+        let fixed = is_executable.then(|| "-Crelocation-model=static".into());
+        Ok([wraps].into_iter().chain(fixed).collect())
     }
 }
 

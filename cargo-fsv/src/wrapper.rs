@@ -1,7 +1,8 @@
 //! Stands between cargo and rustc, and instruments each crate of the target.
 
 use crate::flags;
-use crate::runtime::Runtime;
+use crate::runtime::{FACADES, Runtime};
+use crate::tools::exit_code;
 use anyhow::{Context, Result};
 use std::env;
 use std::ffi::OsString;
@@ -24,7 +25,7 @@ pub fn compile(runtime: &Runtime, arguments: &[OsString]) -> Result<ExitCode> {
         .args(words)
         .status()
         .with_context(|| format!("cannot start {program:?}"))?;
-    Ok(crate::driver::exit_code(status))
+    Ok(exit_code(status))
 }
 
 /// cargo passes a long command line in a file.
@@ -84,12 +85,12 @@ fn instrument(runtime: &Runtime, arguments: &mut Vec<String>, package: &str) -> 
             .find(|it| it.ends_with("lib.rs"))
             .context("fsv has no `lib.rs`")?;
         *source = runtime.stand_in().display().to_string();
-        arguments.extend(flags::libraries(runtime, &[("fsv_runtime", "fsv")]));
+        arguments.extend(runtime.libraries(&[("fsv_runtime", "fsv")]));
         return Ok(());
     }
     // Designs have no threads of the user's, and are checked natively.
     if matches!(package, "fsv-design" | "fsv-report" | "fsv-options") && is_library {
-        arguments.extend(flags::libraries(runtime, &[("__fsv_core", "fsv_core")]));
+        arguments.extend(runtime.libraries(&[("__fsv_core", "fsv_core")]));
         arguments.push("--cfg=cargo_fsv".into());
         return Ok(());
     }
@@ -101,9 +102,9 @@ fn instrument(runtime: &Runtime, arguments: &mut Vec<String>, package: &str) -> 
     if !arguments.iter().any(|it| it.starts_with("--cap-lints")) {
         arguments.push("--cap-lints=warn".into());
     }
-    arguments.extend(profile.into_iter().chain(flags::instrumentation()));
-    arguments.extend(flags::libraries(runtime, flags::FACADES));
-    arguments.extend(flags::linking(runtime, is_executable)?);
+    arguments.extend(profile.into_iter().chain(flags::for_rustc()));
+    arguments.extend(runtime.libraries(FACADES));
+    arguments.extend(runtime.linking(is_executable)?);
     Ok(())
 }
 

@@ -86,6 +86,7 @@ wrap!(clock_nanosleep(clock: clockid_t, flags: c_int, time: *const timespec, lef
 
 wrap!(usleep(time: c_uint) -> c_int { system::sleep(Duration::from_micros(time.into())).map(|()| 0) });
 wrap!(sleep(time: c_uint) -> c_uint { system::sleep(Duration::from_secs(time.into())).map(|()| 0) });
+wrap!(abort() -> () { system::abort(); None });
 wrap!(sched_yield() -> c_int { system::yield_now().map(|()| 0) });
 
 wrap!(getrandom(bytes: *mut c_void, size: usize, flags: c_uint) -> isize {
@@ -151,7 +152,13 @@ wrap!(syscall(number: c_long, a: usize, b: usize, c: usize, d: usize, e: usize, 
     }
 });
 
+wrap!(read(file: c_int, bytes: *mut u8, size: usize) -> isize {
+    system::note_buffer(bytes.addr(), size, true);
+    None
+});
+
 wrap!(write(file: c_int, bytes: *const u8, size: usize) -> isize {
+    system::note_buffer(bytes.addr(), size, false);
     let is_printed = size > 0 && matches!(file, libc::STDOUT_FILENO | libc::STDERR_FILENO);
     is_printed.then(|| system::print(slice::from_raw_parts(bytes, size)))?.map(|()| size as isize)
 });

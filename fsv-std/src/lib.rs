@@ -31,6 +31,11 @@ pub mod thread {
     pub use fsv::thread::*;
 }
 
+pub mod panic {
+    pub use ::std::panic::*;
+    pub use fsv::instrumented::panic_hook::{set_hook, take_hook};
+}
+
 pub mod process {
     pub use ::std::process::*;
 

@@ -4,20 +4,23 @@
 //! The count of std's `Arc` is a *tally* until something looks at it out of order: an increment is then
 //! no event, and the search explores only which decrement is the last.
 
-use super::host::{State, enter};
+use super::host::{State, enter, enter_for_steps, step};
 use super::operations::Action;
 use super::raw::{IN_FSV, Touch, tally_key};
 use super::shadow::{Kind, Mark};
 use crate::graph::{Kind as EventKind, Request};
+use crate::runtime::context::Entry;
 use crate::runtime::engine::memory::{Stand, Subject};
 use crate::runtime::engine::{Execution, Step, present};
 use crate::runtime::integer::Integer;
-use crate::runtime::{Operation, Restart, Role, Site, When, context};
+use crate::runtime::{Operation, Restart, Role, Site, Style, When};
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{self, Relaxed, Release};
 
 type Op = &'static Operation;
+
+const NO_UNWINDING: &str = "a host ends a run that is dropped";
 
 /// # Safety
 /// An aligned integer of that size is there.
@@ -110,15 +113,6 @@ pub(super) struct Call {
     address_of_code: usize,
 }
 
-#[repr(usize)]
-enum Plan {
-    /// It is no part of the model, or nothing else can be ordered with it.
-    Native,
-    Done(u64),
-    Decrement(Target, Site),
-    Event(Target, Site),
-}
-
 impl Call {
     #[inline(always)]
     pub fn new(
@@ -155,7 +149,7 @@ impl Call {
         }
     }
 
-    /// `None` if the integer is no part of the model.
+    /// `None` if the operation is made on memory itself.
     #[inline(always)]
     fn target(&self, state: &mut State, run: &mut Execution, in_arc: bool) -> Step<Option<Target>> {
         let writes = self.kind != EventKind::Load;
@@ -165,22 +159,21 @@ impl Call {
         {
             return Ok(None);
         }
+        if !in_arc && self.operation.style != Style::Weak && state.raw.solitude.skips_event(run) {
+            state.raw.add(run, &self.touch(Kind::Load, touch.when))?;
+            run.scheduler.forget_hints();
+            return run.spend(4).map(|()| None);
+        }
         Target::of(state, run, &touch, in_arc).map(Some)
     }
 
-    fn plan_tally(
-        &self,
-        state: &mut State,
-        run: &mut Execution,
-        action: Action,
-        target: Target,
-        site: Site,
-    ) -> Step<Plan> {
+    /// Changes a tally, or looks at it, unless that takes an event.
+    fn tally(&self, state: &mut State, run: &mut Execution, action: Action) -> Step<Option<u64>> {
         let touch = |kind| self.touch(kind, run.scheduler.now());
         let (peek, tally) = (touch(Kind::Peek), touch(Kind::Tally));
         let is_alone = state.raw.is_alone(run);
         let old = match (action, self.operands[0], self.orders[0]) {
-            (Action::Sub, 1, Release) if !is_alone => return Ok(Plan::Decrement(target, site)),
+            (Action::Sub, 1, Release) if !is_alone => return Ok(None),
             // The count itself depends on the order of replay, and only its overflow matters here.
             (Action::Add, 1, Relaxed) => self.natively().map(|_| 1),
             _ => {
@@ -191,7 +184,7 @@ impl Call {
         if old.is_ok() {
             state.raw.add(run, &tally)?;
         }
-        Ok(Plan::Done(old.unwrap_or_else(|old| old)))
+        Ok(Some(old.unwrap_or_else(|old| old)))
     }
 
     /// The thread and time of the operation that the running thread has just made.
@@ -200,29 +193,27 @@ impl Call {
         When { thread: last.thread, time: last.index - u32::from(last.kind == EventKind::Commit) }
     }
 
-    #[inline(never)]
-    fn decrement(&self, target: Target, site: Site) -> u64 {
-        const DROP: Op = &Operation::new("Arc", "drop", Role::Internal);
+    fn decrement(&self, entry: Entry, target: Target, site: Site) -> u64 {
         // SAFETY: it is the count of an `Arc` in the arena, which stays mapped.
         let value = unsafe { AtomicU64::from_ptr(with_exposed_provenance_mut(self.address)) };
-        let _ = context::perform(
-            Some(Subject { value, ..target.subject() }),
-            Request::new(EventKind::Decrement, DROP, site),
-        );
-        let old = enter(|state, run| {
-            state.raw.add(run, &self.touch(Kind::Tally, Self::last_event(run)))?;
-            Ok(value.fetch_sub(1, Relaxed).min(2))
+        let request = Request::new(EventKind::Decrement, self.operation, site);
+        let _ = entry
+            .perform(Some(Subject { value, ..target.subject() }), request)
+            .expect(NO_UNWINDING);
+        step(entry, |state, run| {
+            state.raw.add(run, &self.touch(Kind::Tally, Self::last_event(run)))
         });
-        old.unwrap_or(2)
+        value.fetch_sub(1, Relaxed).min(2)
     }
 
     #[inline(always)]
-    fn make_event(&self, target: Target, site: Site) -> Result<u64, u64> {
+    fn make_event(&self, entry: Entry, target: Target, site: Site) -> Result<u64, u64> {
         let (operands, orders) = (self.operands, self.orders);
         let request = Request { operands, orders, ..Request::new(self.kind, self.operation, site) };
-        let result = context::perform(Some(target.subject()), request);
+        let result = entry.perform(Some(target.subject()), request).expect(NO_UNWINDING);
         let wrote = result.is_ok() || self.kind == EventKind::Store;
-        enter(
+        step(
+            entry,
             #[inline(always)]
             |state, run| {
                 let kind = if wrote { Kind::Store } else { Kind::Load };
@@ -243,16 +234,18 @@ impl Call {
 /// An aligned integer of the call's size is at its address.
 #[inline(never)]
 pub(super) unsafe fn make(call: &Call, site: Site) -> Result<u64, u64> {
-    let plan = enter(
+    let result = enter_for_steps(
         #[inline(always)]
-        |state, run| {
-            Ok(call.target(state, run, false)?.map_or(Plan::Native, |it| Plan::Event(it, site)))
+        |entry| match step(
+            entry,
+            #[inline(always)]
+            |state, run| call.target(state, run, false),
+        ) {
+            Some(target) => call.make_event(entry, target, site),
+            None => call.natively(),
         },
     );
-    match plan {
-        Some(Plan::Event(target, site)) => call.make_event(target, site),
-        _ => call.natively(),
-    }
+    result.unwrap_or_else(|| call.natively())
 }
 
 /// Carries out an operation of std's own code, and returns the old value. A weak compare-exchange is
@@ -274,25 +267,22 @@ pub unsafe fn make_in_std(
     }
     let call = Call::new(address, size, action.kind(), action.operation(), operands, orders);
     let call = Call { address_of_code, ..call };
-    let plan = enter(
-        #[inline(always)]
-        |state, run| {
+    let result = enter_for_steps(|entry| {
+        let (site, target, is_tally) = step(entry, |state, run| {
             let place = state.raw.place(address_of_code);
-            match call.target(state, run, place.is_in_arc)? {
-                None => Ok(Plan::Native),
-                Some(target) if state.words.get(target.number as u32).tally.is_some() => {
-                    call.plan_tally(state, run, action, target, place.site)
-                }
-                Some(target) => Ok(Plan::Event(target, place.site)),
-            }
-        },
-    );
-    let (Ok(old) | Err(old)) = match plan {
-        None | Some(Plan::Native) => call.natively(),
-        Some(Plan::Done(old)) => Ok(old),
-        Some(Plan::Decrement(target, site)) => Ok(call.decrement(target, site)),
-        Some(Plan::Event(target, site)) => call.make_event(target, site),
-    };
+            let target = call.target(state, run, place.is_in_arc)?;
+            let is_tally =
+                target.is_some_and(|it| state.words.get(it.number as u32).tally.is_some());
+            Ok((place.site, target, is_tally))
+        });
+        match target {
+            None => call.natively(),
+            Some(target) if !is_tally => call.make_event(entry, target, site),
+            Some(target) => Ok(step(entry, |state, run| call.tally(state, run, action))
+                .unwrap_or_else(|| call.decrement(entry, target, site))),
+        }
+    });
+    let (Ok(old) | Err(old)) = result.unwrap_or_else(|| call.natively());
     old
 }
 

@@ -5,12 +5,15 @@ use super::code::{self, Code, Statics};
 use super::journal::{self, Journal};
 use super::leaks::Leaks;
 use super::observer::{self, Observer};
+use super::panic_hook::{self, PanicHook};
 use super::raw::Raw;
 use super::restore::Originals;
 use super::shadow::{self, Mark, Shadow};
+use super::solitude::Solitude;
 use super::system::System;
 use super::tearing::{self, Tearing};
 use super::words::Words;
+use crate::runtime::context::Entry;
 use crate::runtime::engine::host::Host;
 use crate::runtime::engine::{self, Execution, Step};
 use crate::runtime::os::arena;
@@ -26,6 +29,7 @@ pub struct State {
     pub words: Words,
     pub tearing: Tearing,
     pub system: System,
+    pub panic_hook: PanicHook,
     leaks: Leaks,
     observer: Observer,
     /// Whether new blocks are fsv's own.
@@ -66,6 +70,7 @@ fn set_up() -> Result<Shared, String> {
         words: Words::default(),
         tearing: Tearing::default(),
         system: System::default(),
+        panic_hook: PanicHook::default(),
         leaks: Leaks::default(),
         observer: Observer::default(),
         is_private: false,
@@ -86,9 +91,22 @@ fn state() -> std::cell::RefMut<'static, State> {
 /// Calls `f` if this is a model, and halts the thread if `f` ends the run.
 #[inline(always)]
 pub fn enter<R>(f: impl FnOnce(&mut State, &mut Execution) -> Step<R>) -> Option<R> {
+    enter_for_steps(
+        #[inline(always)]
+        |entry| step(entry, f),
+    )
+}
+
+#[inline(always)]
+pub fn enter_for_steps<R>(f: impl FnOnce(Entry) -> R) -> Option<R> {
     // fsv's generic code is instrumented too, and may run on a side stack.
     journal::is_on_model_stack().then_some(())?;
-    context::checked(
+    context::enter(f)
+}
+
+#[inline(always)]
+pub fn step<R>(entry: Entry, f: impl FnOnce(&mut State, &mut Execution) -> Step<R>) -> R {
+    entry.check(
         #[inline(always)]
         |run| f(&mut state(), run),
     )
@@ -131,12 +149,14 @@ impl Host for Instrumented {
         state.words.reset();
         state.tearing.reset();
         state.system.begin_run();
+        state.panic_hook = PanicHook::default();
         state.is_private = false;
     }
 
     fn check_leaks(&self, run: &mut Execution) -> Step {
-        let State { leaks, raw, .. } = &mut *state();
-        leaks.check(run, raw.thread_locals.clone(), raw.originals.captured_words())
+        let State { leaks, raw, panic_hook, .. } = &mut *state();
+        let roots = raw.originals.captured_words().chain(panic_hook.address());
+        leaks.check(run, raw.thread_locals.clone(), roots)
     }
 
     fn end_run(&self, run: &mut Execution) {
@@ -162,7 +182,7 @@ impl Host for Instrumented {
     }
 
     fn note_spawn(&self) {
-        state().raw.note_spawn();
+        state().raw.solitude = Solitude::default();
     }
 
     fn note_block(&self, run: &mut Execution, address: usize, layout: Layout) -> Step {
@@ -182,6 +202,10 @@ impl Host for Instrumented {
 
     fn observe(&self, allocator: &'static (dyn GlobalAlloc + Sync)) {
         observer::ALLOCATOR.get_or_init(|| allocator);
+    }
+
+    fn call_panic_hook(&self, info: &std::panic::PanicHookInfo<'_>) {
+        panic_hook::call(info);
     }
 
     fn settle(&self) {

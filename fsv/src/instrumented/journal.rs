@@ -27,7 +27,7 @@ struct Pages {
     entries: [Entry; CAPACITY],
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Entry {
     pub address: usize,
@@ -122,7 +122,11 @@ impl Journal {
     }
 
     /// Unless it `is_open`, each access of this run is checked at once.
-    pub fn begin_run(&mut self, is_open: bool, [statics, thread_locals, hash_keys]: [Range<usize>; 3]) {
+    pub fn begin_run(
+        &mut self,
+        is_open: bool,
+        [statics, thread_locals, hash_keys]: [Range<usize>; 3],
+    ) {
         let pages = self.pages();
         (pages.statics, pages.thread_locals, pages.hash_keys) = (statics, thread_locals, hash_keys);
         self.is_open = is_open;
@@ -169,9 +173,19 @@ impl Journal {
         unsafe { (*pages()).entries[number % CAPACITY] }
     }
 
+    /// The last reads of a whole batch that were also made at its start, as those of a poll are.
+    #[inline]
+    pub fn repeated_reads(&self, news: Range<usize>) -> impl Iterator<Item = Entry> {
+        let turn = if news.len() < BATCH { 0 } else { 8 };
+        let entries = news.map(|number| self.entry(number));
+        let first = entries.clone().take(turn);
+        entries.rev().take(turn).filter(move |it| !it.writes() && first.clone().any(|old| old == *it))
+    }
+
     /// The accesses that are kept, oldest first.
     pub fn kept(&self) -> impl Iterator<Item = (Entry, When)> {
-        let batch = |(numbers, when): &(Range<usize>, When)| numbers.clone().zip(std::iter::repeat(*when));
+        let batch =
+            |(numbers, when): &(Range<usize>, When)| numbers.clone().zip(std::iter::repeat(*when));
         self.batches.iter().flat_map(batch).map(|(number, when)| (self.entry(number), when))
     }
 }

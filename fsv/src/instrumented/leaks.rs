@@ -2,8 +2,8 @@
 
 use crate::runtime::engine::memory::Block;
 use crate::runtime::engine::{Execution, Step, present};
-use crate::runtime::os::{arena, image, machine};
-use crate::runtime::{Failure, Restart, Site, Table};
+use crate::runtime::os::{arena, machine};
+use crate::runtime::{Failure, Restart, Site, Table, ThreadWords};
 use std::ops::Range;
 
 #[derive(Default)]
@@ -60,8 +60,10 @@ impl Leaks {
 
     /// The pointers in all statics and thread-locals, and in what they have kept from earlier runs.
     fn lasting_pointers(&self, thread_locals: Range<usize>) -> impl Iterator<Item = usize> {
-        let ranges =
-            [image::statics(), thread_locals].into_iter().chain(self.survivors.iter().cloned());
+        let ranges = ThreadWords::other_statics()
+            .into_iter()
+            .chain([thread_locals])
+            .chain(self.survivors.iter().cloned());
         // SAFETY: these and the arena stay mapped.
         ranges.flat_map(|bytes| unsafe { pointers(bytes) })
     }

@@ -64,7 +64,9 @@ fn check(address: usize, size: usize, writes: bool, address_of_code: usize) -> b
 pub unsafe fn copy(target: *mut u8, source: *const u8, size: usize, address_of_code: usize) {
     // SAFETY: by the caller's promise.
     unsafe {
-        if !journal::note(source.addr(), size, false, address_of_code) && check(source.addr(), size, false, address_of_code) {
+        if !journal::note(source.addr(), size, false, address_of_code)
+            && check(source.addr(), size, false, address_of_code)
+        {
             // What a torn read has found is in memory only until the next access.
             let found = outside(|| {
                 std::slice::from_raw_parts(source.cast::<std::mem::MaybeUninit<u8>>(), size)

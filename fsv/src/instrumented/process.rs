@@ -159,7 +159,10 @@ fn run_in_child(name: &str) {
 /// What a program's `main` is called through.
 pub fn run_main(main: &(dyn Fn() -> i32 + Sync)) -> i32 {
     if take_variable(MAIN).is_none() {
-        take_variable(NATIVE).and_then(|it| it.parse().ok()).into_iter().for_each(end_after);
+        // In a harness, that variable is for the test.
+        if env::var_os(TEST).is_none() {
+            take_variable(NATIVE).and_then(|it| it.parse().ok()).into_iter().for_each(end_after);
+        }
         return main();
     }
     check(&|| assert!(main() == 0, "`main` returned an error"));

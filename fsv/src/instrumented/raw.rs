@@ -1,18 +1,23 @@
 //! Raw memory: whose each address is, and whether an access to it is sound.
 
 use super::code::{Code, Place, Statics};
-use super::journal::Journal;
+use super::journal::{Entry, Journal};
 use super::restore::{HashKeys, Originals};
 use super::shadow::{Access, Kind, Mark, Shadow, Trouble};
+use super::solitude::Solitude;
 use crate::runtime::engine::memory::statics::is_among;
 use crate::runtime::engine::{BacktraceId, Execution, State, Step, key_of, present};
 use crate::runtime::os::{arena, image};
-use crate::runtime::{Act, Failure, MAX_THREADS, ObjectId, Operation, Point, Restart, Role, ThreadId, When};
+use crate::runtime::{
+    Act, Failure, MAX_THREADS, ObjectId, Operation, Point, Restart, Role, ThreadId, When,
+};
 use std::cell::RefCell;
 use std::ops::Range;
 
 /// Among the keys of reductions that are off, this says that some volatile read races.
 pub const TEARING: &str = "volatile";
+/// This says that some volatile read polls, so that all of them are atomic.
+pub const POLLING: &str = "polling";
 /// The address of code of an access that fsv makes for the user.
 pub const IN_FSV: usize = 1;
 /// A thread's stack becomes shared in pieces of this size.
@@ -40,15 +45,18 @@ pub struct Raw {
     statics: &'static Statics,
     all_statics: Range<usize>,
     hash_keys: HashKeys,
-    /// Whether all other threads have been joined, and when that was last found not to be so.
-    is_alone: bool,
-    not_alone_at: Option<When>,
+    pub solitude: Solitude,
     /// Whether some reads may tear in this search.
     pub tears: bool,
 }
 
 impl Raw {
-    pub fn new(shadow: Shadow, journal: Journal, code: &'static RefCell<Code>, statics: &'static Statics) -> Self {
+    pub fn new(
+        shadow: Shadow,
+        journal: Journal,
+        code: &'static RefCell<Code>,
+        statics: &'static Statics,
+    ) -> Self {
         Self {
             shadow,
             journal,
@@ -60,8 +68,7 @@ impl Raw {
             statics,
             all_statics: image::statics(),
             hash_keys: HashKeys::new(statics.hash_keys.clone()),
-            is_alone: false,
-            not_alone_at: None,
+            solitude: Solitude::default(),
             tears: false,
         }
     }
@@ -69,13 +76,18 @@ impl Raw {
     pub fn begin_run(&mut self, run: &Execution) {
         thread_local!(static THREAD_LOCALS: Range<usize> = image::thread_locals());
         self.thread_locals = THREAD_LOCALS.with(Range::clone);
-        (self.is_alone, self.not_alone_at) = (false, None);
+        self.solitude = Solitude::default();
         let precise = &run.options.knowledge.precise;
-        self.tears = !precise.is_empty() && precise.contains(&key_of(TEARING));
+        self.tears =
+            !precise.is_empty() && [TEARING, POLLING].iter().any(|it| precise.contains(&key_of(it)));
         // A report needs each access's backtrace.
         self.keeps_nothing = self.tears || run.options.record;
         let (start, keys) = (self.thread_locals.start, &self.statics.hash_keys);
-        let ranges = [self.all_statics.clone(), self.thread_locals.clone(), start + keys.start..start + keys.end];
+        let ranges = [
+            self.all_statics.clone(),
+            self.thread_locals.clone(),
+            start + keys.start..start + keys.end,
+        ];
         self.journal.begin_run(!self.keeps_nothing, ranges);
     }
 
@@ -86,21 +98,9 @@ impl Raw {
         let _ = run.spend(self.originals.restore() as u64 / 32);
     }
 
-    pub fn note_spawn(&mut self) {
-        self.is_alone = false;
-    }
-
-    /// Whether every other access so far happens before the thread, and it before all to come.
     #[inline(always)]
     pub fn is_alone(&mut self, run: &Execution) -> bool {
-        if !self.is_alone
-            && run.scheduler.unfinished() == 1
-            && self.not_alone_at != Some(run.scheduler.now())
-        {
-            self.is_alone = present!(run).has_joined_all();
-            self.not_alone_at = Some(run.scheduler.now());
-        }
-        self.is_alone
+        self.solitude.is_alone(run)
     }
 
     /// Checks the running thread's accesses since it last entered fsv.
@@ -118,6 +118,11 @@ impl Raw {
             });
             run.loops.note(&run.scheduler, trail as usize, writes);
         }
+        // A volatile read that polls must be an event, or no other thread would get to run.
+        let is_volatile = |read: Entry| self.place(read.address_of_code as usize).is_volatile;
+        if !is_alone && self.journal.repeated_reads(news.clone()).any(is_volatile) {
+            return Err(Restart::Precise(key_of(POLLING)).into());
+        }
         for number in news {
             let entry = self.journal.entry(number);
             let mut bytes = entry.bytes();
@@ -127,18 +132,23 @@ impl Raw {
                 }
                 bytes.start = private.end;
             }
-            if is_alone && self.shadow.is_blank(bytes.clone()) && !arena::is_on_other_stack(bytes.start, slot) {
+            if is_alone
+                && self.shadow.is_blank(bytes.clone())
+                && !arena::is_on_other_stack(bytes.start, slot)
+            {
                 continue;
             }
             effort += 3 + bytes.len() as u64 / 4;
             let kind = if entry.writes() { Kind::Write } else { Kind::Read };
-            let touch = Touch { bytes, kind, address_of_code: entry.address_of_code as usize, when };
+            let touch =
+                Touch { bytes, kind, address_of_code: entry.address_of_code as usize, when };
             if self.admit(run, &touch, entry.writes())? {
                 self.add(run, &touch)?;
             }
         }
         if !is_alone && !self.keeps_nothing && self.journal.is_full() {
-            (0..run.graph.threads.len()).for_each(|slot| self.recall(slot, arena::stack(slot).start));
+            (0..run.graph.threads.len())
+                .for_each(|slot| self.recall(slot, arena::stack(slot).start));
             self.keeps_nothing = true;
         }
         if is_alone || self.keeps_nothing {
@@ -152,7 +162,11 @@ impl Raw {
         let slot = touch.when.thread.index();
         !self.keeps_nothing
             && (arena::stack(slot).start..self.shared_from[slot]).contains(&touch.bytes.start)
-            && self.journal.add(touch.bytes.clone(), touch.kind == Kind::Write, touch.address_of_code)
+            && self.journal.add(
+                touch.bytes.clone(),
+                touch.kind == Kind::Write,
+                touch.address_of_code,
+            )
     }
 
     /// Enters what a thread has done to its stack from this address up to the shared part.
@@ -161,7 +175,12 @@ impl Raw {
         for (entry, when) in self.journal.kept().filter(|(_, when)| when.thread.index() == slot) {
             let bytes = entry.address.max(from)..entry.bytes().end.min(self.shared_from[slot]);
             let kind = if entry.writes() { Kind::Write } else { Kind::Read };
-            let access = Access { time: when.time, origin: entry.address_of_code, thread: slot as u16, kind };
+            let access = Access {
+                time: when.time,
+                origin: entry.address_of_code,
+                thread: slot as u16,
+                kind,
+            };
             if !bytes.is_empty() {
                 // No other thread has used these bytes.
                 let _ = self.shadow.add(bytes, access, |_| false);

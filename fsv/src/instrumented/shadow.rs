@@ -131,7 +131,7 @@ impl Shadow {
         }
         // SAFETY: `new` was promised the table.
         let before = unsafe { place(word).replace(head) };
-        if before == 0 && head != 0 {
+        if before == 0 && head != 0 && !arena::is_in_heap(word * WORD) {
             self.touched.push(word);
         }
     }
@@ -221,25 +221,75 @@ impl Shadow {
         new: Access,
         mut races: impl FnMut(&Access) -> bool,
     ) -> Result<(), Trouble> {
-        let is_like = |old: &Access| (old.thread, old.kind) == (new.thread, new.kind);
-        for (word, bytes) in words(bytes) {
-            let head = self.head(word);
-            let newest = self.list(head).next();
-            let is_known = newest.is_some_and(|it| {
-                is_like(&it.access) && it.access.time == new.time && it.bytes & bytes == bytes
-            });
-            if is_known || head == Mark::Private as u32 {
-                continue;
-            }
-            self.check_word(word, bytes, new, &mut races)?;
-            let rest = match new.kind {
-                Kind::Write => self.prune(head, bytes, |_| true),
-                Kind::TornWrite => self.prune(head, bytes, |old| new.kind.conflicts_with(old.kind)),
-                _ => self.prune(head, bytes, is_like),
-            };
-            let head = self.push(new, bytes, rest);
-            self.set_head(word, head);
+        let (first, last) = (bytes.start / WORD, (bytes.end - 1) / WORD);
+        if first == last {
+            let bits = u8::MAX >> (WORD - bytes.len()) << (bytes.start % WORD);
+            return self.add_to_word(first, bits, new, &mut races);
         }
+        self.add_to_words(bytes, new, &mut races)
+    }
+
+    #[inline(never)]
+    fn add_to_words(
+        &mut self,
+        bytes: Range<usize>,
+        new: Access,
+        races: &mut impl FnMut(&Access) -> bool,
+    ) -> Result<(), Trouble> {
+        words(bytes).try_for_each(|(word, bytes)| self.add_to_word(word, bytes, new, races))
+    }
+
+    #[inline(always)]
+    fn add_to_word(
+        &mut self,
+        word: usize,
+        bytes: u8,
+        new: Access,
+        races: &mut impl FnMut(&Access) -> bool,
+    ) -> Result<(), Trouble> {
+        let head = self.head(word);
+        if head == 0 {
+            let head = self.push(new, bytes, 0);
+            self.set_head(word, head);
+            return Ok(());
+        }
+        // Whatever this access could race with, the newest has been checked against.
+        if let Some(newest) = self.entries.get_mut(head as usize)
+            && newest.access.thread == new.thread
+        {
+            let old = newest.access;
+            let stands_for_it =
+                old.kind == new.kind || (old.kind, new.kind) == (Kind::Write, Kind::Read);
+            if stands_for_it && old.time == new.time && newest.bytes & bytes == bytes {
+                return Ok(());
+            } else if old.kind == new.kind && newest.bytes == bytes {
+                newest.access = new;
+                return Ok(());
+            }
+        }
+        self.add_to_list(word, bytes, new, races)
+    }
+
+    #[inline(never)]
+    fn add_to_list(
+        &mut self,
+        word: usize,
+        bytes: u8,
+        new: Access,
+        races: &mut impl FnMut(&Access) -> bool,
+    ) -> Result<(), Trouble> {
+        let head = self.head(word);
+        if head == Mark::Private as u32 {
+            return Ok(());
+        }
+        self.check_word(word, bytes, new, races)?;
+        let rest = match new.kind {
+            Kind::Write => self.prune(head, bytes, |_| true),
+            Kind::TornWrite => self.prune(head, bytes, |old| new.kind.conflicts_with(old.kind)),
+            _ => self.prune(head, bytes, |old| (old.thread, old.kind) == (new.thread, new.kind)),
+        };
+        let head = self.push(new, bytes, rest);
+        self.set_head(word, head);
         Ok(())
     }
 

@@ -3,14 +3,15 @@
 
 use super::atomics::{self, Call};
 use super::host::enter;
+use super::panic_hook;
 use crate::graph::{Kind, mix};
 use crate::parts::Op;
 use crate::parts::flag::Flag;
 use crate::parts::lock::{Lock, Until, acquiring};
 use crate::runtime::engine::{Execution, note};
-use crate::runtime::os::machine;
+use crate::runtime::os::{arena, machine};
 use crate::runtime::{
-    self, Act, Failure, Format, ObjectId, Operation, Point, Role, Site, Table, ThreadId,
+    self, Failure, Format, Operation, Role, Site, Table, ThreadId,
     ThreadWords, context,
 };
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -181,6 +182,13 @@ pub fn fill_randomly(bytes: &mut [std::mem::MaybeUninit<u8>]) -> Option<()> {
     })
 }
 
+/// Comes before the system reads or writes a buffer. One outside the run's memory may be std's own.
+pub fn note_buffer(address: usize, size: usize, writes: bool) {
+    if in_model() && arena::ALL.contains(&address) {
+        super::access(address, size, writes, super::raw::IN_FSV);
+    }
+}
+
 /// Takes what the model prints, unless a person is replaying it.
 pub fn print(bytes: &[u8]) -> Option<()> {
     if super::host::IS_FLUSHING.get() {
@@ -201,15 +209,18 @@ pub fn print(bytes: &[u8]) -> Option<()> {
 pub fn exit(code: i32) {
     let site = Site::caller();
     if code != 0 {
-        context::end(|run| {
-            const EXIT: Op = &Operation::new("process", "exit", Role::Primitive);
-            let point =
-                Point::new(run.scheduler.now(), Act::Panic, EXIT, Some(site), ObjectId::NONE);
-            Failure::Panic(point, format!("the process exits with code {code}")).into()
-        });
+        context::end(|run| run.crash(Some(site), format!("the process exits with code {code}")));
     }
     context::with(Execution::exit);
     runtime::await_tick(site);
+}
+
+/// Fails the model, in place of ending the process.
+pub fn abort() {
+    if panic_hook::is_interrupted() {
+        give_up("panics while another thread is in the panic hook");
+    }
+    enter::<()>(|_, run| Err(run.crash(None, "the process aborts".into())));
 }
 
 /// Ends the run, because the model `does` something that fsv cannot follow.

@@ -5,10 +5,10 @@
 
 use super::atomics::{Target, peek, poke};
 use super::host::{State, enter};
-use super::raw::{Raw, Touch};
+use super::raw::{POLLING, Raw, Touch};
 use super::shadow::Kind;
 use crate::graph::{Kind as EventKind, Request};
-use crate::runtime::engine::{Execution, Step};
+use crate::runtime::engine::{Execution, Step, key_of, note};
 use crate::runtime::{Format, Operation, Role, Site, Table, context, outside};
 
 const PIECE: usize = 4;
@@ -48,8 +48,10 @@ pub fn add(state: &mut State, run: &mut Execution, mut touch: Touch) -> Step<boo
     let (place, writes) = (state.raw.place(touch.address_of_code), touch.kind == Kind::Write);
     let key =
         state.tearing.keys.entry(touch.address_of_code).or_insert_with(|| Raw::tearing_key(place));
+    let precise = &run.options.knowledge.precise;
+    let may_poll = || !writes && precise.contains(&key_of(POLLING));
     if !(writes || place.is_volatile)
-        || !run.options.knowledge.precise.contains(key)
+        || !(precise.contains(key) || may_poll())
         || state.raw.is_alone(run)
     {
         return state.raw.add(run, &touch).map(|()| false);
@@ -62,6 +64,9 @@ pub fn add(state: &mut State, run: &mut Execution, mut touch: Touch) -> Step<boo
         state.tearing.pieces.push(Piece { target, value: 0 });
     }
     state.tearing.access = Some((place.site, writes));
+    if writes {
+        note(&mut run.remarks.torn, place.site);
+    }
     // A write's value is known only once it has been made.
     run.is_unsettled = writes;
     Ok(!writes)

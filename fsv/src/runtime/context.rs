@@ -92,15 +92,17 @@ fn check<R>(execution: *mut Execution, f: impl FnOnce(&mut Execution) -> Step<R>
     let result = borrow(
         execution,
         #[inline(always)]
-        |execution| {
-            let result = match super::host().map_or(Ok(()), |host| host.catch_up(execution)) {
-                Ok(()) => f(execution),
-                Err(ended) => Err(ended),
-            };
-            result.map_err(|ended| execution.end(ended))
-        },
+        |execution| f(execution).map_err(|ended| execution.end(ended)),
     );
     result.unwrap_or_else(|()| halt(execution))
+}
+
+/// Lets the host check what the thread has done since it last entered fsv.
+#[inline(always)]
+fn catch_up(execution: *mut Execution) {
+    if let Some(host) = super::host() {
+        check(execution, |execution| host.catch_up(execution));
+    }
 }
 
 #[inline(always)]
@@ -118,6 +120,7 @@ fn watched(execution: *mut Execution, f: &mut dyn FnMut()) {
     }
     let Fiber { side_stack, top, .. } = FIBER.get();
     let mut call = |bottom| {
+        catch_up(execution);
         check(execution, |execution| execution.enter(bottom..top));
         f();
         borrow(execution, Execution::leave);
@@ -129,19 +132,73 @@ fn watched(execution: *mut Execution, f: &mut dyn FnMut()) {
     }
 }
 
-/// Calls `f` on the current run, if there is one, and halts the thread if `f` ends the run.
+/// A thread that is in fsv, where it may take several steps.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    execution: *mut Execution,
+    is_watched: bool,
+}
+
+impl Entry {
+    /// Calls `f` on the run, and halts the thread if `f` ends that.
+    #[inline(always)]
+    pub fn check<R>(self, f: impl FnOnce(&mut Execution) -> Step<R>) -> R {
+        check(self.execution, f)
+    }
+
+    /// Carries out one event, as `perform` does. `None` means that the thread must unwind.
+    #[inline(always)]
+    pub fn perform(
+        self,
+        subject: Option<Subject<'_>>,
+        request: Request,
+    ) -> Option<Result<u64, u64>> {
+        loop {
+            let reply = self.check(
+                #[inline(always)]
+                |execution| match self.is_watched {
+                    true => step::attempt::<true>(execution, subject, &mut { request }),
+                    false => step::attempt::<false>(execution, subject, &mut { request }),
+                },
+            );
+            match reply {
+                Reply::Wrote(old) => return Some(Ok(old)),
+                Reply::Read(value) => return Some(Err(value)),
+                Reply::Unwind => return None,
+                Reply::Wait if !self.is_watched => suspend(self.execution),
+                Reply::Wait => {
+                    borrow(self.execution, Execution::before_suspension);
+                    suspend(self.execution);
+                    borrow(self.execution, Execution::after_suspension);
+                }
+            }
+        }
+    }
+}
+
+/// Calls `f` if there is a run. It runs no user code.
 #[inline(always)]
-pub fn checked<R>(f: impl FnOnce(&mut Execution) -> Step<R>) -> Option<R> {
+pub fn enter<R>(f: impl FnOnce(Entry) -> R) -> Option<R> {
     let execution = CURRENT.get();
     if execution.is_null() {
         return None;
     }
     if !is_watched(execution) {
-        return Some(check(execution, f));
+        catch_up(execution);
+        return Some(f(Entry { execution, is_watched: false }));
     }
     let (mut f, mut result) = (Some(f), None);
-    watched(execution, &mut || result = f.take().map(|f| check(execution, f)));
+    watched(execution, &mut || result = f.take().map(|f| f(Entry { execution, is_watched: true })));
     result
+}
+
+/// Calls `f` on the current run, if there is one, and halts the thread if `f` ends the run.
+#[inline(always)]
+pub fn checked<R>(f: impl FnOnce(&mut Execution) -> Step<R>) -> Option<R> {
+    enter(
+        #[inline(always)]
+        |entry| entry.check(f),
+    )
 }
 
 #[inline(always)]
@@ -227,18 +284,8 @@ pub fn perform(subject: Option<Subject<'_>>, request: Request) -> Result<u64, u6
         // Only a copy has its address taken, so that the request itself can stay in registers.
         return perform_watched(execution, subject, &{ request });
     }
-    loop {
-        match check(
-            execution,
-            #[inline(always)]
-            |execution| step::attempt::<false>(execution, subject, &mut { request }),
-        ) {
-            Reply::Wrote(old) => return Ok(old),
-            Reply::Read(value) => return Err(value),
-            Reply::Wait => suspend(execution),
-            Reply::Unwind => unwind(),
-        }
-    }
+    catch_up(execution);
+    Entry { execution, is_watched: false }.perform(subject, request).unwrap_or_else(|| unwind())
 }
 
 #[inline(never)]
@@ -249,21 +296,11 @@ fn perform_watched(
 ) -> Result<u64, u64> {
     // Whole words, so that nothing of the side stack comes along as padding.
     let (mut value, mut wrote, mut unwinds) = (0, 0usize, 0usize);
-    watched(execution, &mut || {
-        loop {
-            let attempt =
-                |it: &mut Execution| step::attempt::<true>(it, subject, &mut { *request });
-            match check(execution, attempt) {
-                Reply::Wrote(old) => return (value, wrote) = (old, 1),
-                Reply::Read(read) => return value = read,
-                Reply::Unwind => return unwinds = 1,
-                Reply::Wait => {
-                    borrow(execution, Execution::before_suspension);
-                    suspend(execution);
-                    borrow(execution, Execution::after_suspension);
-                }
-            }
-        }
+    let entry = Entry { execution, is_watched: true };
+    watched(execution, &mut || match entry.perform(subject, *request) {
+        Some(Ok(old)) => (value, wrote) = (old, 1),
+        Some(Err(read)) => value = read,
+        None => unwinds = 1,
     });
     if unwinds != 0 {
         unwind();

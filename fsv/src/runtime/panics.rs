@@ -16,6 +16,7 @@ pub(super) fn install_hook() {
     INSTALLED.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
+            host().inspect(|host| host.call_panic_hook(info));
             let is_quiet = context::try_with(|run| {
                 let site =
                     info.location().map(|it| Site::intern(it.file(), it.line(), it.column()));

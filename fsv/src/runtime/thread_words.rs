@@ -17,8 +17,10 @@ impl ThreadWords {
         &ALL[thread.index()]
     }
 
-    pub(super) fn bytes() -> std::ops::Range<usize> {
-        let all = ALL.as_ptr_range();
-        all.start.addr()..all.end.addr()
+    /// The statics before and after these words, which are most of fsv's own and which a model never
+    /// writes to.
+    pub fn other_statics() -> [std::ops::Range<usize>; 2] {
+        let (all, words) = (super::os::image::statics(), ALL.as_ptr_range());
+        [all.start..words.start.addr(), words.end.addr()..all.end]
     }
 }

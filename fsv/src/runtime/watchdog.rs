@@ -1,5 +1,5 @@
 //! Ends a run whose thread is stuck in something that fsv does not know, and names a thread whose
-//! stack overflows.
+//! stack overflows. Under a host, any other bad access fails the model.
 //!
 //! One OS thread looks at all runs, and interrupts each that has not got on. The interrupted thread
 //! is stuck if it makes no event and either uses no processor time or comes back to the same state.
@@ -88,6 +88,7 @@ fn on_interrupt(registers: usize) {
         if execution.options.echo || !stack.contains(&registers) {
             return Ok(());
         }
+        execution.check_deadline()?;
         let fresh = Stall { at, began: time, count: 0, recent: [(time, 0); PATIENCE] };
         let mut stall = STALL.get().filter(|stall| stall.at == at).unwrap_or(fresh);
         let memory = execution.memory.heap().live_blocks().map(|block| block.bytes());
@@ -133,11 +134,13 @@ impl std::fmt::Display for Name<'_> {
     }
 }
 
-fn on_fault(address: usize) {
-    // SAFETY: it is only read, and only on the way to an abort.
-    let Some(execution) = (unsafe { context::under_way().as_ref() }) else {
-        return;
-    };
+fn on_fault(address: usize) -> Option<signals::Diversion> {
+    extern "C" fn fail(address: usize) -> ! {
+        let message = format_args!("it uses memory that does not exist, at address {address:#x}");
+        context::end(|run| run.crash(None, message.to_string()))
+    }
+    // SAFETY: it is only read, and whatever was using it will not go on.
+    let execution = unsafe { context::under_way().as_ref() }?;
     let stack = execution.memory.stack(execution.scheduler.current());
     if address.wrapping_sub(stack.start) < GUARD_BYTES {
         let _ = writeln!(
@@ -148,6 +151,7 @@ fn on_fault(address: usize) {
         );
         std::process::abort();
     }
+    (super::host().is_some() && context::in_model()).then_some(fail)
 }
 
 #[cfg(test)]

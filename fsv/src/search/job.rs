@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 const FIRST_TURNS: u32 = 2;
 const SAMPLED_TURNS: u32 = 64;
 /// Past this many, an execution that a bounded or sampling search meets again counts again.
-const MAX_FINGERPRINTS: usize = 1 << 21;
+pub const MAX_FINGERPRINTS: usize = 1 << 21;
 const FIRST_PROGRESS: Duration = Duration::from_secs(2);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
@@ -48,6 +48,16 @@ impl Totals {
     }
 }
 
+/// What one of the searches of an ordinary test may take.
+#[derive(Clone, Copy)]
+pub struct Stage {
+    pub end: Budget,
+    /// The end moves towards this as the search is seen to get through its subtrees.
+    pub stretched: Budget,
+    /// No run goes on past this.
+    pub last: Budget,
+}
+
 pub struct Job<'a> {
     model: &'a (dyn Fn() + Sync),
     pub settings: Settings,
@@ -60,8 +70,10 @@ pub struct Job<'a> {
     pub turns: u32,
     /// The work after which this search is given up, if it is only an extra.
     pub work_limit: Option<u64>,
-    /// For an ordinary test, when this stage of its check ends, and when the last does.
-    stage: Option<[Budget; 2]>,
+    stage: Option<Stage>,
+    /// Whether a ledger has the work of a search that has been divided, and whether this process only helps with it.
+    pub is_divided: AtomicBool,
+    pub is_helping: AtomicBool,
     /// What has last kept a run of an ordinary test from ending.
     obstacle: Mutex<Option<Failure>>,
     pub started: Instant,
@@ -90,6 +102,8 @@ impl<'a> Job<'a> {
             settings,
             work_limit: None,
             stage: None,
+            is_divided: false.into(),
+            is_helping: false.into(),
             obstacle: Mutex::default(),
             started: Instant::now(),
             runs: 0.into(),
@@ -105,9 +119,9 @@ impl<'a> Job<'a> {
     }
 
     /// Starts another search of the same model, with what has been learnt of it.
-    pub fn begin_stage(&mut self, settings: Settings, end: Budget, last: Budget) {
+    pub fn begin_stage(&mut self, settings: Settings, stage: Stage) {
         self.turns = if settings.random.is_some() { SAMPLED_TURNS } else { FIRST_TURNS };
-        (self.settings, self.stage, self.work_limit) = (settings, Some([end, last]), None);
+        (self.settings, self.stage, self.work_limit) = (settings, Some(stage), None);
         self.knowledge.jumping = Jumping::Never;
         *self.totals() = Totals::default();
     }
@@ -148,7 +162,7 @@ impl<'a> Job<'a> {
             pure_retries: self.settings.pure_retries,
             ordered_timeouts: self.settings.ordered_timeouts,
             ordinary: self.settings.ordinary,
-            budget: self.stage.map(|[_, last]| Budget {
+            budget: self.stage.map(|Stage { last, .. }| Budget {
                 work: last.work.saturating_sub(self.work.load(Relaxed)),
                 ..last
             }),
@@ -180,7 +194,7 @@ impl<'a> Job<'a> {
     /// Reports progress when that is due, and says whether the user's budget allows another run.
     pub fn tick(&self) -> Result<(), Halt> {
         let elapsed = self.started.elapsed();
-        if elapsed >= FIRST_PROGRESS {
+        if elapsed >= FIRST_PROGRESS && self.stage.is_none() && !self.is_helping.load(Relaxed) {
             let mut totals = self.totals();
             if elapsed >= totals.reported_at + PROGRESS_INTERVAL {
                 totals.reported_at = elapsed;
@@ -195,11 +209,37 @@ impl<'a> Job<'a> {
         let runs = self.runs.load(Relaxed);
         let spent = self.settings.max_runs.is_some_and(|max| runs >= max)
             || (runs > 0 && self.settings.max_duration.is_some_and(|max| elapsed >= max))
-            || self.stage.is_some_and(|[end, _]| {
-                self.work.load(Relaxed) >= end.work || self.started + elapsed >= end.deadline
-            })
+            || (!self.is_divided.load(Relaxed)
+                && self.is_beyond_reach([(0.0, self.work.load(Relaxed))].into_iter()))
             || self.work_limit.is_some_and(|limit| self.work.load(Relaxed) >= limit);
         if spent { Err(Halt::OutOfBudget) } else { Ok(()) }
+    }
+
+    /// `progress` has shares of the search, in order, each with the work up to there.
+    pub fn is_beyond_reach(&self, mut progress: impl Iterator<Item = (f64, u64)>) -> bool {
+        let Some(Stage { end, stretched, .. }) = self.stage else {
+            return false;
+        };
+        let mut reached = 0.0;
+        let is_too_much = progress.any(|(share, work)| {
+            reached = share;
+            work >= end.work.saturating_add(((stretched.work - end.work) as f64 * share) as u64)
+        });
+        is_too_much
+            || Instant::now() >= end.deadline + (stretched.deadline - end.deadline).mul_f64(reached)
+    }
+
+    #[cfg(all(feature = "instrumented", target_os = "linux"))]
+    pub fn is_staged(&self) -> bool {
+        self.stage.is_some()
+    }
+
+    /// Other processes cannot keep to a count of runs, or of work for an extra.
+    #[cfg(all(feature = "instrumented", target_os = "linux"))]
+    pub fn may_fork(&self) -> bool {
+        crate::runtime::host().is_some()
+            && self.work_limit.is_none()
+            && self.settings.max_runs.is_none()
     }
 
     /// A search that may be given up has one worker, so that it gets as far on every machine.
@@ -212,7 +252,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn wants_estimate(&self) -> bool {
-        self.started.elapsed() + PROGRESS_INTERVAL >= FIRST_PROGRESS
+        self.stage.is_none() && self.started.elapsed() + PROGRESS_INTERVAL >= FIRST_PROGRESS
     }
 
     pub fn conclude(self, coverage: Coverage, failure: Option<Counterexample>) -> Finding {
@@ -245,6 +285,9 @@ impl<'a> Job<'a> {
             ));
         }
         if failure.is_none() {
+            notes.extend(remarks.torn.first().map(|site| format!(
+                "The write at {site} races with a volatile read. Both were checked as relaxed atomics that can tear, which is right only if a racing read is discarded."
+            )));
             notes.extend(omissions);
         }
         Finding { coverage, executions, runs: self.runs.into_inner(), notes, failure }

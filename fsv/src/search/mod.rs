@@ -9,8 +9,12 @@ mod effort;
 mod estimate;
 mod exhaustive;
 mod fingerprint;
+#[cfg(all(feature = "instrumented", target_os = "linux"))]
+mod forked;
 mod job;
 mod judge;
+#[cfg(all(feature = "instrumented", target_os = "linux"))]
+mod ledger;
 mod order;
 mod parallel;
 mod plan;

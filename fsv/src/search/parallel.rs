@@ -56,7 +56,7 @@ struct Pool<'a, S> {
     halted: AtomicBool,
 }
 
-type Chore<'a, 'c> = dyn FnMut(u64, &mut Runner<'a>) -> Result<(), Halt> + 'c;
+pub type Chore<'a, 'c> = dyn FnMut(u64, &mut Runner<'a>) -> Result<(), Halt> + 'c;
 
 impl<'a, S: Search> Pool<'a, S> {
     /// Waits for a task, until all are done. A helper also waits for a free core.

@@ -6,6 +6,7 @@ use super::estimate::Estimator;
 use super::exhaustive::Exhaustive;
 use super::job::{Halt, Job, Totals};
 use super::judge::Case;
+use super::parallel::Chore;
 use super::random::Random;
 use super::shrink::{LONG_SEARCH, Scout};
 use super::walk::{Search, Task, Walker};
@@ -112,7 +113,7 @@ fn finish<'a, S: Search>(
     mut estimator: Option<Estimator<'a, '_, S>>,
 ) -> Result<(), Halt> {
     let mut scout = estimator.is_some().then(|| Scout::new(job));
-    let outcome = parallel::explore(job, walker, tasks, &mut |work, runner| {
+    let outcome = share(job, walker, tasks, &mut |work, runner| {
         if let Some(mut active) = scout.take()
             && !active.scout(work / SCOUT_SHARE)?
         {
@@ -128,6 +129,26 @@ fn finish<'a, S: Search>(
         return Err(failed);
     }
     outcome
+}
+
+fn share<'a, S: Search>(
+    job: &'a Job<'a>,
+    walker: Walker<'a, S>,
+    tasks: Vec<Task<S>>,
+    chore: &mut Chore<'a, '_>,
+) -> Result<(), Halt> {
+    #[cfg(all(feature = "instrumented", target_os = "linux"))]
+    let (mut walker, mut tasks) = (walker, tasks);
+    // A bounded search would lose its cache, and so is not divided.
+    #[cfg(all(feature = "instrumented", target_os = "linux"))]
+    if S::OPTIMAL
+        && job.may_fork()
+        && let Some(subtrees) = shard::divide(&mut walker)?
+    {
+        tasks.extend(subtrees);
+        return super::forked::explore(job, walker, tasks, chore);
+    }
+    parallel::explore(job, walker, tasks, chore)
 }
 
 fn explore_shard<'a, S: Search>(
@@ -162,14 +183,23 @@ fn sample<'a>(job: &'a Job<'a>, samples: u64, seed: u64) -> Result<Coverage, Hal
     walker.step()?;
     walker.set_counting(true);
     let length = walker.runner.graph().len();
-    let search = Random::new(range.start.max(1)..range.end.max(1), seed, spurious, length);
-    walker.take_on(Task {
-        search,
+    let task = |samples| Task {
+        search: Random::new(samples, seed, spurious, length),
         graph: Graph::new(job.settings.sequentially_consistent),
         height: Stamp::FIRST,
-    });
+    };
+    let rest = range.start.max(1)..range.end.max(1);
+    let coverage = if parts == 1 { Coverage::Sampled } else { Coverage::Shard };
+    #[cfg(all(feature = "instrumented", target_os = "linux"))]
+    if job.may_fork() && !job.is_staged() {
+        let step = (rest.end - rest.start).div_ceil(256).max(64);
+        let batch = |start: u64| task(start..rest.end.min(start.saturating_add(step)));
+        let batches = rest.clone().step_by(step as usize).map(batch).collect();
+        return super::forked::explore(job, walker, batches, &mut |_, _| Ok(())).map(|()| coverage);
+    }
+    walker.take_on(task(rest));
     if !walker.walk(LONG_SEARCH)? {
         finish(job, walker, Vec::new(), None)?;
     }
-    Ok(if parts == 1 { Coverage::Sampled } else { Coverage::Shard })
+    Ok(coverage)
 }

@@ -3,7 +3,7 @@
 use crate::graph::Site;
 
 /// A `sometimes!`, and whether it has held.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Condition {
     pub site: Site,
     pub text: &'static str,

@@ -43,6 +43,9 @@ pub trait Host: Sync {
     /// Takes the program's own allocator, which is shown each block of a run.
     fn observe(&self, allocator: &'static (dyn GlobalAlloc + Sync));
 
+    /// Calls the hook that the model has set, which is user code.
+    fn call_panic_hook(&self, info: &std::panic::PanicHookInfo<'_>);
+
     /// Finishes the running thread's last access. This may make events.
     fn settle(&self);
 

@@ -62,6 +62,9 @@ const HIDDEN_SPIN: u32 = 1 << 22;
 
 /// An event takes about as long as this many of the quickest accesses.
 const EFFORT_OF_AN_EVENT: u64 = 48;
+/// What a run with no budget may spend besides its events.
+const MAX_EFFORT: u64 = 1 << 34;
+const OVER_BUDGET: &str = "one execution takes more than the budget";
 
 /// These two borrow only the fields that they need, so that the others can be changed meanwhile.
 macro_rules! present {
@@ -291,11 +294,25 @@ impl Execution {
         self.effort += self.loops.take_effort();
         let spent = self.graph.events.len() as u64 + self.effort / EFFORT_OF_AN_EVENT;
         match self.options.budget {
-            Some(budget) if spent > budget.work || Instant::now() > budget.deadline => {
-                Err(Failure::limit("one execution takes more than the budget".into()).into())
+            Some(budget) if spent > budget.work => Err(Failure::limit(OVER_BUDGET.into()).into()),
+            None if self.effort > MAX_EFFORT => {
+                let message = "one execution makes some ten billion accesses to memory. Test with smaller data";
+                Err(Failure::limit(message.into()).into())
             }
-            _ => Ok(()),
+            _ => self.check_deadline(),
         }
+    }
+
+    pub fn check_deadline(&self) -> Step {
+        let is_late = self.options.budget.is_some_and(|budget| Instant::now() > budget.deadline);
+        if is_late { Err(Failure::limit(OVER_BUDGET.into()).into()) } else { Ok(()) }
+    }
+
+    /// The running thread does something that would end the process.
+    pub fn crash(&mut self, site: Option<Site>, message: String) -> Ended {
+        let now = self.scheduler.now();
+        self.output.note_panic(now);
+        self.unwinding.crash(now, site, message).into()
     }
 
     #[cfg(feature = "instrumented")]

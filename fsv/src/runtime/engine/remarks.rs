@@ -2,7 +2,7 @@
 
 use crate::graph::Site;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Remarks {
     /// Loops of which some turns were not explored.
     pub long_loops: Vec<Site>,
@@ -16,6 +16,8 @@ pub struct Remarks {
     pub observed_locks: Vec<Site>,
     /// Inline assembly that ran beside other threads.
     pub assembly: Vec<Site>,
+    /// Writes that race with volatile reads, and so are checked as atomics.
+    pub torn: Vec<Site>,
     /// How many blocks an ordinary test leaks in every execution.
     pub leaked: usize,
     pub unexplored: bool,
@@ -47,6 +49,7 @@ impl Remarks {
             (&mut self.polled_locks, &other.polled_locks),
             (&mut self.observed_locks, &other.observed_locks),
             (&mut self.assembly, &other.assembly),
+            (&mut self.torn, &other.torn),
             (&mut self.groups, &other.groups),
         ] {
             theirs.iter().for_each(|&site| note(ours, site));

@@ -308,7 +308,7 @@ impl Scheduler {
         thread.hints
     }
 
-    pub(super) fn forget_hints(&mut self) {
+    pub fn forget_hints(&mut self) {
         self.running().hints = 0;
     }
 

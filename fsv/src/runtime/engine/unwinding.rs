@@ -13,6 +13,7 @@ use crate::runtime::Op;
 
 /// The payload's box, and the exception.
 const THROW_BLOCKS: usize = 2;
+const PANIC: Op = &Operation::new("thread", "panic", Role::Primitive);
 const NOT_TEXT: &str = "a payload that is not text";
 
 #[derive(Default)]
@@ -105,7 +106,6 @@ impl Unwinding {
 
     /// The failure of a thread whose panic has reached its top.
     pub fn failure(&self, now: When, payload: Option<&str>) -> Failure {
-        const PANIC: Op = &Operation::new("thread", "panic", Role::Primitive);
         // `resume_unwind` calls no hook, so the latest panic may be another one.
         let latest = self.0.get(now.thread).and_then(|panic| panic.latest.as_ref());
         let (time, site, message) = match latest {
@@ -116,6 +116,14 @@ impl Unwinding {
         };
         let point = Point::new(When { time, ..now }, Act::Panic, PANIC, site, ObjectId::NONE);
         Failure::Panic(point, message.to_owned())
+    }
+
+    /// The failure of a thread that would end the process. A panic that it has begun tells why.
+    pub(super) fn crash(&self, now: When, site: Option<Site>, message: String) -> Failure {
+        match self.0.get(now.thread) {
+            Some(panic) if panic.in_flight && panic.latest.is_some() => self.failure(now, None),
+            _ => Failure::Panic(Point::new(now, Act::Panic, PANIC, site, ObjectId::NONE), message),
+        }
     }
 
     /// A panic that cannot reach the top of its thread, which waits for ever on the way.

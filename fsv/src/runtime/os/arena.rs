@@ -12,8 +12,7 @@ pub const GUARD_BYTES: usize = 64 << 10;
 /// The slot that an address is in.
 #[inline(always)]
 pub fn slot_of(address: usize) -> Option<usize> {
-    (cfg!(cargo_fsv) && ALL.contains(&address))
-        .then(|| (address - ALL.start) >> SLOT_BITS)
+    (cfg!(cargo_fsv) && ALL.contains(&address)).then(|| (address - ALL.start) >> SLOT_BITS)
 }
 
 #[inline(always)]
@@ -27,6 +26,12 @@ pub fn heap(slot: usize) -> Range<usize> {
 pub fn stack(slot: usize) -> Range<usize> {
     let end = ALL.start + ((slot + 1) << SLOT_BITS);
     end - STACK_BYTES - GUARD_BYTES..end
+}
+
+#[cfg(feature = "instrumented")]
+#[inline(always)]
+pub fn is_in_heap(address: usize) -> bool {
+    slot_of(address).is_some() && address % (1 << SLOT_BITS) < HEAP_BYTES
 }
 
 #[cfg(feature = "instrumented")]

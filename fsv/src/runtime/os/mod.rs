@@ -4,5 +4,7 @@ pub mod arena;
 pub mod backtrace;
 pub mod image;
 pub mod machine;
+#[cfg(all(feature = "instrumented", target_os = "linux"))]
+pub mod process;
 pub mod signals;
 pub mod sparse;

@@ -1,11 +1,13 @@
-//! Interrupts an OS thread that is stuck, and hears of stack overflows. Only Unix has either.
+//! Interrupts an OS thread that is stuck, and hears of bad accesses. Only Unix has either.
 
 pub use platform::{OsThread, cpu_time, install};
 
 /// Called on the interrupted thread, with the address from which its stack holds its registers.
 pub type OnInterrupt = fn(usize);
-/// Called with the address of a bad access. If it returns, the fault is none of its business.
-pub type OnFault = fn(usize);
+/// Called with the address of a bad access. It may give a function for the thread to call in place of that.
+pub type OnFault = fn(usize) -> Option<Diversion>;
+/// Takes the address of the access.
+pub type Diversion = extern "C" fn(usize) -> !;
 
 #[cfg(unix)]
 mod platform {
@@ -30,7 +32,12 @@ mod platform {
         unsafe {
             match signal {
                 INTERRUPT => on_interrupt(context.expose_provenance()),
-                _ => on_fault((*info).si_addr().addr()),
+                _ => {
+                    let address = (*info).si_addr().addr();
+                    if on_fault(address).is_some_and(|to| divert(context, to, address)) {
+                        return;
+                    }
+                }
             }
             type Full = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
             match previous.sa_sigaction {
@@ -43,6 +50,33 @@ mod platform {
                     std::mem::transmute::<usize, Full>(handler)(signal, info, context)
                 }
                 handler => std::mem::transmute::<usize, extern "C" fn(c_int)>(handler)(signal),
+            }
+        }
+    }
+
+    /// Has the thread call `to` once its handler returns. Returns whether this platform can.
+    ///
+    /// # Safety
+    /// `context` is that of the signal.
+    unsafe fn divert(context: *mut c_void, to: super::Diversion, address: usize) -> bool {
+        cfg_select! {
+            all(target_os = "linux", target_arch = "x86_64") => {
+                const RED_ZONE: i64 = 128;
+                let [rip, rsp, rdi] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RDI].map(|it| it as usize);
+                // SAFETY: by the caller's promise, and nothing lives below a stack's red zone.
+                unsafe {
+                    let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+                    // It looks like a call from the end of the instruction's first byte.
+                    let (from, top) = (registers[rip] + 1, ((registers[rsp] - RED_ZONE) & !15) - 8);
+                    super::super::machine::poke(top as usize, from as usize);
+                    (registers[rip], registers[rsp]) = (to as usize as i64, top);
+                    registers[rdi] = address as i64;
+                }
+                true
+            }
+            _ => {
+                let _ = (context, to, address);
+                false
             }
         }
     }

@@ -167,9 +167,7 @@ impl States {
             // SAFETY: these are live blocks, and stacks and segments that stay mapped.
             ranges.map(|bytes| unsafe { digest(bytes) }).fold(0, u64::wrapping_add)
         };
-        // A model never writes to the words of threads, which are most of fsv's own statics.
-        let (all, unused) = (image::statics(), ThreadWords::bytes());
-        let parts = [all.start..unused.start, unused.end..all.end].into_iter();
+        let parts = ThreadWords::other_statics().into_iter();
         let captures = scene.options.captures.iter().flat_map(|it| it.ranges());
         let shared = captures.chain(parts.filter(|_| image::IS_EXACT)).filter(|_| statics);
         let mut caches = self.shared.borrow_mut();

@@ -1,0 +1,17 @@
+use std::sync::atomic::{AtomicU32, Ordering::*};
+
+#[test]
+fn a_spin_waits_for_a_lost_update() {
+    let count = AtomicU32::new(0);
+    crate::twice(|| count.store(count.load(SeqCst) + 1, SeqCst));
+    while count.load(SeqCst) != 2 {}
+}
+
+#[test]
+fn a_spin_after_a_long_start() {
+    let count = AtomicU32::new(0);
+    (0..10_000).for_each(|_| drop(count.fetch_add(1, Relaxed)));
+    while count.load(SeqCst) != 0 {
+        std::thread::yield_now();
+    }
+}

@@ -1,0 +1,200 @@
+use crate::{Slot, both, twice};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::atomic::{Ordering::*, *};
+use std::sync::{Arc, Barrier, Condvar, LazyLock, Mutex, Once, OnceLock, RwLock, mpsc};
+use std::time::{Duration, Instant, SystemTime};
+use std::{hint::black_box, thread};
+
+#[test]
+fn a_dependency_without_std() {
+    let lock = old_lock::Lock::new(Vec::new(), Release);
+    twice(|| lock.with(|list| list.push(1)));
+    assert_eq!(lock.with(|list| list.len()), 2);
+}
+
+#[test]
+fn bytes_of_one_word() {
+    let bytes = Slot::new([0u8; 8]);
+    let set = |index| unsafe { bytes.get().cast::<u8>().add(index).write(1) };
+    both(|| set(2), || set(3));
+}
+
+#[test]
+fn every_width_wraps() {
+    let (byte, half, long) = (AtomicU8::new(255), AtomicI16::new(0), AtomicI64::new(0));
+    twice(|| drop((byte.fetch_add(1, Relaxed), half.fetch_min(-3, Relaxed), long.fetch_sub(1, Relaxed))));
+    assert_eq!((byte.into_inner(), half.into_inner(), long.into_inner()), (1, -3, -2));
+}
+
+#[test]
+fn a_discarded_volatile_read() {
+    crate::read_under_a_seqlock(true);
+}
+
+#[test]
+#[should_panic(expected = "on purpose")]
+fn an_expected_panic() {
+    twice(|| ());
+    panic!("on purpose");
+}
+
+#[test]
+fn a_result() -> Result<(), std::num::ParseIntError> {
+    "1".parse::<u8>().map(drop)
+}
+
+#[test]
+#[ignore = "it must not run"]
+fn an_ignored_test() {
+    panic!();
+}
+
+#[test]
+fn joined_panics_in_two_threads() {
+    let lock = Arc::new(Mutex::new(0));
+    let start = |lock: Arc<Mutex<u32>>| thread::spawn(move || panic!("{:?}", lock.lock().is_ok()));
+    let threads = [start(lock.clone()), start(lock.clone())];
+    assert!(threads.into_iter().all(|it| it.join().is_err()) && !thread::panicking());
+}
+
+#[test]
+fn a_panic_hook() {
+    static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    let before = std::panic::take_hook();
+    std::panic::set_hook(Box::new(|info| MESSAGES.lock().unwrap().push(info.to_string())));
+    assert!(thread::spawn(|| panic!("heard")).join().is_err());
+    std::panic::set_hook(before);
+    assert!(matches!(&MESSAGES.lock().unwrap()[..], [only] if only.contains("heard")));
+}
+
+#[test]
+fn statics_start_afresh() {
+    static mut PLAIN: u32 = 0;
+    static ONCE: Once = Once::new();
+    static NAME: OnceLock<String> = OnceLock::new();
+    static MAP: LazyLock<RwLock<BTreeMap<u32, String>>> = LazyLock::new(Default::default);
+    thread_local!(static LOG: RefCell<Vec<u32>> = RefCell::new(Vec::new()));
+    twice(|| {
+        ONCE.call_once(|| unsafe { PLAIN += 1 });
+        LOG.with_borrow_mut(|log| log.push(unsafe { PLAIN }));
+        LOG.with_borrow(|log| assert_eq!(log, &[1]));
+        let mut map = MAP.write().unwrap();
+        let key = map.len() as u32;
+        map.insert(key, NAME.get_or_init(|| "name".into()).clone());
+    });
+    assert_eq!(MAP.read().unwrap().len(), 2);
+}
+
+#[test]
+fn hash_keys_and_random_bytes_repeat() {
+    let counts: [AtomicU32; 8] = Default::default();
+    twice(|| {
+        let map: HashMap<_, _> = (0..8).map(|key| (key, ())).collect();
+        let mut byte = 0u8;
+        assert_eq!(unsafe { libc::getrandom((&raw mut byte).cast(), 1, 0) }, 1);
+        for index in [0, *map.keys().next().unwrap(), usize::from(byte % 8)] {
+            counts[index].fetch_add(1, Relaxed);
+        }
+    });
+}
+
+#[test]
+fn a_queue_with_a_condvar() {
+    let (queue, changed, barrier) = (Mutex::new(VecDeque::new()), Condvar::new(), Barrier::new(2));
+    let produce = || {
+        barrier.wait();
+        queue.lock().unwrap().push_back(String::from("job"));
+        changed.notify_one();
+    };
+    both(produce, || {
+        barrier.wait();
+        let mut queue = changed.wait_while(queue.lock().unwrap(), |it| it.is_empty()).unwrap();
+        assert_eq!(queue.pop_front().unwrap(), "job");
+    });
+}
+
+#[test]
+fn sleeps_end_in_order_and_take_no_time() {
+    let ((sender, receiver), began) = (mpsc::channel(), (Instant::now(), SystemTime::now()));
+    let hour = Duration::from_secs(3600);
+    thread::spawn(move || {
+        thread::sleep(2 * hour);
+        sender.send(1).unwrap();
+    });
+    assert!(receiver.recv_timeout(hour).is_err());
+    assert_eq!(receiver.recv_timeout(2 * hour), Ok(1));
+    assert!(began.0.elapsed() >= 2 * hour && began.1.elapsed().unwrap() >= 2 * hour);
+}
+
+#[test]
+fn a_futex() {
+    let state = AtomicU32::new(0);
+    let call = |command: i32, value: u32| unsafe {
+        libc::syscall(libc::SYS_futex, state.as_ptr(), command, value, 0usize);
+    };
+    let wake = || {
+        state.store(1, Release);
+        call(libc::FUTEX_WAKE, 1);
+    };
+    both(wake, || {
+        while state.load(Acquire) == 0 {
+            call(libc::FUTEX_WAIT, 0);
+        }
+    });
+}
+
+#[test]
+fn a_thread_that_is_left_behind() {
+    let (sender, receiver) = mpsc::channel::<()>();
+    thread::spawn(move || receiver.recv());
+    std::mem::forget(sender);
+}
+
+#[test]
+fn a_leak_on_purpose() {
+    let count: &AtomicU32 = Box::leak(Box::default());
+    twice(|| drop(count.fetch_add(1, Relaxed)));
+}
+
+#[test]
+fn a_weak_reference() {
+    let strong = Arc::new(String::from("alive"));
+    let weak = Arc::downgrade(&strong);
+    both(move || drop(strong), move || assert!(weak.upgrade().is_none_or(|it| *it == "alive")));
+}
+
+#[test]
+fn one_thread_unwraps_an_arc() {
+    let (first, wins) = (Arc::new(vec![1]), AtomicU32::new(0));
+    let second = first.clone();
+    let take = |arc| drop(Arc::into_inner(arc).map(|_| wins.fetch_add(1, Relaxed)));
+    both(|| take(first), || take(second));
+    assert_eq!(wins.into_inner(), 1);
+}
+
+#[test]
+fn files_and_output() {
+    let path = std::env::temp_dir().join(format!("fsv-test-{}", std::process::id()));
+    let count = AtomicU32::new(0);
+    twice(|| drop(count.fetch_add(1, Relaxed)));
+    std::fs::write(&path, "kept").unwrap();
+    println!("the file has {:?}", std::fs::read_to_string(&path).unwrap());
+    std::fs::remove_file(path).unwrap();
+}
+
+#[test]
+fn millions_of_operations_in_one_thread() {
+    let (count, shared) = (AtomicU64::new(0), Arc::new(Cell::new(0)));
+    for _ in 0..3_000_000 {
+        count.fetch_add(1, SeqCst);
+        black_box(shared.clone()).set(count.load(Acquire));
+    }
+    twice(|| drop(count.fetch_add(1, Relaxed)));
+    assert_eq!((count.into_inner(), shared.get()), (3_000_002, 3_000_000));
+}
+
+#[test]
+fn assembly_without_memory() {
+    twice(|| unsafe { std::arch::asm!("pause", options(nomem, nostack)) });
+}
