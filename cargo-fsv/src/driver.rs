@@ -81,11 +81,7 @@ pub fn run(verb: Verb, arguments: &[OsString]) -> Result<ExitCode> {
     );
     // Documentation tests run natively, but must link with the crate as it has been built.
     let mut rustdoc = config.rustdocflags(TARGET)?.unwrap_or_default();
-    rustdoc.flags.extend(
-        runtime.libraries(FACADES)
-            .into_iter()
-            .chain(runtime.linking(true)?),
-    );
+    rustdoc.flags.extend(runtime.libraries(FACADES).into_iter().chain(runtime.linking(true)?));
     command.env("RUSTC_WRAPPER", this).env("CARGO_ENCODED_RUSTDOCFLAGS", rustdoc.encode()?);
     command.env("CARGO_BUILD_BUILD_DIR", &target).env("CARGO_INCREMENTAL", "0");
     command.env("FSV_WORKSPACE", root).env("FSV_SUMMARY", &results).env("FSV_CORES", cores);

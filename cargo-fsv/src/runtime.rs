@@ -124,8 +124,9 @@ impl Runtime {
         let built = self.0.join("target").display().to_string();
         let paths = [format!("{TARGET}/release"), "release".into()];
         let paths = paths.map(|path| format!("-Ldependency={built}/{path}/deps"));
-        let externs = (names.iter())
-            .map(|(name, library)| format!("--extern={name}={built}/{TARGET}/release/lib{library}.rlib"));
+        let externs = (names.iter()).map(|(name, library)| {
+            format!("--extern={name}={built}/{TARGET}/release/lib{library}.rlib")
+        });
         paths.into_iter().chain(externs).collect()
     }
 

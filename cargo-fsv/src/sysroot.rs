@@ -25,12 +25,17 @@ impl Sysroot {
     }
 
     /// What `find` makes of each object file of a library.
-    fn collect<T>(&self, library: &str, find: fn(&object::File<'_>) -> Option<T>) -> Result<Vec<T>> {
+    fn collect<T>(
+        &self,
+        library: &str,
+        find: fn(&object::File<'_>) -> Option<T>,
+    ) -> Result<Vec<T>> {
         let prefix = format!("lib{library}-");
         let is_it = |name: &str| name.starts_with(&prefix) && name.ends_with(".rlib");
         let mut files = fs::read_dir(self.for_target("lib"))?.flatten();
         let file = files.find(|it| it.file_name().to_str().is_some_and(is_it));
-        let bytes = fs::read(file.with_context(|| format!("this compiler has no `{library}`"))?.path())?;
+        let bytes =
+            fs::read(file.with_context(|| format!("this compiler has no `{library}`"))?.path())?;
         let members = ArchiveFile::parse(&*bytes)?.members().flatten();
         let objects = members.filter_map(|it| object::File::parse(it.data(&*bytes).ok()?).ok());
         Ok(objects.filter_map(|object| find(&object)).collect())

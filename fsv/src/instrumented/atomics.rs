@@ -11,7 +11,7 @@ use super::shadow::{Kind, Mark};
 use crate::graph::{Kind as EventKind, Request};
 use crate::runtime::context::Entry;
 use crate::runtime::engine::memory::{Stand, Subject};
-use crate::runtime::engine::{Execution, Step, present};
+use crate::runtime::engine::{Execution, Step};
 use crate::runtime::integer::Integer;
 use crate::runtime::{Operation, Restart, Role, Site, Style, When};
 use std::ptr::with_exposed_provenance_mut;
@@ -91,11 +91,17 @@ impl Target {
         self.stand.subject()
     }
 
-    /// Lets memory follow the word.
+    /// Lets memory follow the word, which the thread's last event may have written.
     #[inline(always)]
     pub fn write_back(&self, state: &mut State, run: &Execution) {
-        let word = state.words.get(self.number as u32);
-        word.value = run.memory.value_so_far(present!(run), word.object);
+        let (word, stamp) = (state.words.get(self.number as u32), run.scheduler.position().last);
+        if let Some(last) = run.graph.get(stamp)
+            && last.kind.writes()
+            && run.memory.owner(last.location) == Some(word.object)
+            && last.position > run.graph.position(word.latest)
+        {
+            (word.latest, word.value) = (stamp, last.operands[0]);
+        }
         // SAFETY: the running thread has just used it.
         unsafe { poke(self.address, self.size, word.value) };
     }

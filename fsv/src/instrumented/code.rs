@@ -40,6 +40,8 @@ pub struct Statics {
     pub users: Vec<Range<usize>>,
     /// Those of std and fsv, which are no part of a model.
     pub own: Vec<Range<usize>>,
+    /// Those of std's that a thread may be halted in.
+    pub locks: Vec<Range<usize>>,
     pub names: Vec<(usize, String)>,
     /// Where the keys of `RandomState` are among the thread-locals.
     pub hash_keys: Range<usize>,
@@ -86,6 +88,7 @@ fn statics(file: &object::File<'_>) -> Statics {
                 statics.hash_keys = bytes;
             }
         } else if is_own(&name) {
+            statics.locks.extend(is_lock(&name).then(|| bytes.clone()));
             statics.own.push(bytes);
         } else {
             statics.names.push((bytes.start, name));
@@ -96,6 +99,11 @@ fn statics(file: &object::File<'_>) -> Statics {
     statics.own.sort_by_key(|bytes| bytes.start);
     statics.names.sort();
     statics
+}
+
+fn is_lock(name: &str) -> bool {
+    let is_stream = matches!(name, "std::io::stdio::STDOUT" | "std::io::stdio::stderr::INSTANCE");
+    is_stream || name.ends_with("::ENV_LOCK") || name.ends_with("backtrace::lock::LOCK")
 }
 
 /// A static in the user's `impl` for one of std's types names both crates.

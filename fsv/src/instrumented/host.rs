@@ -19,7 +19,7 @@ use crate::runtime::engine::{self, Execution, Step};
 use crate::runtime::os::arena;
 use crate::runtime::{Captures, Site, ThreadId, context};
 use std::alloc::{GlobalAlloc, Layout};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -50,11 +50,6 @@ unsafe impl Send for Shared {}
 
 static SHARED: OnceLock<Result<Shared, String>> = OnceLock::new();
 static ADMITTED: Mutex<()> = Mutex::new(());
-
-thread_local! {
-    /// Whether the rest of a line that a run has printed is being thrown away.
-    pub static IS_FLUSHING: Cell<bool> = const { Cell::new(false) };
-}
 
 fn set_up() -> Result<Shared, String> {
     let (code, statics) =
@@ -128,7 +123,7 @@ impl Host for Instrumented {
         let statics = SHARED.get_or_init(set_up).as_ref().map_err(String::clone)?.statics;
         // This also has std allocate its buffer now, and not in a run.
         let _ = std::io::stdout().flush();
-        state().raw.originals = Originals::new(&statics.users, Captures::of(model, caller));
+        state().raw.originals = Originals::new(statics, Captures::of(model, caller));
         state().leaks.begin_check();
         let shows_output = check();
         state().raw.originals = Originals::default();
@@ -160,9 +155,6 @@ impl Host for Instrumented {
     }
 
     fn end_run(&self, run: &mut Execution) {
-        IS_FLUSHING.set(!run.options.echo);
-        let _ = std::io::stdout().flush();
-        IS_FLUSHING.set(false);
         let State { leaks, raw, system, observer, .. } = &mut *state();
         observer.end_run();
         system.end_run(

@@ -179,7 +179,10 @@ impl Journal {
         let turn = if news.len() < BATCH { 0 } else { 8 };
         let entries = news.map(|number| self.entry(number));
         let first = entries.clone().take(turn);
-        entries.rev().take(turn).filter(move |it| !it.writes() && first.clone().any(|old| old == *it))
+        entries
+            .rev()
+            .take(turn)
+            .filter(move |it| !it.writes() && first.clone().any(|old| old == *it))
     }
 
     /// The accesses that are kept, oldest first.

@@ -78,8 +78,8 @@ impl Raw {
         self.thread_locals = THREAD_LOCALS.with(Range::clone);
         self.solitude = Solitude::default();
         let precise = &run.options.knowledge.precise;
-        self.tears =
-            !precise.is_empty() && [TEARING, POLLING].iter().any(|it| precise.contains(&key_of(it)));
+        self.tears = !precise.is_empty()
+            && [TEARING, POLLING].iter().any(|it| precise.contains(&key_of(it)));
         // A report needs each access's backtrace.
         self.keeps_nothing = self.tears || run.options.record;
         let (start, keys) = (self.thread_locals.start, &self.statics.hash_keys);
@@ -95,7 +95,7 @@ impl Raw {
         self.hash_keys.restore();
         self.shadow.reset(run.memory.heap().used());
         // The run is over, so it no longer matters whether this is too much.
-        let _ = run.spend(self.originals.restore() as u64 / 32);
+        let _ = run.spend(self.originals.restore(run.scheduler.unfinished() > 0) as u64 / 32);
     }
 
     #[inline(always)]

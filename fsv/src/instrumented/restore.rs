@@ -1,5 +1,6 @@
 //! Puts back what a run has changed outside its own heap and stacks.
 
+use super::code::Statics;
 use crate::runtime::engine::memory::statics::is_among;
 use crate::runtime::os::{image, machine};
 use crate::runtime::{Captures, Table, ThreadId};
@@ -41,6 +42,7 @@ impl Copy {
 #[derive(Default)]
 pub struct Originals {
     statics: Vec<Copy>,
+    locks: Vec<Copy>,
     captures: Option<Captures>,
     /// In order.
     captured: Vec<Range<usize>>,
@@ -49,10 +51,10 @@ pub struct Originals {
 }
 
 impl Originals {
-    /// `statics` are in order, and no other OS thread uses them during a check.
-    pub fn new(statics: &[Range<usize>], captures: Captures) -> Self {
+    /// No other OS thread uses the user's statics or std's locks during a check.
+    pub fn new(statics: &Statics, captures: Captures) -> Self {
         let mut joined: Vec<Range<usize>> = Vec::new();
-        for bytes in statics {
+        for bytes in &statics.users {
             match joined.last_mut().filter(|last| last.end >= bytes.start) {
                 Some(last) => last.end = bytes.end.max(last.end),
                 None => joined.push(bytes.clone()),
@@ -62,8 +64,15 @@ impl Originals {
         captured.sort_by_key(|bytes| (bytes.start, usize::MAX - bytes.end));
         captured.dedup_by(|later, earlier| later.end <= earlier.end);
         // SAFETY: statics stay mapped.
-        let statics = joined.into_iter().map(|bytes| unsafe { Copy::of(bytes) }).collect();
-        Self { statics, captured, captures: Some(captures), ..Self::default() }
+        let copy =
+            |all: &[Range<usize>]| all.iter().map(|it| unsafe { Copy::of(it.clone()) }).collect();
+        Self {
+            statics: copy(&joined),
+            locks: copy(&statics.locks),
+            captured,
+            captures: Some(captures),
+            ..Self::default()
+        }
     }
 
     /// Comes before a write to memory that is neither the run's nor the user's statics.
@@ -83,12 +92,17 @@ impl Originals {
         ranges.flat_map(|bytes| unsafe { machine::words(bytes) }).map(|(_, word)| word)
     }
 
-    /// Returns how many bytes that took.
-    pub fn restore(&mut self) -> usize {
+    /// Returns how many bytes that took. A thread that `was_halted` may hold one of std's locks.
+    pub fn restore(&mut self, was_halted: bool) -> usize {
         if !self.written.is_empty() {
             self.logged.clear();
         }
-        let all = self.written.iter().rev().chain(&self.statics);
+        let all = self
+            .written
+            .iter()
+            .rev()
+            .chain(&self.statics)
+            .chain(self.locks.iter().filter(|_| was_halted));
         // SAFETY: statics stay mapped, captures are pinned, and the run has ended.
         let bytes =
             all.inspect(|copy| unsafe { copy.write_to(copy.start) }).map(|it| it.bytes.len()).sum();

@@ -11,8 +11,7 @@ use crate::parts::lock::{Lock, Until, acquiring};
 use crate::runtime::engine::{Execution, note};
 use crate::runtime::os::{arena, machine};
 use crate::runtime::{
-    self, Failure, Format, Operation, Role, Site, Table, ThreadId,
-    ThreadWords, context,
+    self, Failure, Format, Operation, Role, Site, Table, ThreadId, ThreadWords, context,
 };
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
@@ -191,9 +190,6 @@ pub fn note_buffer(address: usize, size: usize, writes: bool) {
 
 /// Takes what the model prints, unless a person is replaying it.
 pub fn print(bytes: &[u8]) -> Option<()> {
-    if super::host::IS_FLUSHING.get() {
-        return Some(());
-    }
     enter(|state, run| {
         run.output.note_text(run.scheduler.now(), &String::from_utf8_lossy(bytes));
         if !state.system.has_printed && !run.options.echo {

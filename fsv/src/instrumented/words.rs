@@ -1,5 +1,6 @@
 //! The engine's words for atomics in raw memory. An atomic is one word until a plain write covers it.
 
+use crate::graph::Stamp;
 use crate::runtime::engine::Execution;
 use crate::runtime::engine::memory::Stand;
 use crate::runtime::{ObjectId, Table};
@@ -10,6 +11,8 @@ pub struct Word {
     /// It stays in place for good, so a thread can hold it while others add words.
     pub stand: &'static Stand,
     pub object: ObjectId,
+    /// The last, in coherence order, of the writes that have run.
+    pub latest: Stamp,
     /// What fsv last left in memory. Anything else there was written by code that is not instrumented.
     pub value: u64,
     /// For the count of an `Arc` whose changes have no order, the key of that reduction.
@@ -39,7 +42,7 @@ impl Words {
         let stand = self.stands[self.all.len()];
         stand.value.store(value, Relaxed);
         let object = run.memory.admit(stand, run.scheduler.current());
-        self.all.push(Word { stand, object, value, tally });
+        self.all.push(Word { stand, object, latest: Stamp::NONE, value, tally });
         self.all.len() as u32 - 1
     }
 

@@ -1,5 +1,5 @@
-//! Checks an ordinary test as far as a fixed effort allows: exhaustively, or else within ever larger
-//! bounds and by sampling. The effort is a count of work, so the result repeats.
+//! Checks an ordinary test as far as a fixed effort allows: exhaustively if that looks set to end, or
+//! else within ever larger bounds and by sampling. The effort is a count of work, so the result repeats.
 
 use super::job::{Job, Stage};
 use super::plan::Stop;
@@ -11,16 +11,14 @@ use std::time::{Duration, Instant};
 
 /// About ten seconds of events on one core.
 const WORK: u64 = 40 << 20;
-/// Some events cost far more than others, so a check ends after this long whatever its work.
-const BACKSTOP: Duration = Duration::from_secs(60);
+/// A proof is worth more: about a minute on two cores.
+const PROOF: u64 = 25 * WORK;
+/// How far the estimate of a proof's work may be too low.
+const MARGIN: u64 = 16;
+/// Some events cost far more than others, so a stage ends after this long whatever its work.
+const BACKSTOP: Duration = Duration::from_secs(20);
+const PROOF_BACKSTOP: Duration = Duration::from_secs(240);
 const SEED: u64 = 0;
-
-/// The tenths of the effort after which each stage ends.
-const EXHAUSTIVE: u32 = 4;
-const BOUNDED: u32 = 7;
-const SAMPLED: u32 = 10;
-/// A proof is worth more: an exhaustive search goes on while it keeps pace to end within this.
-const PROOF: u32 = 40;
 
 /// Whether the options leave it to fsv how to search.
 pub fn applies(settings: &Settings) -> bool {
@@ -32,41 +30,97 @@ pub fn applies(settings: &Settings) -> bool {
         && max_runs.is_none()
 }
 
-pub fn search(mut job: Job<'_>) -> Finding {
-    let (asked, began) = (job.settings.clone(), Instant::now());
-    let until = |tenths: u32| match asked.max_duration {
-        Some(time) => Budget {
-            work: u64::MAX,
-            deadline: began + time.min(Duration::from_secs(1 << 32)) * tenths.min(SAMPLED) / 10,
-        },
-        None => Budget { work: WORK / 10 * u64::from(tenths), deadline: began + BACKSTOP },
-    };
-    let search = |job: &mut Job<'_>, settings: Settings, stage| {
-        job.begin_stage(Settings { max_duration: None, ..settings }, stage);
-        plan::search(job).and_then(|coverage| deepen::deepen(job, coverage))
-    };
-    let first = Stage { end: until(EXHAUSTIVE), stretched: until(PROOF), last: until(SAMPLED) };
-    let mut outcome = search(&mut job, asked.clone(), first);
-    let fits = job.totals().remarks.survived || job.runs() > 1;
-    // The later stages get the same work however the first was shared out.
-    job.work.store(WORK / 10 * u64::from(EXHAUSTIVE), Relaxed);
-    let stage = |job: &mut Job<'_>, tenths, settings| {
-        let end = until(tenths);
-        search(job, settings, Stage { end, stretched: end, last: until(SAMPLED) })
-    };
-    let mut best = None;
-    for bound in 0.. {
-        match outcome {
-            Ok(Coverage::Preemptions(bound)) => best = Some((bound, job.totals().executions)),
-            Err(Stop::OutOfBudget) if bound == 0 && fits && !job.is_unfollowable() => {}
-            Err(Stop::OutOfBudget) if !job.is_unfollowable() && fits => break,
-            _ => return conclude(job, outcome),
-        }
-        outcome = stage(&mut job, BOUNDED, Settings { preemptions: Some(bound), ..asked.clone() });
+type Outcome = Result<Coverage, Stop>;
+
+/// Hands out work, or shares of the time that the user has given.
+struct Purse {
+    asked: Settings,
+    deadline: Option<Instant>,
+}
+
+impl Purse {
+    /// A stage that ends once the job has done this much work, or else after this share of the time
+    /// that is left. One run may take all that is left.
+    fn stage(&self, work: u64, share: f64) -> Stage {
+        let (now, backstop) = (Instant::now(), if work > WORK { PROOF_BACKSTOP } else { BACKSTOP });
+        let budget = |work, share| match self.deadline {
+            Some(end) => Budget { work: u64::MAX, deadline: now + (end - now).mul_f64(share) },
+            None => Budget { work, deadline: now + backstop },
+        };
+        Stage { end: budget(work, share), last: budget(work.max(WORK), 1.0) }
     }
-    let outcome =
-        stage(&mut job, SAMPLED, Settings { random: Some((u64::MAX / 2, SEED)), ..asked.clone() });
-    if !matches!(outcome, Err(Stop::OutOfBudget)) || job.is_unfollowable() {
+
+    fn begin(&self, job: &mut Job<'_>, stage: Stage, change: impl FnOnce(&mut Settings)) {
+        let mut settings = Settings { max_duration: None, ..self.asked.clone() };
+        change(&mut settings);
+        job.begin_stage(settings, stage);
+    }
+
+    fn search(
+        &self,
+        job: &mut Job<'_>,
+        stage: Stage,
+        change: impl FnOnce(&mut Settings),
+    ) -> Outcome {
+        self.begin(job, stage, change);
+        let coverage = plan::search(job)?;
+        if coverage == Coverage::All {
+            job.stage = Some(self.stage(WORK, 1.0));
+        }
+        deepen::deepen(job, coverage)
+    }
+
+    /// Searches exhaustively again, if an estimate says that this can end.
+    fn prove(&self, job: &mut Job<'_>) -> Outcome {
+        let spent = job.work.load(Relaxed);
+        let rate = spent as f64 / job.started.elapsed().as_secs_f64() * self.asked.workers as f64;
+        let within = |time: Duration| (rate * time.as_secs_f64()) as u64;
+        let reach = match self.deadline {
+            Some(end) => within(end - Instant::now()),
+            None => within(PROOF_BACKSTOP).min(PROOF),
+        };
+        self.begin(job, self.stage(WORK / 2, 0.2), |_| {});
+        let work = plan::estimate(job, (WORK / 20).min(spent / 2), reach)?;
+        if work > reach {
+            return Err(Stop::OutOfBudget);
+        }
+        let spent = job.work.load(Relaxed);
+        let allowance = work.saturating_mul(MARGIN).clamp(WORK / 2, PROOF);
+        let outcome = self.search(job, self.stage(spent + allowance, 0.8), |_| {});
+        // The later stages get the same work however this one was shared out.
+        if outcome.is_err() {
+            job.work.store(spent, Relaxed);
+        }
+        outcome
+    }
+}
+
+pub fn search(mut job: Job<'_>) -> Finding {
+    let time = job.settings.max_duration.map(|time| time.min(Duration::from_secs(1 << 32)));
+    let purse = Purse { asked: job.settings.clone(), deadline: time.map(|it| job.started + it) };
+    let goes_on = |job: &Job<'_>, outcome: &Outcome| {
+        matches!(outcome, Err(Stop::OutOfBudget)) && !job.is_unfollowable()
+    };
+    let outcome = purse.search(&mut job, purse.stage(WORK / 10, 0.1), |_| {});
+    let executions = job.totals().executions;
+    if !goes_on(&job, &outcome) || (job.runs() == 1 && job.has_met_obstacle()) {
+        return conclude(job, outcome);
+    }
+    let outcome = purse.prove(&mut job);
+    if !goes_on(&job, &outcome) {
+        return conclude(job, outcome);
+    }
+    let (mut best, stage) = (None, purse.stage(WORK * 7 / 10, 0.6));
+    for bound in 0.. {
+        match purse.search(&mut job, stage, |it| it.preemptions = Some(bound)) {
+            Ok(Coverage::Preemptions(bound)) => best = Some((bound, job.totals().executions)),
+            outcome if goes_on(&job, &outcome) => break,
+            outcome => return conclude(job, outcome),
+        }
+    }
+    let sample = Some((u64::MAX / 2, SEED));
+    let outcome = purse.search(&mut job, purse.stage(WORK, 1.0), |it| it.random = sample);
+    if !goes_on(&job, &outcome) {
         return conclude(job, outcome);
     }
     let mut totals = job.totals();
@@ -77,7 +131,10 @@ pub fn search(mut job: Job<'_>) -> Finding {
             Coverage::Preemptions(bound)
         }
         None if totals.remarks.survived => Coverage::Sampled,
-        None => Coverage::Stopped,
+        None => {
+            totals.executions = executions;
+            Coverage::Stopped
+        }
     };
     drop(totals);
     job.conclude(coverage, None)

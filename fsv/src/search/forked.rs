@@ -7,7 +7,6 @@ use super::job::{Halt, Job, MAX_FINGERPRINTS};
 use super::ledger::{Ledger, Outcome};
 use super::parallel::Chore;
 use super::walk::{Search, Task, Walker};
-use crate::graph::mix;
 use crate::runtime::os::process::{Child, fork};
 use std::fs::File;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 struct Team<'a, 't, S> {
     job: &'a Job<'a>,
-    tasks: &'t [Task<S>],
+    task: &'t dyn Fn(usize) -> Task<S>,
     ledger: &'t Ledger,
     /// Each has a core, as has this process if one was free.
     helpers: Vec<Child>,
@@ -57,15 +56,15 @@ impl Core {
 fn explore_task<'a, S: Search>(
     (job, ledger): (&Job<'_>, &Ledger),
     walker: &mut Walker<'a, S>,
-    (number, task): (usize, &Task<S>),
+    (number, task): (usize, Task<S>),
     between: &mut dyn FnMut(&mut Walker<'a, S>) -> Result<(), Halt>,
 ) -> Result<bool, Halt> {
-    walker.take_on(task.search.copy(&task.graph));
+    walker.take_on(task);
     let start = walker.work();
     loop {
         let is_over = walker.walk(SLICE)?;
         ledger.set_work(number, walker.work() - start);
-        if job.is_beyond_reach(ledger.progress()) {
+        if job.is_over_after(ledger.work()) {
             return Err(Halt::OutOfBudget);
         } else if is_over || ledger.is_stopped_before(number) {
             walker.flush();
@@ -86,7 +85,7 @@ impl<'a, S: Search> Team<'a, '_, S> {
                 (totals.executions, totals.fingerprints) = Default::default();
                 (totals.remarks.clone(), totals.conditions.clone())
             };
-            let (runs, task) = (job.runs(), (number, &self.tasks[number]));
+            let (runs, task) = (job.runs(), (number, (self.task)(number)));
             match explore_task((job, ledger), walker, task, &mut |_| Ok(())) {
                 Ok(true) => {}
                 Ok(false) => return,
@@ -128,7 +127,7 @@ impl<'a, S: Search> Team<'a, '_, S> {
     }
 
     fn lead(&mut self, walker: &mut Walker<'a, S>, chore: &mut Chore<'a, '_>) -> Result<(), Halt> {
-        let (job, ledger, tasks) = (self.job, self.ledger, self.tasks);
+        let (job, ledger, task) = (self.job, self.ledger, self.task);
         while let Some(number) = ledger.take() {
             let mut between = |walker: &mut Walker<'a, S>| {
                 self.slices += 1;
@@ -140,7 +139,7 @@ impl<'a, S: Search> Team<'a, '_, S> {
                 Ok(())
             };
             let outcome = between(walker).and_then(|()| {
-                explore_task((job, ledger), walker, (number, &tasks[number]), &mut between)
+                explore_task((job, ledger), walker, (number, task(number)), &mut between)
             });
             match outcome {
                 Ok(is_over) => self.counted[number] = is_over,
@@ -154,8 +153,8 @@ impl<'a, S: Search> Team<'a, '_, S> {
         self.count_helpers_work();
         job.totals().count_distinct(ledger.fingerprints());
         ledger.resume();
-        for number in (0..tasks.len()).filter(|&number| !self.counted[number]) {
-            explore_task((job, ledger), walker, (number, &tasks[number]), &mut |_| Ok(()))?;
+        for number in (0..self.counted.len()).filter(|&number| !self.counted[number]) {
+            explore_task((job, ledger), walker, (number, task(number)), &mut |_| Ok(()))?;
         }
         Ok(())
     }
@@ -167,11 +166,11 @@ impl<'a, S: Search> Team<'a, '_, S> {
                 && team.ledger.outcome(number).is_none()
                 && !team.ledger.is_stopped_before(number + 1)
         };
-        while (0..self.tasks.len()).any(|it| is_awaited(self, it)) && since.elapsed() < PATIENCE {
+        while (0..self.counted.len()).any(|it| is_awaited(self, it)) && since.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(2));
             self.count_helpers_work();
             self.job.tick()?;
-            let work = self.ledger.progress().last().map_or(0, |(_, work)| work);
+            let work = self.ledger.work();
             if std::mem::replace(&mut seen, work) != work {
                 since = Instant::now();
             }
@@ -180,28 +179,19 @@ impl<'a, S: Search> Team<'a, '_, S> {
     }
 }
 
-/// Explores `tasks`, none of which has begun. This process calls `chore` now and then.
+/// Explores that many tasks, which are made on demand. This process calls `chore` now and then.
 pub fn explore<'a, S: Search>(
     job: &'a Job<'a>,
     mut walker: Walker<'a, S>,
-    tasks: Vec<Task<S>>,
+    (tasks, task): (usize, &dyn Fn(usize) -> Task<S>),
     chore: &mut Chore<'a, '_>,
 ) -> Result<(), Halt> {
-    // In this order, the work on the first tasks tells how much the rest will be.
-    let mut tasks = Vec::from_iter((0..).zip(tasks));
-    tasks.sort_by_key(|(number, _)| mix(*number, 1));
-    let tasks = Vec::from_iter(tasks.into_iter().map(|(_, task)| task));
-    let ledger = &Ledger::new(tasks.len(), if S::OPTIMAL { 0 } else { MAX_FINGERPRINTS });
-    let counted = vec![false; tasks.len()];
-    let mut team = Team {
-        job,
-        tasks: &tasks,
-        ledger,
-        helpers: Vec::new(),
-        cores: Vec::new(),
-        counted,
-        slices: 0,
-    };
+    walker.flush();
+    let fingerprints = if S::OPTIMAL { 0 } else { MAX_FINGERPRINTS };
+    let ledger = &Ledger::new(tasks, fingerprints, job.work.load(Relaxed));
+    let counted = vec![false; tasks];
+    let mut team =
+        Team { job, task, ledger, helpers: Vec::new(), cores: Vec::new(), counted, slices: 0 };
     job.is_divided.store(true, Relaxed);
     let outcome = team.lead(&mut walker, chore);
     job.is_divided.store(false, Relaxed);

@@ -52,8 +52,6 @@ impl Totals {
 #[derive(Clone, Copy)]
 pub struct Stage {
     pub end: Budget,
-    /// The end moves towards this as the search is seen to get through its subtrees.
-    pub stretched: Budget,
     /// No run goes on past this.
     pub last: Budget,
 }
@@ -70,7 +68,7 @@ pub struct Job<'a> {
     pub turns: u32,
     /// The work after which this search is given up, if it is only an extra.
     pub work_limit: Option<u64>,
-    stage: Option<Stage>,
+    pub stage: Option<Stage>,
     /// Whether a ledger has the work of a search that has been divided, and whether this process only helps with it.
     pub is_divided: AtomicBool,
     pub is_helping: AtomicBool,
@@ -144,6 +142,10 @@ impl<'a> Job<'a> {
         is_obstacle
     }
 
+    pub fn has_met_obstacle(&self) -> bool {
+        self.obstacle.lock().unwrap().is_some()
+    }
+
     pub fn is_unfollowable(&self) -> bool {
         matches!(*self.obstacle.lock().unwrap(), Some(Failure::Unmodelled { .. }))
     }
@@ -209,29 +211,15 @@ impl<'a> Job<'a> {
         let runs = self.runs.load(Relaxed);
         let spent = self.settings.max_runs.is_some_and(|max| runs >= max)
             || (runs > 0 && self.settings.max_duration.is_some_and(|max| elapsed >= max))
-            || (!self.is_divided.load(Relaxed)
-                && self.is_beyond_reach([(0.0, self.work.load(Relaxed))].into_iter()))
+            || (!self.is_divided.load(Relaxed) && self.is_over_after(self.work.load(Relaxed)))
             || self.work_limit.is_some_and(|limit| self.work.load(Relaxed) >= limit);
         if spent { Err(Halt::OutOfBudget) } else { Ok(()) }
     }
 
-    /// `progress` has shares of the search, in order, each with the work up to there.
-    pub fn is_beyond_reach(&self, mut progress: impl Iterator<Item = (f64, u64)>) -> bool {
-        let Some(Stage { end, stretched, .. }) = self.stage else {
-            return false;
-        };
-        let mut reached = 0.0;
-        let is_too_much = progress.any(|(share, work)| {
-            reached = share;
-            work >= end.work.saturating_add(((stretched.work - end.work) as f64 * share) as u64)
-        });
-        is_too_much
-            || Instant::now() >= end.deadline + (stretched.deadline - end.deadline).mul_f64(reached)
-    }
-
-    #[cfg(all(feature = "instrumented", target_os = "linux"))]
-    pub fn is_staged(&self) -> bool {
-        self.stage.is_some()
+    /// Whether the stage is over, if the search has taken this much work.
+    pub fn is_over_after(&self, work: u64) -> bool {
+        self.stage
+            .is_some_and(|Stage { end, .. }| work >= end.work || Instant::now() >= end.deadline)
     }
 
     /// Other processes cannot keep to a count of runs, or of work for an extra.

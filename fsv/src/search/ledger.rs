@@ -25,11 +25,16 @@ pub enum Outcome {
 pub struct Ledger {
     words: SharedWords,
     tasks: usize,
+    earlier_work: u64,
 }
 
 impl Ledger {
-    pub fn new(tasks: usize, fingerprints: usize) -> Self {
-        let ledger = Self { words: SharedWords::new(HEADER + ROW * tasks + fingerprints), tasks };
+    pub fn new(tasks: usize, fingerprints: usize, earlier_work: u64) -> Self {
+        let ledger = Self {
+            words: SharedWords::new(HEADER + ROW * tasks + fingerprints),
+            tasks,
+            earlier_work,
+        };
         ledger.resume();
         ledger
     }
@@ -70,12 +75,8 @@ impl Ledger {
         self.words[NEXT].fetch_max(task as u64 + 1, Relaxed);
     }
 
-    /// For each task that has been taken, the share of all that it ends, and the work up to there.
-    pub fn progress(&self) -> impl Iterator<Item = (f64, u64)> {
-        (0..self.next()).scan(0, |work, task| {
-            *work += self.row(task)[1].load(Relaxed);
-            Some(((task + 1) as f64 / self.tasks as f64, *work))
-        })
+    pub fn work(&self) -> u64 {
+        (0..self.next()).fold(self.earlier_work, |sum, task| sum + self.row(task)[1].load(Relaxed))
     }
 
     pub fn finish(&self, task: usize, outcome: Outcome) {
@@ -123,7 +124,7 @@ mod tests {
 
     #[test]
     fn what_a_helper_does_shows_in_the_first_process() {
-        let (ledger, outcome) = (Ledger::new(4, 1), Outcome::Counted { executions: 5, runs: 6 });
+        let (ledger, outcome) = (Ledger::new(4, 1, 3), Outcome::Counted { executions: 5, runs: 6 });
         let _helper = fork(|| {
             let task = ledger.take().unwrap();
             ledger.set_work(task, 10);
@@ -134,7 +135,7 @@ mod tests {
             std::thread::yield_now();
         }
         assert_eq!((ledger.outcome(0), ledger.take()), (Some(outcome), Some(1)));
-        assert_eq!(Vec::from_iter(ledger.progress()), [(0.25, 10), (0.5, 10)]);
+        assert_eq!(ledger.work(), 13);
         assert_eq!(ledger.fingerprints().count(), 2);
         ledger.stop_at(1);
         assert_eq!(ledger.take(), None);

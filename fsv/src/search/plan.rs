@@ -2,12 +2,13 @@
 
 use super::Coverage;
 use super::bounded::{Bounded, Limits};
-use super::estimate::Estimator;
+use super::estimate::{self, Estimator};
 use super::exhaustive::Exhaustive;
 use super::job::{Halt, Job, Totals};
 use super::judge::Case;
 use super::parallel::Chore;
 use super::random::Random;
+use super::shard::Subtree;
 use super::shrink::{LONG_SEARCH, Scout};
 use super::walk::{Search, Task, Walker};
 use super::{parallel, shard};
@@ -27,11 +28,18 @@ pub enum Stop {
     OutOfBudget,
 }
 
-/// Searches until nothing more is learnt that makes the search start again.
 pub fn search(job: &mut Job<'_>) -> Result<Coverage, Stop> {
+    until_settled(job, search_once)
+}
+
+/// Calls `search` until nothing more is learnt that makes it start again.
+fn until_settled<T>(
+    job: &mut Job<'_>,
+    search: impl for<'a> Fn(&'a Job<'a>) -> Result<T, Halt>,
+) -> Result<T, Stop> {
     loop {
-        match search_once(job) {
-            Ok(coverage) => return Ok(coverage),
+        match search(job) {
+            Ok(result) => return Ok(result),
             Err(Halt::Restart(reason)) => job.restart_with(reason),
             Err(Halt::Failed(case)) => return Err(Stop::Failed(case)),
             Err(Halt::OutOfBudget) => return Err(Stop::OutOfBudget),
@@ -39,9 +47,21 @@ pub fn search(job: &mut Job<'_>) -> Result<Coverage, Stop> {
     }
 }
 
+/// The work that the exhaustive search would take, as `estimate::work` tells it.
+pub fn estimate(job: &mut Job<'_>, effort: u64, limit: u64) -> Result<u64, Stop> {
+    until_settled(job, |job| match job.knowledge.in_order {
+        true => Ok(u64::MAX),
+        false => estimate::work(job, || exhaustive(job), effort, limit),
+    })
+}
+
+fn exhaustive(job: &Job<'_>) -> Exhaustive {
+    Exhaustive::new(job.settings.spurious, !job.knowledge.asymmetric)
+}
+
 fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     let settings = &job.settings;
-    let exhaustive = || Exhaustive::new(settings.spurious, !job.knowledge.asymmetric);
+    let exhaustive = || exhaustive(job);
     let limits = Limits {
         preemptions: settings.preemptions.unwrap_or(u32::MAX),
         deviations: u32::MAX,
@@ -109,7 +129,7 @@ fn explore<'a, S: Search>(job: &'a Job<'a>, root: impl Fn() -> S) -> Result<(), 
 fn finish<'a, S: Search>(
     job: &'a Job<'a>,
     walker: Walker<'a, S>,
-    tasks: Vec<Task<S>>,
+    tasks: Vec<Subtree<S>>,
     mut estimator: Option<Estimator<'a, '_, S>>,
 ) -> Result<(), Halt> {
     let mut scout = estimator.is_some().then(|| Scout::new(job));
@@ -134,7 +154,7 @@ fn finish<'a, S: Search>(
 fn share<'a, S: Search>(
     job: &'a Job<'a>,
     walker: Walker<'a, S>,
-    tasks: Vec<Task<S>>,
+    tasks: Vec<Subtree<S>>,
     chore: &mut Chore<'a, '_>,
 ) -> Result<(), Halt> {
     #[cfg(all(feature = "instrumented", target_os = "linux"))]
@@ -146,9 +166,9 @@ fn share<'a, S: Search>(
         && let Some(subtrees) = shard::divide(&mut walker)?
     {
         tasks.extend(subtrees);
-        return super::forked::explore(job, walker, tasks, chore);
+        return super::forked::explore(job, walker, (tasks.len(), &|it| tasks[it].task()), chore);
     }
-    parallel::explore(job, walker, tasks, chore)
+    parallel::explore(job, walker, tasks.iter().map(Subtree::task).collect(), chore)
 }
 
 fn explore_shard<'a, S: Search>(
@@ -165,7 +185,7 @@ fn explore_shard<'a, S: Search>(
     let mut tasks = shard::split(&mut walker, part - 1, parts)?;
     job.parted.store(true, Relaxed);
     if let Some(first) = tasks.pop() {
-        walker.take_on(first);
+        walker.take_on(first.task());
         let estimator = Estimator::new(job, &root).for_one_of(parts);
         finish(job, walker, tasks, Some(estimator))?;
     }
@@ -191,11 +211,15 @@ fn sample<'a>(job: &'a Job<'a>, samples: u64, seed: u64) -> Result<Coverage, Hal
     let rest = range.start.max(1)..range.end.max(1);
     let coverage = if parts == 1 { Coverage::Sampled } else { Coverage::Shard };
     #[cfg(all(feature = "instrumented", target_os = "linux"))]
-    if job.may_fork() && !job.is_staged() {
+    if job.may_fork() && job.stage.is_none() {
         let step = (rest.end - rest.start).div_ceil(256).max(64);
-        let batch = |start: u64| task(start..rest.end.min(start.saturating_add(step)));
-        let batches = rest.clone().step_by(step as usize).map(batch).collect();
-        return super::forked::explore(job, walker, batches, &mut |_, _| Ok(())).map(|()| coverage);
+        let batch = |number: usize| {
+            let start = rest.start + number as u64 * step;
+            task(start..rest.end.min(start.saturating_add(step)))
+        };
+        let batches = (rest.end - rest.start).div_ceil(step) as usize;
+        return super::forked::explore(job, walker, (batches, &batch), &mut |_, _| Ok(()))
+            .map(|()| coverage);
     }
     walker.take_on(task(rest));
     if !walker.walk(LONG_SEARCH)? {

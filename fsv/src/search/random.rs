@@ -190,11 +190,6 @@ impl Search for Random {
         Task { search, graph: Graph::new(graph.sequential), height: Stamp::FIRST }
     }
 
-    fn copy(&self, graph: &Graph) -> Task<Self> {
-        let search = Self::new(self.samples.clone(), self.seed, self.max_spurious, self.length);
-        Task { search, graph: Graph::new(graph.sequential), height: Stamp::FIRST }
-    }
-
     fn abandon_oldest(&mut self) {
         self.samples.end = self.samples.start.midpoint(self.samples.end);
     }

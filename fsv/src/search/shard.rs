@@ -3,16 +3,42 @@
 
 use super::job::Halt;
 use super::walk::{Search, Task, Walker};
+use crate::graph::Graph;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 const SUBTREES_FOR_EACH_SHARD: usize = 512;
 const MAX_SUBTREES: usize = 1 << 15;
-/// A bound on the memory that the subtrees' graphs take, in events.
+/// A bound on the memory that the subtrees' graphs would take, in events.
 const MAX_EVENTS: usize = 1 << 22;
 
-/// What is left of a search as subtrees, unless those would take too much memory.
+/// One alternative of a search that has been put aside. Siblings share its graph.
+pub struct Subtree<S> {
+    parent: Rc<(S, Graph)>,
+    index: usize,
+}
+
+impl<S: Search> Subtree<S> {
+    pub fn task(&self) -> Task<S> {
+        self.parent.0.branch(&self.parent.1, self.index)
+    }
+}
+
+/// The alternatives that the walker has, which leaves it with nothing to do.
+fn take_alternatives<S: Search>(walker: &mut Walker<'_, S>) -> Vec<Subtree<S>> {
+    let Some(last) = walker.search.waiting().checked_sub(1) else {
+        return Vec::new();
+    };
+    let mut idle = walker.branch(last);
+    idle.search.abandon_oldest();
+    let search = std::mem::replace(&mut walker.search, idle.search);
+    let parent = Rc::new((search, std::mem::replace(walker.runner.graph(), idle.graph)));
+    (0..=last).map(|index| Subtree { parent: parent.clone(), index }).collect()
+}
+
+/// What is left of a search as subtrees, unless they are too many and too long to look at.
 #[cfg(all(feature = "instrumented", target_os = "linux"))]
-pub fn divide<S: Search>(walker: &mut Walker<'_, S>) -> Result<Option<Vec<Task<S>>>, Halt> {
+pub fn divide<S: Search>(walker: &mut Walker<'_, S>) -> Result<Option<Vec<Subtree<S>>>, Halt> {
     let fits = walker.search.waiting() * walker.runner.graph().events.len() <= MAX_EVENTS;
     fits.then(|| split(walker, 0, 1)).transpose()
 }
@@ -22,26 +48,24 @@ pub fn split<S: Search>(
     walker: &mut Walker<'_, S>,
     part: u32,
     parts: u32,
-) -> Result<Vec<Task<S>>, Halt> {
+) -> Result<Vec<Subtree<S>>, Halt> {
     let (part, parts) = (part as usize, parts as usize);
     let wanted = (SUBTREES_FOR_EACH_SHARD * parts).min(MAX_SUBTREES);
     let (mut runs, mut serial, mut events) = (0, 0, 0);
     let mut open = BTreeMap::new();
     let mut add_branches = |open: &mut BTreeMap<_, _>, walker: &mut Walker<'_, S>| {
-        for index in 0..walker.search.waiting() {
-            let task = walker.branch(index);
+        for subtree in take_alternatives(walker) {
             serial += 1;
-            open.insert((task.height, serial), task);
+            open.insert((subtree.task().height, serial), subtree);
         }
     };
     add_branches(&mut open, walker);
     let mut own = Vec::new();
     while open.len() < wanted
         && runs < wanted
-        && let Some((_, task)) = open.pop_first()
+        && let Some((_, subtree)) = open.pop_first()
     {
-        let spare = task.search.copy(&task.graph);
-        walker.take_on(task);
+        walker.take_on(subtree.task());
         walker.set_counting(runs % parts == part);
         walker.step()?;
         runs += 1;
@@ -50,8 +74,9 @@ pub fn split<S: Search>(
             // Too large to take apart: the shard that counted this run explores it whole, anew.
             if walker.counts {
                 walker.forget_last_run();
-                own.push(spare);
+                own.push(subtree);
             }
+            take_alternatives(walker);
             break;
         }
         add_branches(&mut open, walker);

@@ -24,11 +24,6 @@ pub trait Search: Strategy + Send + Sized {
     /// A search for the subtree of one alternative, counted from the oldest.
     fn branch(&self, graph: &Graph, index: usize) -> Task<Self>;
 
-    /// The whole of a search that has not begun.
-    fn copy(&self, graph: &Graph) -> Task<Self> {
-        self.branch(graph, 0)
-    }
-
     /// Forgets the oldest alternative.
     fn abandon_oldest(&mut self);
 }

@@ -39,11 +39,10 @@ fn thread_to_extend(run: &mut Execution) -> Step<Option<ThreadId>> {
             run.scheduler.advance(&mut run.graph, stamp);
         }
         let is_enabled = |thread| run.scheduler.is_enabled(&run.graph, thread);
-        let is_quiet = || !run.is_scripted() && !run.scheduler.slots().any(is_enabled);
-        if run.is_over()
-            && is_quiet()
-            && !run.scheduler.slots().any(|it| run.scheduler.is_rejected(it))
-        {
+        // A rejected thread might have gone on before the clock moved or the process ended.
+        let could_move = |thread| is_enabled(thread) || run.scheduler.is_rejected(thread);
+        let is_quiet = || !run.is_scripted() && !run.scheduler.slots().any(could_move);
+        if run.is_over() && is_quiet() {
             return Ok(None);
         } else if tick::is_due(run) && is_quiet() {
             tick::advance(run, true);

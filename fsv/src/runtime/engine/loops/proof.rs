@@ -93,7 +93,10 @@ impl Prover {
         let mut turn = graph.turn(thread, period);
         match turn.find(|(_, event)| event.operation.counts) {
             Some((_, event)) => Err(Restart::Precise(key_of(event.operation.noun)).into()),
-            None if !self.watching && CAN_SWITCH => Err(Restart::WatchLoops.into()),
+            // The common backoffs end sooner, and comparing states would only slow them down.
+            None if !self.watching && CAN_SWITCH && request.lap > SETTLED => {
+                Err(Restart::WatchLoops.into())
+            }
             None => Ok(()),
         }
     }

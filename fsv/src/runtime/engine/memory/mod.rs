@@ -143,7 +143,7 @@ impl Memory {
         self.std_arcs.inherited(thread)
     }
 
-    pub(super) fn owner(&self, location: LocationId) -> Option<ObjectId> {
+    pub fn owner(&self, location: LocationId) -> Option<ObjectId> {
         self.objects.owner(location)
     }
 
@@ -389,12 +389,6 @@ impl Memory {
         stand.identity.set(self.first_id + object.index() as u64);
         self.objects[object].initial = stand.value.load(Relaxed);
         object
-    }
-
-    #[cfg(feature = "instrumented")]
-    #[inline]
-    pub fn value_so_far(&self, present: Present<'_>, object: ObjectId) -> u64 {
-        self.objects.value_so_far(present, object)
     }
 
     #[cfg(feature = "instrumented")]
