@@ -9,5 +9,7 @@ mod process;
 mod programs;
 mod replay;
 mod structures;
+#[path = "../support/workspace.rs"]
+mod support;
 mod text;
 mod workspace;

@@ -1,72 +1,17 @@
 //! What only a user's own workspace shows: its features, its profile, and cargo-nextest.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use crate::support::{self, run, shows};
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
-
-/// A copy of the directory `workspace`. Its build is kept between runs.
-static WORKSPACE: LazyLock<PathBuf> = LazyLock::new(|| {
-    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("workspace");
-    fs::create_dir_all(&root).unwrap();
-    // Under nextest, other processes make the same copy.
-    let lock = File::create(root.join("copy.lock")).unwrap();
-    lock.lock().unwrap();
-    let repository = Path::new(REPOSITORY);
-    copy(&repository.join("tests/model/workspace"), &root);
-    let manifest = fs::read_to_string(root.join("root.toml")).unwrap();
-    update(
-        &root.join("Cargo.toml"),
-        &manifest.replace("$REPOSITORY", REPOSITORY),
-    );
-    // The same versions are at hand, so the build needs no network. Cargo prunes the lock file.
-    let versions = fs::read_to_string(repository.join("Cargo.lock")).unwrap();
-    if update(&root.join("versions.lock"), &versions) {
-        update(&root.join("Cargo.lock"), &versions);
-    }
-    root
-});
-
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
-        if from.is_dir() {
-            copy(&from, &to);
-        } else {
-            update(&to, &fs::read_to_string(from).unwrap());
-        }
-    }
-}
-
-/// Writes only a change, since cargo rebuilds what is newer.
-fn update(path: &Path, text: &str) -> bool {
-    let differs = fs::read_to_string(path).ok().as_deref() != Some(text);
-    if differs {
-        fs::write(path, text).unwrap();
-    }
-    differs
-}
+static WORKSPACE: LazyLock<PathBuf> = LazyLock::new(|| support::prepare("model"));
 
 fn cargo(arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO"));
-    for (name, _) in std::env::vars_os() {
-        let is_set_for_us = |prefix: &&str| name.to_string_lossy().starts_with(prefix);
-        if ["FSV_", "NEXTEST", "CARGO_PROFILE_"]
-            .iter()
-            .any(is_set_for_us)
-        {
-            command.env_remove(name);
-        }
-    }
-    command
-        .args(arguments.split(' '))
-        .current_dir(&*WORKSPACE)
-        .env("CARGO_TARGET_DIR", WORKSPACE.join("target"))
-        .env("CARGO_TERM_COLOR", "never");
+    let mut command = support::command(env!("CARGO"), &WORKSPACE);
+    command.args(arguments.split(' '));
     command
 }
 
@@ -92,24 +37,6 @@ fn lacks_nextest() -> bool {
         std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
     }
     absent
-}
-
-/// All the output of a command that must end as `passes` says.
-#[track_caller]
-fn run(command: &mut Command, passes: bool) -> String {
-    let output = command.output().unwrap();
-    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    assert_eq!(output.status.success(), passes, "{text}");
-    text
-}
-
-#[track_caller]
-fn shows(output: &str, text: &str, times: usize) {
-    assert_eq!(
-        output.matches(text).count(),
-        times,
-        "`{text}` in:\n{output}"
-    );
 }
 
 #[test]

@@ -18,6 +18,11 @@ pub(super) struct Scratch {
     lowest: Vec<u32>,
     /// For each thread, the least index of a fence that psc has reached.
     fenced: Vec<u32>,
+    /// For each thread, the least index that can be on a cycle, and the least stamp of those events.
+    involved: Vec<u32>,
+    first: usize,
+    /// How many events have been looked at since `take_effort`.
+    effort: usize,
     reached: Vec<bool>,
     pending: Vec<Stamp>,
 }
@@ -47,6 +52,11 @@ impl Graph {
             || self.has_no_cycle(changed)
     }
 
+    #[inline]
+    pub fn take_effort(&mut self) -> u64 {
+        std::mem::take(&mut self.scratch.effort) as u64
+    }
+
     fn has_no_cycle(&mut self, changed: Stamp) -> bool {
         let mut scratch = std::mem::take(&mut self.scratch);
         let consistent = match self.communication_cycle(changed, &mut scratch) {
@@ -70,15 +80,17 @@ impl Graph {
     }
 
     fn communication_cycle(&self, changed: Stamp, scratch: &mut Scratch) -> Cycle {
-        let Scratch { frontier, lowest, .. } = scratch;
+        let Scratch { involved: frontier, lowest, effort, .. } = scratch;
         fill(frontier, self.threads.len(), UNREACHED);
         fill(lowest, self.locations.len(), UNREACHED);
         let start = &self[changed];
         let start_rank = self.rank(start);
         lowest[start.location.index()] = start_rank;
         let mut all_seq_cst = start.order() == SeqCst;
+        let mut is_mixed = false;
         loop {
             let mut grew = false;
+            *effort += self.events.len();
             for event in &self.events {
                 let thread = event.thread.index();
                 let mut reached = frontier[thread] <= event.index;
@@ -105,10 +117,14 @@ impl Graph {
             if frontier[start.thread.index()] <= start.index
                 || lowest[start.location.index()] < start_rank
             {
-                return if all_seq_cst { Cycle::AllSeqCst } else { Cycle::Mixed };
+                if all_seq_cst {
+                    return Cycle::AllSeqCst;
+                }
+                // Following psc needs to know all that is reached.
+                is_mixed = true;
             }
-            if !grew {
-                return Cycle::None;
+            if !grew || (is_mixed && self.sequential) {
+                return if is_mixed { Cycle::Mixed } else { Cycle::None };
             }
         }
     }
@@ -126,8 +142,11 @@ impl Graph {
         let event = &self[changed];
         // A new edge leaves the access, or a fence that happens before it. A thread's latest such
         // fence has all the edges of its earlier ones.
+        let involved = std::mem::take(&mut scratch.involved);
+        let is_involved = |event: &Event| involved[event.thread.index()] <= event.index;
+        scratch.first = self.events.iter().position(is_involved).unwrap_or(0).min(changed.index());
         let fences = self.threads.iter().filter_map(|thread| {
-            self.history(thread.last).find(|(_, fence)| {
+            self.history(thread.last).take_while(|(_, it)| is_involved(it)).find(|(_, fence)| {
                 fence.kind == Kind::Fence
                     && fence.order() == SeqCst
                     && self.covers(event.clock, fence)
@@ -135,7 +154,9 @@ impl Graph {
         });
         let mut starts =
             fences.map(|(stamp, _)| stamp).chain(Self::is_node(event).then_some(changed));
-        starts.any(|start| self.psc_returns_to(start, scratch))
+        let found = starts.any(|start| self.psc_returns_to(start, scratch));
+        scratch.involved = involved;
+        found
     }
 
     fn psc_returns_to(&self, start: Stamp, scratch: &mut Scratch) -> bool {
@@ -149,6 +170,7 @@ impl Graph {
                 continue;
             }
             let known = scratch.pending.len();
+            scratch.effort += (self.events.len() - scratch.first) * (1 + self.threads.len() / 16);
             if from.kind == Kind::Fence {
                 scratch.fenced[from.thread.index()] = from.index;
                 self.follow_fence(from, scratch);
@@ -167,11 +189,11 @@ impl Graph {
     /// Queues the unvisited nodes for which `has_edge` holds, so that the oldest is taken first.
     fn queue(
         &self,
-        reached: &mut [bool],
+        (first, reached): (usize, &mut [bool]),
         pending: &mut Vec<Stamp>,
         has_edge: impl Fn(&Event) -> bool,
     ) {
-        for (stamp, event) in self.events.iter().enumerate().rev() {
+        for (stamp, event) in self.events.iter().enumerate().skip(first).rev() {
             if Self::is_node(event) && !reached[stamp] && has_edge(event) {
                 reached[stamp] = true;
                 pending.push(Stamp::new(stamp));
@@ -184,10 +206,10 @@ impl Graph {
     }
 
     fn follow_fence(&self, fence: &Event, scratch: &mut Scratch) {
-        let Scratch { frontier, lowest, reached, pending, .. } = scratch;
+        let Scratch { frontier, lowest, reached, pending, first, .. } = scratch;
         fill(frontier, self.threads.len(), UNREACHED);
         fill(lowest, self.locations.len(), UNREACHED);
-        let accesses = || self.events.iter().filter(|event| Self::counts(event));
+        let accesses = || self.events[*first..].iter().filter(|event| Self::counts(event));
         for access in accesses().filter(|access| self.precedes(fence, access)) {
             let lowest = &mut lowest[access.location.index()];
             *lowest = self.rank(access).min(*lowest);
@@ -196,7 +218,7 @@ impl Graph {
         for access in accesses().filter(|access| overtakes(access)) {
             frontier[access.thread.index()] = frontier[access.thread.index()].min(access.index);
         }
-        self.queue(reached, pending, |to| {
+        self.queue((*first, reached), pending, |to| {
             if to.kind == Kind::Fence {
                 return self.precedes(fence, to) || self.sees_any(to.clock, frontier);
             }
@@ -211,7 +233,7 @@ impl Graph {
     }
 
     fn follow_access(&self, from: &Event, scratch: &mut Scratch) {
-        let Scratch { frontier, reached, pending, .. } = scratch;
+        let Scratch { frontier, reached, pending, first, .. } = scratch;
         let thread = from.thread;
         let on_location = |to: &Event| {
             to.location == from.location
@@ -229,7 +251,7 @@ impl Graph {
             .walk(from.next, |event| event.next)
             .find(|(_, next)| next.location != from.location);
         let departure = elsewhere.map_or(self[thread].len, |(_, next)| next.index);
-        self.queue(reached, pending, |to| {
+        self.queue((*first, reached), pending, |to| {
             if to.kind == Kind::Fence {
                 return self.sees_any(to.clock, frontier);
             }

@@ -91,7 +91,8 @@ fn statics(file: &object::File<'_>) -> Statics {
             statics.locks.extend(is_lock(&name).then(|| bytes.clone()));
             statics.own.push(bytes);
         } else {
-            statics.names.push((bytes.start, name));
+            // The optimiser splits a static into pieces, and numbers them.
+            statics.names.push((bytes.start, name.split('.').next().unwrap_or_default().into()));
             statics.users.push(bytes);
         }
     }

@@ -136,7 +136,9 @@ fn start_test(name: &str, model: &(dyn Fn() + Sync)) {
 fn run_in_child(name: &str) {
     let outcome = (|| {
         let mut command = Command::new(env::current_exe()?);
-        command.args([name, "--exact", "--nocapture", "--include-ignored", "--test-threads=2"]);
+        command.args([name, "--exact", "--nocapture", "--test-threads=2"]);
+        let runs_ignored = env::args_os().any(|it| it == "--ignored" || it == "--include-ignored");
+        command.args(runs_ignored.then_some("--include-ignored"));
         let mut child = command.env(TEST, name).stdout(std::process::Stdio::piped()).spawn()?;
         let mut output = Vec::new();
         child.stdout.take().map(|mut pipe| pipe.read_to_end(&mut output)).transpose()?;

@@ -354,7 +354,7 @@ impl Raw {
                 let (_, name) = &names[names.partition_point(|it| it.0 <= address) - 1];
                 name.rsplit("::").next().unwrap_or(name)
             }
-            None => "memory",
+            None => "foreign memory",
         };
         // Only a run that fails comes here, and few do.
         let operation = Box::leak(Box::new(Operation::new(noun, "", Role::Primitive)));

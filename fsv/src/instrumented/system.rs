@@ -100,7 +100,10 @@ pub unsafe fn futex_wait(
         // SAFETY: by the caller's promise.
         let (Ok(value) | Err(value)) = unsafe { atomics::make(&call, site) };
         let waits = value == u64::from(expected);
-        enter(|state, _| Ok(state.system.waiters.extend(waits.then_some((me, futex, bits)))));
+        enter(|state, _| {
+            state.system.waiters.extend(waits.then_some((me, futex, bits)));
+            Ok(())
+        });
         waits
     })?;
     if !waits {

@@ -5,6 +5,7 @@ use super::{Change, Trial, Trials, change};
 use crate::report::text::Writer;
 use crate::report::{Help, Label, sorted, words::count};
 use std::fmt;
+use std::path::Path;
 
 /// The orderings that some models need, and those that they do not. It displays as a report.
 ///
@@ -39,7 +40,12 @@ pub fn audit(name: &str, model: &dyn Trials) -> Result<Audit, String> {
 
     // Each weakening stays in force for the next, so that all of them are checked together. One may
     // let a run reach further slots.
-    while let Some(slot) = reached.slots().into_iter().find(|slot| plan.get(*slot).is_none()) {
+    let is_open = |plan: &Plan, slot: &Slot| {
+        // Under a host every dependency has slots, and weakening those would hide what the user's need.
+        let is_users = crate::runtime::host().is_none() || Path::new(slot.place.file).is_relative();
+        is_users && plan.get(*slot).is_none()
+    };
+    while let Some(slot) = reached.slots().into_iter().find(|slot| is_open(&plan, slot)) {
         let mut need = Need { strength: slot.written, guard: None };
         for weaker in slot.between(Strength::RELAXED, slot.written) {
             plan.set(slot, weaker);

@@ -5,7 +5,7 @@
 //! nor after a spin: a revisit of its last turn is what gets it out.
 
 use super::symmetry::{self, Link};
-use super::walk::{Search, Task};
+use super::walk::{Advance, Search, Task};
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Event, Flags, Graph, Kind, Request, Stamp, ThreadId};
 use crate::runtime::{Extension, Restart, Scheduler, Strategy};
@@ -371,14 +371,12 @@ impl Search for Exhaustive {
     const OPTIMAL: bool = true;
 
     #[inline]
-    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Restart> {
-        while let Some(item) = self.items.pop() {
-            let runs = self.apply(graph, item);
-            if runs || self.restart.is_some() {
-                return self.restart.take().map_or(Ok(true), Err);
-            }
-        }
-        Ok(false)
+    fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart> {
+        let Some(item) = self.items.pop() else {
+            return Ok(Advance::Over);
+        };
+        let advance = if self.apply(graph, item) { Advance::Runnable } else { Advance::Skipped };
+        self.restart.take().map_or(Ok(advance), Err)
     }
 
     fn waiting(&self) -> usize {

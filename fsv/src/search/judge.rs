@@ -181,7 +181,9 @@ pub fn judge(
                 again.filter(|again| discriminant(again) == discriminant(failure)).map(|_| script);
             return Ok(rerun.case(job, failure, script));
         }
-        match (again, &rerun.ending) {
+        let is_too_big =
+            |it: &Failure| job.settings.ordinary && matches!(it, Failure::Limit { .. });
+        match (again.filter(|it| !is_too_big(it)), &rerun.ending) {
             (Some(Failure::Unmodelled { message, sites }), _) => {
                 return Ok(unmodelled(message, sites));
             }

@@ -1,7 +1,7 @@
 //! Samples executions by PCT (Burckhardt et al., ASPLOS 2010), with stale reads. Threads have random
 //! priorities, the highest that is enabled runs, and at a few random points it drops to the lowest.
 
-use super::walk::{Search, Task};
+use super::walk::{Advance, Search, Task};
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Flags, Graph, Kind, Request, Stamp, ThreadId, mix};
 use crate::runtime::{Extension, Restart, Scheduler, Strategy};
@@ -162,9 +162,9 @@ impl Strategy for Random {
 impl Search for Random {
     const OPTIMAL: bool = false;
 
-    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Restart> {
+    fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart> {
         let Some(sample) = self.samples.next() else {
-            return Ok(false);
+            return Ok(Advance::Over);
         };
         graph.cut(Stamp::FIRST);
         let mut generator = Xoshiro256PlusPlus::seed_from_u64(mix(mix(self.seed, 0), sample));
@@ -177,7 +177,7 @@ impl Search for Random {
         self.staleness = [0.0, 0.1, 0.3, 0.6][generator.random_range(0..4)];
         self.priorities.clear();
         (self.generator, self.lowest, self.spurious) = (generator, 0, 0);
-        Ok(true)
+        Ok(Advance::Runnable)
     }
 
     fn waiting(&self) -> usize {

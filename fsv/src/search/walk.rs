@@ -15,8 +15,8 @@ pub trait Search: Strategy + Send + Sized {
     /// Whether it never meets an execution twice.
     const OPTIMAL: bool;
 
-    /// Makes the graph the next one to run. `Ok(false)` means that there is none.
-    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Restart>;
+    /// Applies the next alternative to the graph.
+    fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart>;
 
     /// How many alternatives are waiting.
     fn waiting(&self) -> usize;
@@ -26,6 +26,13 @@ pub trait Search: Strategy + Send + Sized {
 
     /// Forgets the oldest alternative.
     fn abandon_oldest(&mut self);
+}
+
+pub enum Advance {
+    Runnable,
+    /// The graph is inconsistent, or only leads to others.
+    Skipped,
+    Over,
 }
 
 /// A subtree, which any worker can explore.
@@ -78,8 +85,18 @@ impl<'a, S: Search> Walker<'a, S> {
     /// Makes the next run, unless the search is over.
     #[inline]
     pub fn run_next(&mut self) -> Result<Option<Ending>, Halt> {
-        if !self.search.advance(self.runner.graph()).map_err(Halt::Restart)? {
-            return Ok(None);
+        loop {
+            let advance = self.search.advance(self.runner.graph()).map_err(Halt::Restart)?;
+            self.runner.execution().count_checks();
+            match advance {
+                Advance::Runnable => break,
+                Advance::Over => return Ok(None),
+                Advance::Skipped if self.work() < self.checked_at + CHECK_INTERVAL => {}
+                Advance::Skipped => {
+                    self.flush();
+                    self.job.tick()?;
+                }
+            }
         }
         if self.work() >= self.checked_at + CHECK_INTERVAL || self.job.settings.max_runs.is_some() {
             self.flush();

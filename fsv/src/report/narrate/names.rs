@@ -167,7 +167,10 @@ impl<'a> Names<'a> {
     }
 
     pub fn object_of(&self, step: StepId) -> String {
-        format!("`{}`", self.object(&self.trace.steps[step]))
+        match self.object(&self.trace.steps[step]) {
+            words if words.ends_with(" memory") => words,
+            name => format!("`{name}`"),
+        }
     }
 
     /// `None` if the value means nothing to users.

@@ -187,6 +187,14 @@ impl Execution {
         self.work
     }
 
+    /// Under a host, whose budgets are in work, checks of consistency count as work.
+    #[inline]
+    pub fn count_checks(&mut self) {
+        if host().is_some() {
+            self.work += self.graph.take_effort() / EFFORT_OF_AN_EVENT;
+        }
+    }
+
     /// Tells this run from every other of the process.
     #[inline]
     pub fn first_id(&self) -> u64 {
@@ -256,7 +264,9 @@ impl Execution {
         self.remarks.shared_std_arc |= self.memory.std_arcs().have_ordered();
         if let Some(host) = host() {
             host.end_run(self);
-            self.work += (self.effort + self.loops.take_effort()) / EFFORT_OF_AN_EVENT;
+            // Each event has clocks, which are as long as there are threads.
+            let clocks = (self.graph.events.len() * self.graph.threads.len()) as u64 / 2;
+            self.work += (self.effort + self.loops.take_effort() + clocks) / EFFORT_OF_AN_EVENT;
         }
         self.memory.end_run();
         self.work += self.scheduler.replayed().index() as u64 + 8;
@@ -281,6 +291,7 @@ impl Execution {
     }
 
     /// Counts work other than events. An ordinary test's run ends if that is more than it may take.
+    #[cfg(feature = "instrumented")]
     #[inline]
     pub fn spend(&mut self, effort: u64) -> Step {
         const BETWEEN_CHECKS: u64 = 1 << 16;
@@ -291,7 +302,7 @@ impl Execution {
     #[cold]
     fn check_budget(&mut self) -> Step {
         self.beat();
-        self.effort += self.loops.take_effort();
+        self.effort += self.loops.take_effort() + self.graph.take_effort();
         let spent = self.graph.events.len() as u64 + self.effort / EFFORT_OF_AN_EVENT;
         match self.options.budget {
             Some(budget) if spent > budget.work => Err(Failure::limit(OVER_BUDGET.into()).into()),

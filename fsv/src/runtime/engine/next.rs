@@ -68,16 +68,17 @@ fn thread_to_drain(run: &mut Execution) -> Step<Option<ThreadId>> {
     }
     let options = &run.options;
     let suspects_hidden_state = !run.is_scripted() && options.knowledge.hidden_spin.is_none();
-    let has_alarms = tick::is_due(run);
-    let ended = match run.loops.drained.pick(&scene!(run), suspects_hidden_state, has_alarms) {
-        Ok(Some(thread)) => return Ok(Some(thread)),
-        Ok(None) if has_alarms => {
-            tick::advance(run, false);
-            return thread(run);
-        }
-        Ok(None) => Failure::Deadlock(run.scheduler.stuck_points(&run.graph)).into(),
-        Err(ended) => ended,
-    };
+    let (has_alarms, states) = (tick::is_due(run), &run.loops.prover.states);
+    let ended =
+        match run.loops.drained.pick(&scene!(run), states, suspects_hidden_state, has_alarms) {
+            Ok(Some(thread)) => return Ok(Some(thread)),
+            Ok(None) if has_alarms => {
+                tick::advance(run, false);
+                return thread(run);
+            }
+            Ok(None) => Failure::Deadlock(run.scheduler.stuck_points(&run.graph)).into(),
+            Err(ended) => ended,
+        };
     let joins_at = |thread| {
         let join = run.scheduler.pending(thread).filter(|request| request.kind == Kind::Join);
         join.map(|_| run.scheduler.position_of(thread).time)

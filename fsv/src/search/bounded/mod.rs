@@ -18,7 +18,7 @@ mod stale;
 mod visited;
 
 use super::exhaustive::only_retries;
-use super::walk::{Search, Task};
+use super::walk::{Advance, Search, Task};
 use crate::graph::operation::{Role, Style};
 use crate::graph::{Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId};
 use crate::runtime::{Extension, Restart, Scheduler, Strategy};
@@ -395,17 +395,14 @@ impl Search for Bounded {
     const OPTIMAL: bool = false;
 
     #[inline]
-    fn advance(&mut self, graph: &mut Graph) -> Result<bool, Restart> {
+    fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart> {
         self.entered = false;
-        loop {
-            self.visited.close(graph, &self.reasons, self.items.len());
-            let Some(item) = self.items.pop() else {
-                return Ok(false);
-            };
-            if self.apply(graph, item) {
-                return Ok(true);
-            }
-        }
+        self.visited.close(graph, &self.reasons, self.items.len());
+        Ok(match self.items.pop() {
+            Some(item) if self.apply(graph, item) => Advance::Runnable,
+            Some(_) => Advance::Skipped,
+            None => Advance::Over,
+        })
     }
 
     fn waiting(&self) -> usize {

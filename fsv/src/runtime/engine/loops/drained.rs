@@ -8,12 +8,16 @@ use super::fair::{Looping, Rota};
 use super::jumps::Jumps;
 use super::long::{self, LONG, Trial};
 use super::proof::{Judgement, Prover};
-use super::states::Comparison;
+use super::states::{Comparison, States};
 use super::{Decision, SETTLED, Scene, chooses, livelock, pure};
 use crate::graph::{Flags, Graph, Kind, Request, Site, ThreadId};
+use crate::runtime::Table;
 
-/// Threads whose states are known to repeat get this many operations to free each other.
+/// Threads that are all in loops get this many operations to free each other.
 const PATIENCE: usize = 1 << 16;
+/// After that, the state of the whole model is looked at this often. If it does not repeat, the run goes on.
+const MAX_LOOKS: u32 = 1 << 11;
+const MAX_BYTES_LOOKED_AT: usize = 1 << 30;
 
 /// Loops that others can see get this many operations to end before the clock moves.
 const BEFORE_A_TICK: usize = 1 << 10;
@@ -26,6 +30,9 @@ pub struct Drained {
     must_repeat: Option<(ThreadId, Site)>,
     /// The reads of this run that have made no event.
     coasted: usize,
+    /// States of the whole model, each with the times of its threads when it was first seen.
+    seen: Table<u64, Vec<(ThreadId, u32)>>,
+    looks: u32,
 }
 
 impl Drained {
@@ -33,6 +40,9 @@ impl Drained {
     pub fn reset(&mut self) {
         self.rota.reset();
         (self.trial, self.must_repeat, self.coasted) = (None, None, 0);
+        if std::mem::take(&mut self.looks) > 0 {
+            self.seen.clear();
+        }
     }
 
     pub fn begin_trial(&mut self, scene: &Scene<'_>, request: &Request) {
@@ -188,6 +198,7 @@ impl Drained {
     pub fn pick(
         &mut self,
         scene: &Scene<'_>,
+        states: &States,
         suspects_hidden_state: bool,
         has_alarms: bool,
     ) -> Step<Option<ThreadId>> {
@@ -202,7 +213,7 @@ impl Drained {
             self.rota.note_tick();
             return Ok(None);
         } else if self.rota.quiet_operations() > PATIENCE
-            && self.all_repeat(present)
+            && self.has_come_round(scene, states, &threads)
             && let Some(livelock) = livelock::observed(present, true, 0)
         {
             return Err(livelock.into());
@@ -232,7 +243,27 @@ impl Drained {
         }
     }
 
-    /// Whether each thread that can move is known to come back to its state.
+    /// Whether the whole model has been in this state before, and all the `threads` have moved since.
+    fn has_come_round(
+        &mut self,
+        scene: &Scene<'_>,
+        states: &States,
+        threads: &[(ThreadId, u32)],
+    ) -> bool {
+        let bytes = self.looks as usize * scene.memory.heap().bytes();
+        if self.looks == MAX_LOOKS
+            || bytes > MAX_BYTES_LOOKED_AT
+            || !scene.options.knowledge.watch_loops
+        {
+            return false;
+        }
+        self.looks += 1;
+        let before = self.seen.entry(states.of_all(scene)).or_insert_with(|| threads.to_vec());
+        threads.iter().all(|now| !before.contains(now))
+    }
+
+    /// Whether each thread that can move has been seen to come back to its state. Another may have
+    /// freed it since.
     fn all_repeat(&self, Present { graph, scheduler }: Present<'_>) -> bool {
         let mut threads = graph.thread_ids().filter(|&thread| scheduler.can_move(graph, thread));
         threads.all(|it| matches!(self.rota.looping(it), Some(Looping::Idle(_) | Looping::Cyclic)))

@@ -193,6 +193,17 @@ impl States {
         Snapshot { stack, statics, rest: (model, readings, scene.memory.heap().allocations()) }
     }
 
+    /// A hash of all the model's memory, while no thread runs.
+    pub fn of_all(&self, scene: &Scene<'_>) -> u64 {
+        let (graph, is_alive) = (scene.graph, scene.scheduler.is_alive(scene.scheduler.current()));
+        // SAFETY: that is the live part of a stack.
+        let own = if is_alive { unsafe { digest(self.own_stack(scene)) } } else { 0 };
+        let Digests { model, statics } = self.digests(scene, true);
+        let values = (0..graph.locations.len()).map(|it| graph.latest_value(LocationId::new(it)));
+        let readings = graph.thread_ids().map(|thread| scene.time.readings(thread).into());
+        values.chain(readings).fold(own.wrapping_add(model).wrapping_add(statics), mix)
+    }
+
     pub fn own_stack(&self, scene: &Scene<'_>) -> Range<usize> {
         let thread = scene.scheduler.current();
         self.threads.get(thread).map_or(0..0, |watch| watch.stack.clone())

@@ -338,9 +338,11 @@ impl Heap {
 
 impl Region {
     fn new(heap: usize, index: usize, lane: usize) -> Self {
-        // SAFETY: a host reserves the arena before any run.
-        let chunk =
-            if host().is_some() { unsafe { Chunk::of_slot(lane / 2) } } else { Chunk::new(heap) };
+        let chunk = match host() {
+            // SAFETY: a host reserves the arena before any run.
+            Some(_) => unsafe { Chunk::of_slot(lane / 2) },
+            None => Chunk::new(heap),
+        };
         // SAFETY: the chunk is ours.
         unsafe { chunk.header() }.region.store(index, Relaxed);
         // Staggered, so that the threads' first blocks fall into different cache sets.

@@ -8,6 +8,17 @@ fn a_spin_waits_for_a_lost_update() {
 }
 
 #[test]
+fn a_loop_that_writes_waits_in_vain() {
+    let (knocks, open) = (AtomicU32::new(0), AtomicU32::new(0));
+    crate::twice(|| {
+        while open.load(SeqCst) == 0 {
+            knocks.fetch_add(1, SeqCst);
+            knocks.fetch_sub(1, SeqCst);
+        }
+    });
+}
+
+#[test]
 fn a_spin_after_a_long_start() {
     let count = AtomicU32::new(0);
     (0..10_000).for_each(|_| drop(count.fetch_add(1, Relaxed)));

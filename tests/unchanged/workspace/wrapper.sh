@@ -1,0 +1,3 @@
+#!/bin/sh
+echo "$@" >> "$WRAPPER_LOG"
+exec "$@"
