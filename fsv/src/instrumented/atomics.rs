@@ -165,7 +165,7 @@ impl Call {
         {
             return Ok(None);
         }
-        if !in_arc && self.operation.style != Style::Weak && state.raw.solitude.skips_event(run) {
+        if self.operation.style != Style::Weak && state.raw.solitude.skips_event(run) {
             state.raw.add(run, &self.touch(Kind::Load, touch.when))?;
             run.scheduler.forget_hints();
             return run.spend(4).map(|()| None);

@@ -135,8 +135,9 @@ impl Code {
         let calls: Vec<_> = sites().filter(|site| !site.is_in_std() && !is_fsvs(site)).collect();
         let in_std = || frames.iter().take_while(|frame| frame.1.is_none_or(Site::is_in_std));
         let named = |name: &str| in_std().any(|frame| frame.0.contains(name));
-        let mut callers =
-            in_std().map(|frame| &frame.0).skip_while(|name| name.contains("sync::atomic"));
+        // Names have no paths where there are only line tables, so files must tell.
+        let files = in_std().filter_map(|frame| Some(frame.1?.file()));
+        let mut callers = files.skip_while(|file| file.ends_with("core/src/sync/atomic.rs"));
         let place = Place {
             site: calls
                 .first()
@@ -144,7 +145,7 @@ impl Code {
                 .or(sites().next())
                 .unwrap_or_else(|| Site::intern("/rustc/unknown", 0, 0)),
             is_in_fsv: calls.is_empty() && sites().any(|site| is_fsvs(&site)),
-            is_in_arc: callers.next().is_some_and(|name| name.contains("alloc::sync::")),
+            is_in_arc: callers.next().is_some_and(|file| file.ends_with("alloc/src/sync.rs")),
             is_volatile: named("read_volatile"),
             calls,
         };

@@ -9,7 +9,6 @@ use super::panic_hook::{self, PanicHook};
 use super::raw::Raw;
 use super::restore::Originals;
 use super::shadow::{self, Mark, Shadow};
-use super::solitude::Solitude;
 use super::system::System;
 use super::tearing::{self, Tearing};
 use super::words::Words;
@@ -124,6 +123,7 @@ impl Host for Instrumented {
         // This also has std allocate its buffer now, and not in a run.
         let _ = std::io::stdout().flush();
         state().raw.originals = Originals::new(statics, Captures::of(model, caller));
+        state().raw.begin_check();
         state().leaks.begin_check();
         let shows_output = check();
         state().raw.originals = Originals::default();
@@ -174,7 +174,7 @@ impl Host for Instrumented {
     }
 
     fn note_spawn(&self) {
-        state().raw.solitude = Solitude::default();
+        state().raw.note_spawn();
     }
 
     fn note_block(&self, run: &mut Execution, address: usize, layout: Layout) -> Step {

@@ -1,11 +1,12 @@
 //! Plain accesses are written down as they are made, and checked when their thread next enters fsv.
 //! Until then no other thread runs, and no block is freed.
 //!
-//! Most are to a part of the thread's stack that no other has used. Those are only kept, in case one does.
+//! Most are to a part of the thread's stack that no other has used. Those are only kept, in case one does,
+//! or else are skipped.
 
 use super::shadow;
-use crate::runtime::When;
 use crate::runtime::os::{arena, machine};
+use crate::runtime::{MAX_THREADS, When};
 use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;
 
@@ -24,6 +25,10 @@ struct Pages {
     statics: Range<usize>,
     thread_locals: Range<usize>,
     hash_keys: Range<usize>,
+    /// Whether accesses to the private part of a stack are not even written down.
+    skips: bool,
+    /// For each thread, where that part ends: the lowest address that another has used in any run.
+    shared_from: [usize; MAX_THREADS],
     entries: [Entry; CAPACITY],
 }
 
@@ -62,12 +67,15 @@ pub fn is_on_model_stack() -> bool {
 /// Writes an access down, or passes over it. Returns false if it must be checked at once.
 #[inline(always)]
 pub fn note(address: usize, size: usize, writes: bool, address_of_code: usize) -> bool {
-    if !is_on_model_stack() {
+    let frame = machine::current_frame();
+    let Some(slot) = arena::slot_of(frame) else {
         return true;
-    }
+    };
     // SAFETY: the pages are reserved with the arena, and one OS thread at a time is on a stack there.
     let pages = unsafe { &mut *pages() };
-    if !arena::ALL.contains(&address) {
+    if pages.skips && frame <= address && address.wrapping_add(size) <= pages.shared_from[slot] {
+        return true;
+    } else if !arena::ALL.contains(&address) {
         if address < pages.statics.start {
             return true;
         } else if pages.thread_locals.contains(&address) {
@@ -112,7 +120,24 @@ impl Journal {
     /// # Safety
     /// The pages are reserved, and are no other's.
     pub unsafe fn new() -> Self {
-        Self { batches: Vec::new(), is_open: false }
+        let mut journal = Self { batches: Vec::new(), is_open: false };
+        journal.pages().shared_from = std::array::from_fn(|slot| arena::stack(slot).end);
+        journal
+    }
+
+    /// The part of a thread's stack that no other has used.
+    #[inline(always)]
+    pub fn private(&mut self, slot: usize) -> Range<usize> {
+        arena::stack(slot).start..self.pages().shared_from[slot]
+    }
+
+    pub fn share(&mut self, slot: usize, from: usize) {
+        self.pages().shared_from[slot] = from;
+    }
+
+    #[inline]
+    pub fn skip_private(&mut self, skips: bool) {
+        self.pages().skips = skips && self.is_open;
     }
 
     #[inline(always)]

@@ -8,9 +8,7 @@ use super::solitude::Solitude;
 use crate::runtime::engine::memory::statics::is_among;
 use crate::runtime::engine::{BacktraceId, Execution, State, Step, key_of, present};
 use crate::runtime::os::{arena, image};
-use crate::runtime::{
-    Act, Failure, MAX_THREADS, ObjectId, Operation, Point, Restart, Role, ThreadId, When,
-};
+use crate::runtime::{Act, Failure, ObjectId, Operation, Point, Restart, Role, ThreadId, When};
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -22,6 +20,7 @@ pub const POLLING: &str = "polling";
 pub const IN_FSV: usize = 1;
 /// A thread's stack becomes shared in pieces of this size.
 const STACK_PIECE: usize = 64;
+const FIRST_PATIENCE: u64 = 256;
 
 /// An access that the running thread makes.
 #[derive(Clone)]
@@ -32,13 +31,24 @@ pub struct Touch {
     pub when: When,
 }
 
+/// What becomes of an access to the private part of a stack.
+#[derive(Clone, Copy, PartialEq)]
+enum Stacks {
+    /// It is checked like any other.
+    Checked,
+    /// It stays in the journal, and is checked if that part becomes shared.
+    Kept,
+    /// The search starts again if that part becomes shared.
+    Skipped,
+}
+
 pub struct Raw {
     pub shadow: Shadow,
     pub journal: Journal,
-    /// For each thread, the lowest address of its stack that another has used in any run. Its accesses
-    /// below that are only in the journal, unless this run `keeps_nothing` there.
-    shared_from: Vec<usize>,
-    keeps_nothing: bool,
+    stacks: Stacks,
+    /// Runs since a part of a stack last became shared, and how many it takes to skip the private parts.
+    calm_runs: u64,
+    patience: u64,
     pub originals: Originals,
     pub thread_locals: Range<usize>,
     code: &'static RefCell<Code>,
@@ -60,8 +70,9 @@ impl Raw {
         Self {
             shadow,
             journal,
-            shared_from: (0..MAX_THREADS).map(|slot| arena::stack(slot).end).collect(),
-            keeps_nothing: false,
+            stacks: Stacks::Kept,
+            calm_runs: 0,
+            patience: FIRST_PATIENCE,
             originals: Originals::default(),
             thread_locals: 0..0,
             code,
@@ -73,22 +84,36 @@ impl Raw {
         }
     }
 
+    pub fn begin_check(&mut self) {
+        (self.calm_runs, self.patience) = (0, FIRST_PATIENCE);
+    }
+
     pub fn begin_run(&mut self, run: &Execution) {
         thread_local!(static THREAD_LOCALS: Range<usize> = image::thread_locals());
         self.thread_locals = THREAD_LOCALS.with(Range::clone);
-        self.solitude = Solitude::default();
         let precise = &run.options.knowledge.precise;
         self.tears = !precise.is_empty()
             && [TEARING, POLLING].iter().any(|it| precise.contains(&key_of(it)));
-        // A report needs each access's backtrace.
-        self.keeps_nothing = self.tears || run.options.record;
+        self.calm_runs += 1;
+        self.stacks = match () {
+            // A report needs each access's backtrace.
+            _ if self.tears || run.options.record => Stacks::Checked,
+            _ if self.calm_runs > self.patience => Stacks::Skipped,
+            _ => Stacks::Kept,
+        };
         let (start, keys) = (self.thread_locals.start, &self.statics.hash_keys);
         let ranges = [
             self.all_statics.clone(),
             self.thread_locals.clone(),
             start + keys.start..start + keys.end,
         ];
-        self.journal.begin_run(!self.keeps_nothing, ranges);
+        self.journal.begin_run(self.stacks != Stacks::Checked, ranges);
+        self.note_spawn();
+    }
+
+    pub fn note_spawn(&mut self) {
+        self.solitude = Solitude::default();
+        self.journal.skip_private(self.stacks == Stacks::Skipped);
     }
 
     pub fn end_run(&mut self, run: &mut Execution) {
@@ -108,8 +133,7 @@ impl Raw {
     pub fn catch_up(&mut self, run: &mut Execution) -> Step {
         let (when, is_alone) = (run.scheduler.now(), self.is_alone(run));
         let (news, slot) = (self.journal.take_news(when), when.thread.index());
-        let bottom = arena::stack(slot).start;
-        let private = if self.keeps_nothing { 0..0 } else { bottom..self.shared_from[slot] };
+        let private = self.private(slot);
         let mut effort = news.len() as u64;
         if run.loops.is_watching() {
             let entries = news.clone().map(|number| self.journal.entry(number));
@@ -146,22 +170,29 @@ impl Raw {
                 self.add(run, &touch)?;
             }
         }
-        if !is_alone && !self.keeps_nothing && self.journal.is_full() {
+        if !is_alone && self.stacks == Stacks::Kept && self.journal.is_full() {
             (0..run.graph.threads.len())
                 .for_each(|slot| self.recall(slot, arena::stack(slot).start));
-            self.keeps_nothing = true;
+            self.stacks = Stacks::Checked;
         }
-        if is_alone || self.keeps_nothing {
+        if is_alone || self.stacks != Stacks::Kept {
             self.journal.clear();
         }
+        if is_alone && self.stacks == Stacks::Kept {
+            self.journal.skip_private(true);
+        }
         run.spend(effort)
+    }
+
+    #[inline(always)]
+    fn private(&mut self, slot: usize) -> Range<usize> {
+        if self.stacks == Stacks::Checked { 0..0 } else { self.journal.private(slot) }
     }
 
     /// Leaves an access to the journal if it is to the private part of the thread's stack.
     pub fn keep(&mut self, touch: &Touch) -> bool {
         let slot = touch.when.thread.index();
-        !self.keeps_nothing
-            && (arena::stack(slot).start..self.shared_from[slot]).contains(&touch.bytes.start)
+        self.private(slot).contains(&touch.bytes.start)
             && self.journal.add(
                 touch.bytes.clone(),
                 touch.kind == Kind::Write,
@@ -169,11 +200,24 @@ impl Raw {
             )
     }
 
+    #[cold]
+    fn share(&mut self, slot: usize, from: usize) -> Step {
+        self.recall(slot, from);
+        self.journal.share(slot, from);
+        self.calm_runs = 0;
+        if self.stacks == Stacks::Skipped {
+            self.patience *= 64;
+            return Err(Restart::Again.into());
+        }
+        Ok(())
+    }
+
     /// Enters what a thread has done to its stack from this address up to the shared part.
     #[cold]
     fn recall(&mut self, slot: usize, from: usize) {
+        let end = self.journal.private(slot).end;
         for (entry, when) in self.journal.kept().filter(|(_, when)| when.thread.index() == slot) {
-            let bytes = entry.address.max(from)..entry.bytes().end.min(self.shared_from[slot]);
+            let bytes = entry.address.max(from)..entry.bytes().end.min(end);
             let kind = if entry.writes() { Kind::Write } else { Kind::Read };
             let access = Access {
                 time: when.time,
@@ -202,10 +246,8 @@ impl Raw {
         };
         if address < arena::stack(slot).start {
             return Ok(true);
-        } else if address < self.shared_from[slot] && !self.keeps_nothing {
-            let from = address / STACK_PIECE * STACK_PIECE;
-            self.recall(slot, from);
-            self.shared_from[slot] = from;
+        } else if address < self.private(slot).end {
+            self.share(slot, address / STACK_PIECE * STACK_PIECE)?;
         }
         let owner = ThreadId::new(slot);
         let is_gone = owner != touch.when.thread

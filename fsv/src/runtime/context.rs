@@ -29,12 +29,18 @@ pub(super) struct Fiber {
     pub top: usize,
 }
 
+/// `LocalKey::set` is not inlined into instrumented code, where each of its own accesses then costs.
+#[inline(always)]
+fn set_current(execution: *mut Execution) {
+    CURRENT.with(|current| current.set(execution));
+}
+
 struct Restore(*mut Execution);
 
 impl Drop for Restore {
     #[inline(always)]
     fn drop(&mut self) {
-        CURRENT.set(self.0);
+        set_current(self.0);
     }
 }
 
@@ -57,7 +63,7 @@ pub fn outside<R>(f: impl FnOnce() -> R) -> R {
 #[inline]
 pub(super) fn inside(execution: *mut Execution, f: impl FnOnce()) {
     outside(|| {
-        CURRENT.set(execution);
+        set_current(execution);
         f();
     });
 }
@@ -79,7 +85,7 @@ pub(super) fn set_fiber(fiber: Fiber) {
 /// Calls `f` on the run, which there is. `f` runs no user code and never switches threads.
 #[inline(always)]
 fn borrow<R>(execution: *mut Execution, f: impl FnOnce(&mut Execution) -> R) -> R {
-    CURRENT.set(null_mut());
+    set_current(null_mut());
     let _restore = Restore(execution);
     // SAFETY: the runner holds no reference while user code runs, and no second call can make
     // another while `CURRENT` is null.
