@@ -88,14 +88,13 @@ pub fn test(item: TokenStream) -> TokenStream {
     let visibility = signature[..keyword]
         .iter()
         .filter(|it| is_word(it, "pub") || matches!(it, TokenTree::Group(_)));
-    let path = quote_spanned!(Span::mixed_site()=> ::core::concat!(::core::module_path!(), "::", ::core::stringify!(#name)));
     quote! {
         #[#support::real_test]
         #(#outer)*
         #(#visibility)* fn #name() {
             #(#inner)*
             #(#rest)*
-            #support::run_test(#path, #name, #should_panic)
+            #support::run_test(#name, #should_panic)
         }
     }
 }

@@ -85,7 +85,10 @@ fn workers_and_shards_share_the_same_executions() {
 
 #[test]
 fn an_old_crate_without_std_keeps_its_tests_and_is_built_once() {
-    let (output, results) = results(&mut fsv("test -p old-lock --release"), true);
+    let (output, results) = results(
+        &mut fsv("test -p old-lock --release -- --test-threads=1"),
+        true,
+    );
     assert_eq!(results["counts"].0, "verified");
     shows(&output, "test result: ok. 1 passed", 2);
     shows(

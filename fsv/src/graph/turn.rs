@@ -133,9 +133,11 @@ impl Graph {
         };
         let earlier =
             std::iter::successors(Some(previous), |event| self.previous_occurrence(event));
+        // The turns that are looked at have been paid for by as many that needed no look.
+        let reach = 8 + (thread.len / 32).min(previous.lap.max(32));
         let goes_on = previous.period == period
             || polls()
-            || earlier.take(8 + thread.len as usize / 32).any(|it| it.period == period);
+            || earlier.take(reach as usize).any(|it| it.period == period);
         (period, if goes_on { previous.lap + 1 } else { 1 })
     }
 
@@ -164,7 +166,7 @@ impl Graph {
 
     /// Whether the last two turns of `period` operations are alike.
     pub fn is_periodic(&self, thread: ThreadId, period: u16) -> bool {
-        if self[thread].len < 2 * u32::from(period) {
+        if period == FAR || self[thread].len < 2 * u32::from(period) {
             return false;
         }
         let earlier = self.operations(self[thread].last).skip(period.into());

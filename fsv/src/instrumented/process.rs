@@ -4,6 +4,7 @@
 //! A test that checks models of its own, or that fsv cannot follow, then starts once more, natively.
 
 use crate::model::Builder;
+use crate::report::command::test_name;
 use crate::report::{exit, terminal};
 use crate::runtime;
 use std::io::{Read, Write};
@@ -42,7 +43,7 @@ pub(super) fn run_natively(patience: Option<Duration>) -> ! {
         let mut command = Command::new("/proc/self/exe");
         let mut arguments = env::args_os();
         command.arg0(arguments.next().unwrap_or_default()).args(arguments);
-        command.envs(crate::report::command::test_name().map(|test| (TEST, test)));
+        command.envs(test_name().map(|test| (TEST, test)));
         let error = command
             .env(NATIVE, patience.map_or(String::new(), |it| it.as_secs().to_string()))
             .exec();
@@ -90,21 +91,20 @@ fn as_the_harness_would<T: Termination>(body: fn() -> T, should_panic: ShouldPan
     );
 }
 
-/// What `#[test]` expands to. `path` begins with the crate's name.
-pub fn run_test<T: Termination>(path: &str, body: fn() -> T, should_panic: ShouldPanic) {
-    start_test(path.split_once("::").map_or(path, |it| it.1), &|| {
-        as_the_harness_would(body, should_panic)
-    });
+/// What `#[test]` expands to.
+pub fn run_test<T: Termination>(body: fn() -> T, should_panic: ShouldPanic) {
+    start_test(&|| as_the_harness_would(body, should_panic));
 }
 
 #[inline(never)]
-fn start_test(name: &str, model: &(dyn Fn() + Sync)) {
+fn start_test(model: &(dyn Fn() + Sync)) {
     static IS_TAKEN: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
     let is_replay = env::var_os("FSV_REPLAY").is_some();
     // One test may call another.
     if IS_TAKEN.load(std::sync::atomic::Ordering::Relaxed) {
         return model();
     }
+    let name = &*test_name().expect("the harness names the thread of each test");
     let is_child = env::var(TEST).is_ok_and(|test| test == name);
     // A replay of one test stays in the process, where a debugger can follow it.
     let arguments: Vec<_> = env::args().skip(1).filter(|it| it != "--include-ignored").collect();

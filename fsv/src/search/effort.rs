@@ -15,8 +15,8 @@ const WORK: u64 = 40 << 20;
 const PROOF: u64 = 25 * WORK;
 /// How far the estimate of a proof's work may be too low.
 const MARGIN: u64 = 16;
-/// Some events cost far more than others, so a stage ends after this long whatever its work.
-const BACKSTOP: Duration = Duration::from_secs(20);
+/// Some events cost far more than others, so a check ends after this long whatever its work.
+const BACKSTOP: Duration = Duration::from_secs(30);
 const PROOF_BACKSTOP: Duration = Duration::from_secs(240);
 const SEED: u64 = 0;
 
@@ -36,16 +36,17 @@ type Outcome = Result<Coverage, Stop>;
 struct Purse {
     asked: Settings,
     deadline: Option<Instant>,
+    backstop: Instant,
 }
 
 impl Purse {
     /// A stage that ends once the job has done this much work, or else after this share of the time
     /// that is left. One run may take all that is left.
     fn stage(&self, work: u64, share: f64) -> Stage {
-        let (now, backstop) = (Instant::now(), if work > WORK { PROOF_BACKSTOP } else { BACKSTOP });
+        let now = Instant::now();
         let budget = |work, share| match self.deadline {
             Some(end) => Budget { work: u64::MAX, deadline: now + (end - now).mul_f64(share) },
-            None => Budget { work, deadline: now + backstop },
+            None => Budget { work, deadline: self.backstop },
         };
         Stage { end: budget(work, share), last: budget(work.max(WORK), 1.0) }
     }
@@ -71,7 +72,7 @@ impl Purse {
     }
 
     /// Searches exhaustively again, if an estimate says that this can end.
-    fn prove(&self, job: &mut Job<'_>) -> Outcome {
+    fn prove(&mut self, job: &mut Job<'_>) -> Outcome {
         let spent = job.work.load(Relaxed);
         let rate = spent as f64 / job.started.elapsed().as_secs_f64() * self.asked.workers as f64;
         let within = |time: Duration| (rate * time.as_secs_f64()) as u64;
@@ -86,7 +87,10 @@ impl Purse {
         }
         let spent = job.work.load(Relaxed);
         let allowance = work.saturating_mul(MARGIN).clamp(WORK / 2, PROOF);
+        let (began, backstop) = (Instant::now(), self.backstop);
+        self.backstop += PROOF_BACKSTOP.mul_f64(allowance as f64 / PROOF as f64);
         let outcome = self.search(job, self.stage(spent + allowance, 0.8), |_| {});
+        self.backstop = backstop + began.elapsed();
         // The later stages get the same work however this one was shared out.
         if outcome.is_err() {
             job.work.store(spent, Relaxed);
@@ -97,7 +101,8 @@ impl Purse {
 
 pub fn search(mut job: Job<'_>) -> Finding {
     let time = job.settings.max_duration.map(|time| time.min(Duration::from_secs(1 << 32)));
-    let purse = Purse { asked: job.settings.clone(), deadline: time.map(|it| job.started + it) };
+    let (deadline, backstop) = (time.map(|it| job.started + it), job.started + BACKSTOP);
+    let mut purse = Purse { asked: job.settings.clone(), deadline, backstop };
     let goes_on = |job: &Job<'_>, outcome: &Outcome| {
         matches!(outcome, Err(Stop::OutOfBudget)) && !job.is_unfollowable()
     };

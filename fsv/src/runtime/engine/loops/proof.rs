@@ -65,7 +65,13 @@ impl Prover {
         }
         let looks = event.kind == Kind::Load || event.operation.role == Role::Lock;
         if looks && event.lap < LONG && event.kind.reads() && event.operation.role != Role::Atomic {
-            let others = graph.accesses(event.location).map(|(_, other)| other);
+            // What lies between two of the thread's earlier or later looks is left to those.
+            let until_a_look = |from| {
+                let accesses = graph.walk(from, |it| it.previous_access).map(|(_, it)| it);
+                accesses.take_while(|it| it.thread != event.thread || !it.site.is(event.site))
+            };
+            let starts = [graph[event.location].last_access, event.previous_access];
+            let others = starts.into_iter().flat_map(until_a_look);
             for other in others.filter(|it| it.thread != event.thread && it.is_acquisition()) {
                 note(&mut remarks.observed_locks, other.site);
             }

@@ -40,7 +40,7 @@ fn an_expected_panic() {
 }
 
 #[test]
-fn a_result() -> Result<(), std::num::ParseIntError> {
+fn r#a_result() -> Result<(), std::num::ParseIntError> {
     "1".parse::<u8>().map(drop)
 }
 
