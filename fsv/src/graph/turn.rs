@@ -73,10 +73,16 @@ impl Graph {
         }
     }
 
-    /// The last time that a thread made the same call on the same object, before `before`, which is
-    /// its previous access to the location or its previous event.
+    /// The last time that a thread made the same call on the same object. The search starts from its
+    /// own event `before`, and for a read from the object's `access` too.
     #[inline]
-    fn occurrence(&self, thread: ThreadId, call: Call<'_>, before: Stamp) -> Option<&Event> {
+    fn occurrence(
+        &self,
+        thread: ThreadId,
+        call: Call<'_>,
+        before: Stamp,
+        access: Stamp,
+    ) -> Option<&Event> {
         let found = |event: &&Event| {
             event.thread == thread
                 && event.site.is(call.site)
@@ -85,12 +91,25 @@ impl Graph {
                 && (std::ptr::eq(event.operation, call.operation)
                     || event.operation.name == call.operation.name)
         };
-        if call.kind.reads() {
-            let first = self[thread].first;
-            let accesses = self.walk(before, |access| access.previous_access);
-            accesses.take_while(|&(stamp, _)| stamp >= first).map(|(_, event)| event).find(found)
-        } else {
-            self.history(before).take(MAX_PERIOD as usize).map(|(_, event)| event).find(found)
+        let mut own = self.history(before).map(|(_, event)| event);
+        if !call.kind.reads() {
+            return own.take(MAX_PERIOD as usize).find(found);
+        }
+        let first = self[thread].first;
+        let accesses = self.walk(access, |access| access.previous_access);
+        let mut accesses = accesses.take_while(|&(stamp, _)| stamp >= first).map(|it| it.1);
+        // Either list may be far longer than the other, so they take turns.
+        loop {
+            for event in (0..8).map(|_| accesses.next()) {
+                if found(&event?) {
+                    return event;
+                }
+            }
+            for event in (0..8).map(|_| own.next()) {
+                if found(&event?) && event?.location == self[access].location {
+                    return event;
+                }
+            }
         }
     }
 
@@ -98,20 +117,20 @@ impl Graph {
     #[inline]
     pub fn previous_occurrence(&self, event: &Event) -> Option<&Event> {
         let call = Call { kind: event.kind, operation: event.operation, site: event.site };
-        let before = if event.kind.reads() { event.previous_access } else { event.previous };
-        (event.period != 0).then(|| self.occurrence(event.thread, call, before)).flatten()
+        let look = || self.occurrence(event.thread, call, event.previous, event.previous_access);
+        (event.period != 0).then(look).flatten()
     }
 
     /// Fills in the `period` and `lap` of a read or a choice that a thread is about to make.
     #[inline]
     pub fn count_laps(&self, thread: ThreadId, request: &mut Request) {
-        let before = match request.kind {
+        let access = match request.kind {
             Kind::Load | Kind::Update => self[request.location].last_access,
-            Kind::Choose => self[thread].last,
+            Kind::Choose => Stamp::NONE,
             _ => return,
         };
         let call = Call { kind: request.kind, operation: request.operation, site: request.site };
-        if let Some(previous) = self.occurrence(thread, call, before) {
+        if let Some(previous) = self.occurrence(thread, call, self[thread].last, access) {
             (request.period, request.lap) = self.next_lap(previous);
         }
     }

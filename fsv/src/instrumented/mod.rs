@@ -1,8 +1,9 @@
 //! The runtime of `cargo fsv`. Not a public interface.
 //!
-//! Instrumented code calls `plain` before each access to memory, and `atomics` in place of each atomic
-//! operation. `system` stands in for libc, and `process` starts tests. `host` is what the engine sees
-//! of all this. The crate `fsv-core` gives these functions the names that compiled code calls.
+//! Instrumented code calls `plain` before each access to memory, which `journal` writes down and `raw`
+//! checks against the `shadow`. Its atomics are those of `in_place`, which `atomics` turns into events.
+//! `system` stands in for libc, and `process` starts tests. `host` is what the engine sees of all this.
+//! The crate `fsv-core` gives these functions the names that compiled code calls.
 
 mod atomics;
 mod code;

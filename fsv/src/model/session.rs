@@ -8,7 +8,7 @@ use crate::orderings::{self, Trial, Trials};
 use crate::report::progress::{self, Meter};
 use crate::report::text::{fail, refuse};
 use crate::report::{artifacts, narrate, replay, terminal::announce, words::count};
-use crate::search::{Coverage, Progress, Reorder, Settings};
+use crate::search::{Coverage, Finding, Progress, Reorder, Settings};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -217,7 +217,11 @@ impl<'a> Session<'a> {
 
     /// The verdict, and what it covers. Only the first is worded as a proof.
     fn verdict(&self, found: &Found) -> (Verdict, String) {
-        let mut executions = count(found.finding.executions, "execution");
+        let mut executions = match found.finding {
+            // Each had a loop that the search left, and so is in no count.
+            Finding { executions: 0, coverage: Coverage::Sampled, runs, .. } => count(runs, "run"),
+            Finding { executions, .. } => count(executions, "execution"),
+        };
         if let Some(scope) = &found.scope {
             executions += &format!(" of {scope}");
         }
