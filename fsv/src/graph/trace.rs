@@ -45,6 +45,13 @@ pub struct Step {
 }
 
 impl Step {
+    /// Whether it allocates or frees raw memory, which only a host sees.
+    pub fn is_of_a_block(&self) -> bool {
+        matches!(self.action, Action::Create | Action::Drop)
+            && self.object.is_none()
+            && !self.calls.is_empty()
+    }
+
     /// Its nearest line in the workspace, or else its own.
     pub fn nearest_site(&self) -> Option<Site> {
         let sites = self.site.iter().chain(&self.calls);

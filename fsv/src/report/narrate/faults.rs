@@ -46,6 +46,9 @@ impl Story<'_> {
                         "{} can free {object} while {thread} uses it",
                         self.thread_of(freed)
                     ),
+                    None if self.trace.steps[*used].is_of_a_block() => {
+                        format!("{thread} frees {object} a second time")
+                    }
                     None => format!("{thread} uses {object} after it is gone"),
                 }
             }
@@ -102,7 +105,10 @@ impl Story<'_> {
     }
 
     fn verb(&self, step: StepId) -> &'static str {
-        match self.trace.steps[step].action {
+        let step = &self.trace.steps[step];
+        match step.action {
+            Action::Create if step.is_of_a_block() => "allocates",
+            Action::Drop if step.is_of_a_block() => "frees",
             Action::Create => "creates",
             Action::Drop => "drops",
             Action::Plain { write: true } | Action::Access { wrote: Some(_), .. } => "writes",

@@ -151,7 +151,8 @@ impl<'a> Names<'a> {
     /// Such as "self.head" or "Mutex#2".
     pub fn object(&self, step: &Step) -> String {
         let Some(object) = step.object else {
-            return step.operation.noun.to_owned();
+            return if step.is_of_a_block() { "heap memory" } else { step.operation.noun }
+                .to_owned();
         };
         if let Some(expression) = self.expressions.get(&object) {
             return expression.clone();

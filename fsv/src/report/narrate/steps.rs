@@ -100,11 +100,12 @@ impl Story<'_> {
             _ => self.names.object(step),
         };
         match step.action {
+            Action::Create if step.is_of_a_block() => format!("allocates {}", object()),
             Action::Create => format!("creates {}", object()),
             Action::Plain { write } if step.operation.name.is_empty() => {
                 format!("{} {}", if write { "writes" } else { "reads" }, object())
             }
-            Action::Drop if !step.calls.is_empty() && step.object.is_none() => {
+            Action::Drop if step.is_of_a_block() => {
                 format!("frees {}", object())
             }
             Action::Drop => format!("drops {}", object()),

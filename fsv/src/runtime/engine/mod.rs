@@ -411,12 +411,14 @@ impl Execution {
     pub fn before_suspension(&mut self) {
         if self.loops.is_watching() {
             self.loops.switch(&scene!(self), false);
+            self.output.switch(self.scheduler.current(), false);
         }
     }
 
     pub fn after_suspension(&mut self) {
         if self.loops.is_watching() {
             self.loops.switch(&scene!(self), true);
+            self.output.switch(self.scheduler.current(), true);
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a run keeps only for a report: plain accesses, printed text, and where things were dropped.
 
 use super::ending::{Act, BacktraceId, Point, When};
-use crate::graph::Site;
+use crate::graph::{Site, ThreadId};
 use crate::runtime::os::backtrace::user_site;
 use crate::runtime::os::machine;
 use crate::runtime::{Table, host};
@@ -26,6 +26,7 @@ pub struct Output {
     returns: Vec<Vec<usize>>,
     numbers: Table<Vec<usize>, BacktraceId>,
     latest: Option<BacktraceId>,
+    suspended: Table<ThreadId, BacktraceId>,
     /// Those of each event or attempt, and of each panic.
     of_events: Table<When, BacktraceId>,
     of_panics: Table<When, BacktraceId>,
@@ -66,6 +67,16 @@ impl Output {
             self.returns.push(returns.clone());
             BacktraceId::new(self.returns.len() - 1)
         }));
+    }
+
+    /// Other threads enter fsv while this one waits there.
+    #[inline]
+    pub(super) fn switch(&mut self, thread: ThreadId, resumed: bool) {
+        match self.latest {
+            Some(_) if resumed => self.latest = self.suspended.remove(&thread),
+            Some(latest) => _ = self.suspended.insert(thread, latest),
+            None => {}
+        }
     }
 
     #[inline]
