@@ -1,6 +1,6 @@
 //! The linker puts these in place of libc's functions. Outside a model each calls the real one.
 
-use fsv::instrumented::{forget, system};
+use fsv::instrumented::{forget, system, traces};
 use libc::{c_char, c_int, c_long, c_uint, c_void, clockid_t, timespec};
 use std::ffi::CStr;
 use std::slice;
@@ -150,6 +150,22 @@ wrap!(syscall(number: c_long, a: usize, b: usize, c: usize, d: usize, e: usize, 
         }
         _ => None,
     }
+});
+
+wrap!(open64(path: *const c_char, flags: c_int, mode: c_uint) -> c_int {
+    if flags & libc::O_CREAT != 0 {
+        traces::note_creation(CStr::from_ptr(path));
+    }
+    None
+});
+
+wrap!(mkdir(path: *const c_char, mode: c_uint) -> c_int { traces::note_creation(CStr::from_ptr(path)); None });
+wrap!(chdir(path: *const c_char) -> c_int { traces::note_directory(); None });
+wrap!(unsetenv(name: *const c_char) -> c_int { traces::note_variable(CStr::from_ptr(name)); None });
+
+wrap!(setenv(name: *const c_char, value: *const c_char, replaces: c_int) -> c_int {
+    traces::note_variable(CStr::from_ptr(name));
+    None
 });
 
 wrap!(read(file: c_int, bytes: *mut u8, size: usize) -> isize {

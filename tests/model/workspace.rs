@@ -1,7 +1,7 @@
 //! What only a user's own workspace shows: its features, its profile, and cargo-nextest.
 
 use crate::support::{self, run, shows};
-use std::fs;
+use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;

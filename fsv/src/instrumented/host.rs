@@ -11,6 +11,7 @@ use super::restore::Originals;
 use super::shadow::{self, Mark, Shadow};
 use super::system::System;
 use super::tearing::{self, Tearing};
+use super::traces::Trace;
 use super::words::Words;
 use crate::runtime::context::Entry;
 use crate::runtime::engine::host::Host;
@@ -29,6 +30,7 @@ pub struct State {
     pub tearing: Tearing,
     pub system: System,
     pub panic_hook: PanicHook,
+    pub traces: Vec<Trace>,
     leaks: Leaks,
     observer: Observer,
     /// Whether new blocks are fsv's own.
@@ -65,6 +67,7 @@ fn set_up() -> Result<Shared, String> {
         tearing: Tearing::default(),
         system: System::default(),
         panic_hook: PanicHook::default(),
+        traces: Vec::new(),
         leaks: Leaks::default(),
         observer: Observer::default(),
         is_private: false,
@@ -106,6 +109,13 @@ pub fn step<R>(entry: Entry, f: impl FnOnce(&mut State, &mut Execution) -> Step<
     )
 }
 
+/// Comes before the program starts again natively.
+pub fn take_back_traces() {
+    if let Some(Ok(shared)) = SHARED.get() {
+        shared.state.borrow_mut().traces.drain(..).rev().for_each(Trace::take_back);
+    }
+}
+
 #[unsafe(no_mangle)]
 static FSV_HOST: &dyn Host = &Instrumented;
 
@@ -123,6 +133,7 @@ impl Host for Instrumented {
         // This also has std allocate its buffer now, and not in a run.
         let _ = std::io::stdout().flush();
         state().raw.originals = Originals::new(statics, Captures::of(model, caller));
+        state().traces.clear();
         state().raw.begin_check();
         state().leaks.begin_check();
         let shows_output = check();
@@ -141,6 +152,7 @@ impl Host for Instrumented {
     fn begin_run(&self, run: &mut Execution) {
         let state = &mut *state();
         state.raw.begin_run(run);
+        state.traces.drain(..).rev().for_each(Trace::take_back);
         state.words.reset();
         state.tearing.reset();
         state.system.begin_run();

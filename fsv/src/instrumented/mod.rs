@@ -23,6 +23,7 @@ mod shadow;
 mod solitude;
 pub mod system;
 mod tearing;
+pub mod traces;
 mod words;
 
 pub use atomics::{fence_in_std, make_in_std};

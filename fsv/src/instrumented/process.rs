@@ -40,6 +40,7 @@ fn take_variable(name: &str) -> Option<String> {
 pub(super) fn run_natively(patience: Option<Duration>) -> ! {
     runtime::outside(|| {
         terminal::restore();
+        super::host::take_back_traces();
         let mut command = Command::new("/proc/self/exe");
         let mut arguments = env::args_os();
         command.arg0(arguments.next().unwrap_or_default()).args(arguments);

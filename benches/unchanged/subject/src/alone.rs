@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 fn numbers(count: usize) -> impl Iterator<Item = u64> {
     let next = |last: &u64| Some(last.wrapping_mul(6364136223846793005).wrapping_add(1));
-    std::iter::successors(Some(black_box(1)), next).map(|it| it >> 40).take(count)
+    std::iter::successors(Some(black_box(1)), next)
+        .map(|it| it >> 40)
+        .take(count)
 }
 
 #[test]

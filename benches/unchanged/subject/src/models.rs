@@ -20,7 +20,9 @@ fn threads(count: usize, times: usize, step: impl Fn(usize) + Sync) {
 fn load_and_store() {
     fsv::model(|| {
         let words = [0; 3].map(AtomicUsize::new);
-        threads(3, 4, |id| words[id].store(words[(id + 1) % 3].load(Acquire) + 1, Release));
+        threads(3, 4, |id| {
+            words[id].store(words[(id + 1) % 3].load(Acquire) + 1, Release)
+        });
     });
 }
 

@@ -30,13 +30,16 @@ fn interchangeable_threads_have_one_order() {
 fn the_arc_of_std_costs_no_more_executions_than_ours() {
     macro_rules! executions {
         ($arc:ty) => {
-            Builder::new().explore(|| {
-                let first = <$arc>::new(AtomicU32::new(0));
-                let start = |own: $arc| std::thread::spawn(move || own.clone().fetch_add(1, Relaxed));
-                let threads = [(); 4].map(|()| start(first.clone()));
-                drop(first);
-                threads.into_iter().for_each(|thread| _ = thread.join());
-            }).executions
+            Builder::new()
+                .explore(|| {
+                    let first = <$arc>::new(AtomicU32::new(0));
+                    let start =
+                        |own: $arc| std::thread::spawn(move || own.clone().fetch_add(1, Relaxed));
+                    let threads = [(); 4].map(|()| start(first.clone()));
+                    drop(first);
+                    threads.into_iter().for_each(|thread| _ = thread.join());
+                })
+                .executions
         };
     }
     let ours = executions!(fsv::sync::Arc<AtomicU32>);
@@ -47,7 +50,10 @@ fn the_arc_of_std_costs_no_more_executions_than_ours() {
 fn a_counter_is_linearizable_only_if_it_updates() {
     let kind = |add: fn(&AtomicU32) -> u32| {
         let reference = |count: &mut u32| std::mem::replace(count, *count + 1);
-        Checker::new(AtomicU32::default, u32::default).operation("add", add, reference).explore().kind
+        Checker::new(AtomicU32::default, u32::default)
+            .operation("add", add, reference)
+            .explore()
+            .kind
     };
     assert_eq!(kind(|count| count.fetch_add(1, SeqCst)), None);
     let in_two_steps = |count: &AtomicU32| count.swap(count.load(SeqCst) + 1, SeqCst).min(1);

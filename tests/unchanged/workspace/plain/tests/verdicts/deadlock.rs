@@ -1,11 +1,14 @@
 use crate::both;
-use std::sync::atomic::{AtomicU32, Ordering::*};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::*};
 
 #[test]
 fn locks_in_two_orders() {
     let (first, second) = (Mutex::new(()), Mutex::new(()));
-    both(|| drop((first.lock(), second.lock())), || drop((second.lock(), first.lock())));
+    both(
+        || drop((first.lock(), second.lock())),
+        || drop((second.lock(), first.lock())),
+    );
 }
 
 #[test]

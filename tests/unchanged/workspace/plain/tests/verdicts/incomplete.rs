@@ -24,6 +24,8 @@ fn a_read_that_blocks() {
 fn an_execution_that_does_not_fit() {
     let mut list = vec![0u64; 1 << 10];
     loop {
-        std::hint::black_box(&mut list).iter_mut().for_each(|it| *it += 1);
+        std::hint::black_box(&mut list)
+            .iter_mut()
+            .for_each(|it| *it += 1);
     }
 }

@@ -4,13 +4,20 @@ use std::sync::{Arc, Mutex};
 
 #[test]
 fn a_weak_exchange_fails_spuriously() {
-    assert!(AtomicU16::new(0).compare_exchange_weak(0, 1, SeqCst, SeqCst).is_ok());
+    assert!(
+        AtomicU16::new(0)
+            .compare_exchange_weak(0, 1, SeqCst, SeqCst)
+            .is_ok()
+    );
 }
 
 #[test]
 fn a_minimum_is_an_event() {
     let least = AtomicI8::new(0);
-    both(|| drop(least.fetch_min(-5, Relaxed)), || assert_eq!(least.fetch_min(-3, Relaxed), 0));
+    both(
+        || drop(least.fetch_min(-5, Relaxed)),
+        || assert_eq!(least.fetch_min(-3, Relaxed), 0),
+    );
 }
 
 #[test]
@@ -33,7 +40,10 @@ fn a_torn_value_is_used() {
 fn a_count_of_references_is_looked_at() {
     let first = Arc::new(());
     let second = first.clone();
-    both(move || drop(second), || assert_eq!(Arc::strong_count(&first), 2));
+    both(
+        move || drop(second),
+        || assert_eq!(Arc::strong_count(&first), 2),
+    );
 }
 
 #[test]
@@ -66,7 +76,10 @@ fn an_error_is_returned() -> Result<(), &'static str> {
 #[test]
 fn the_process_aborts() {
     let flag = AtomicBool::new(false);
-    both(|| flag.store(true, SeqCst), || flag.load(SeqCst).then(std::process::abort).map_or((), drop));
+    both(
+        || flag.store(true, SeqCst),
+        || flag.load(SeqCst).then(std::process::abort).map_or((), drop),
+    );
 }
 
 #[test]

@@ -23,8 +23,17 @@ fn bytes_of_one_word() {
 #[test]
 fn every_width_wraps() {
     let (byte, half, long) = (AtomicU8::new(255), AtomicI16::new(0), AtomicI64::new(0));
-    twice(|| drop((byte.fetch_add(1, Relaxed), half.fetch_min(-3, Relaxed), long.fetch_sub(1, Relaxed))));
-    assert_eq!((byte.into_inner(), half.into_inner(), long.into_inner()), (1, -3, -2));
+    twice(|| {
+        drop((
+            byte.fetch_add(1, Relaxed),
+            half.fetch_min(-3, Relaxed),
+            long.fetch_sub(1, Relaxed),
+        ))
+    });
+    assert_eq!(
+        (byte.into_inner(), half.into_inner(), long.into_inner()),
+        (1, -3, -2)
+    );
 }
 
 #[test]
@@ -62,7 +71,9 @@ fn joined_panics_in_two_threads() {
 fn a_panic_hook() {
     static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
     let before = std::panic::take_hook();
-    std::panic::set_hook(Box::new(|info| MESSAGES.lock().unwrap().push(info.to_string())));
+    std::panic::set_hook(Box::new(|info| {
+        MESSAGES.lock().unwrap().push(info.to_string())
+    }));
     assert!(thread::spawn(|| panic!("heard")).join().is_err());
     std::panic::set_hook(before);
     assert!(matches!(&MESSAGES.lock().unwrap()[..], [only] if only.contains("heard")));
@@ -109,7 +120,9 @@ fn a_queue_with_a_condvar() {
     };
     both(produce, || {
         barrier.wait();
-        let mut queue = changed.wait_while(queue.lock().unwrap(), |it| it.is_empty()).unwrap();
+        let mut queue = changed
+            .wait_while(queue.lock().unwrap(), |it| it.is_empty())
+            .unwrap();
         assert_eq!(queue.pop_front().unwrap(), "job");
     });
 }
@@ -161,7 +174,10 @@ fn a_leak_on_purpose() {
 fn a_weak_reference() {
     let strong = Arc::new(String::from("alive"));
     let weak = Arc::downgrade(&strong);
-    both(move || drop(strong), move || assert!(weak.upgrade().is_none_or(|it| *it == "alive")));
+    both(
+        move || drop(strong),
+        move || assert!(weak.upgrade().is_none_or(|it| *it == "alive")),
+    );
 }
 
 #[test]
@@ -181,6 +197,77 @@ fn files_and_output() {
     std::fs::write(&path, "kept").unwrap();
     println!("the file has {:?}", std::fs::read_to_string(&path).unwrap());
     std::fs::remove_file(path).unwrap();
+}
+
+#[test]
+fn new_files_and_variables_are_taken_back() {
+    let directory = std::env::temp_dir().join(format!("fsv-directory-{}", std::process::id()));
+    assert!(std::env::var_os("SET_BY_THE_TEST").is_none());
+    unsafe { std::env::set_var("SET_BY_THE_TEST", "1") };
+    std::fs::create_dir(&directory).unwrap();
+    std::fs::File::create_new(directory.join("file")).unwrap();
+    // The spin makes the search start again in the middle of a run.
+    let flag = AtomicBool::new(false);
+    both(
+        || flag.store(true, Release),
+        || while !flag.load(Acquire) {},
+    );
+    std::fs::remove_dir_all(directory).unwrap();
+}
+
+#[test]
+fn an_arc_is_copied_on_write_or_unwrapped() {
+    let mut first = Arc::new(vec![1]);
+    let second = first.clone();
+    both(
+        move || assert_eq!(*second, [1]),
+        || Arc::make_mut(&mut first).push(2),
+    );
+    assert_eq!(Arc::try_unwrap(first), Ok(vec![1, 2]));
+}
+
+#[test]
+fn a_tagged_pointer_in_a_static_is_no_leak() {
+    static TOP: AtomicUsize = AtomicUsize::new(0);
+    let flag = AtomicBool::new(false);
+    both(
+        || flag.store(true, SeqCst),
+        || {
+            if flag.load(SeqCst) {
+                TOP.store(Box::into_raw(Box::new(0u64)) as usize | 1, Release);
+            }
+        },
+    );
+}
+
+#[test]
+fn a_scope_hands_on_a_panic() {
+    assert!(std::panic::catch_unwind(|| both(|| panic!("inside"), || ())).is_err());
+}
+
+#[test]
+fn a_backtrace_and_a_large_block() {
+    twice(|| {
+        drop(black_box((
+            std::backtrace::Backtrace::force_capture().to_string(),
+            vec![0u8; 100 << 20],
+        )))
+    });
+}
+
+#[test]
+fn a_thread_local_is_dropped_before_its_join() {
+    static DROPS: AtomicU32 = AtomicU32::new(0);
+    struct Noisy;
+    impl Drop for Noisy {
+        fn drop(&mut self) {
+            DROPS.fetch_add(1, Relaxed);
+        }
+    }
+    thread_local!(static OWN: Noisy = const { Noisy });
+    let threads = [(); 2].map(|()| thread::spawn(|| OWN.with(|_| ())));
+    threads.into_iter().for_each(|it| it.join().unwrap());
+    assert_eq!(DROPS.load(Relaxed), 2);
 }
 
 #[test]
