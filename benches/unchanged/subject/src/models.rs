@@ -30,7 +30,7 @@ fn load_and_store() {
 fn fetch_add() {
     fsv::model(|| {
         let count = AtomicUsize::new(0);
-        threads(3, 5, |_| _ = count.fetch_add(1, AcqRel));
+        threads(4, 3, |_| _ = count.fetch_add(1, AcqRel));
     });
 }
 
