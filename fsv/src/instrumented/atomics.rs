@@ -4,9 +4,9 @@
 //! The count of std's `Arc` is a *tally* until something looks at it out of order: an increment is then
 //! no event, and the search explores only which decrement is the last.
 
+use super::blame::{IN_FSV, Touch, tally_key};
 use super::host::{State, enter, enter_for_steps, step};
 use super::operations::Action;
-use super::raw::{IN_FSV, Touch, tally_key};
 use super::shadow::{Kind, Mark};
 use crate::graph::{Kind as EventKind, Request};
 use crate::runtime::context::Entry;

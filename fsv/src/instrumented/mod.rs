@@ -6,6 +6,7 @@
 //! The crate `fsv-core` gives these functions the names that compiled code calls.
 
 mod atomics;
+mod blame;
 mod code;
 mod host;
 pub mod in_place;

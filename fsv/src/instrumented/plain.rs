@@ -1,8 +1,8 @@
 //! Plain accesses, which make no events and are only checked.
 
+use super::blame::Touch;
 use super::host::enter;
 use super::journal;
-use super::raw::Touch;
 use super::shadow::Kind;
 use super::tearing;
 use crate::runtime::os::machine;

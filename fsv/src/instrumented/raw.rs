@@ -1,35 +1,21 @@
 //! Raw memory: whose each address is, and whether an access to it is sound.
 
+use super::blame::{Blame, POLLING, TEARING, Touch};
 use super::code::{Code, Place, Statics};
 use super::journal::{Entry, Journal};
 use super::restore::{HashKeys, Originals};
 use super::shadow::{Access, Kind, Mark, Shadow, Trouble};
 use super::solitude::Solitude;
 use crate::runtime::engine::memory::statics::is_among;
-use crate::runtime::engine::{BacktraceId, Execution, State, Step, key_of, present};
+use crate::runtime::engine::{Execution, State, Step, key_of, present};
 use crate::runtime::os::{arena, image};
-use crate::runtime::{Act, Failure, ObjectId, Operation, Point, Restart, Role, ThreadId, When};
+use crate::runtime::{Restart, ThreadId, When};
 use std::cell::RefCell;
 use std::ops::Range;
 
-/// Among the keys of reductions that are off, this says that some volatile read races.
-pub const TEARING: &str = "volatile";
-/// This says that some volatile read polls, so that all of them are atomic.
-pub const POLLING: &str = "polling";
-/// The address of code of an access that fsv makes for the user.
-pub const IN_FSV: usize = 1;
 /// A thread's stack becomes shared in pieces of this size.
 const STACK_PIECE: usize = 64;
 const FIRST_PATIENCE: u64 = 256;
-
-/// An access that the running thread makes.
-#[derive(Clone)]
-pub struct Touch {
-    pub bytes: Range<usize>,
-    pub kind: Kind,
-    pub address_of_code: usize,
-    pub when: When,
-}
 
 /// What becomes of an access to the private part of a stack.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +37,7 @@ pub struct Raw {
     patience: u64,
     pub originals: Originals,
     pub thread_locals: Range<usize>,
-    code: &'static RefCell<Code>,
+    blame: Blame,
     statics: &'static Statics,
     all_statics: Range<usize>,
     hash_keys: HashKeys,
@@ -75,7 +61,7 @@ impl Raw {
             patience: FIRST_PATIENCE,
             originals: Originals::default(),
             thread_locals: 0..0,
-            code,
+            blame: Blame { code, statics },
             statics,
             all_statics: image::statics(),
             hash_keys: HashKeys::new(statics.hash_keys.clone()),
@@ -234,7 +220,7 @@ impl Raw {
 
     #[inline]
     pub fn place(&self, address_of_code: usize) -> &'static Place {
-        self.code.borrow_mut().place(address_of_code)
+        self.blame.place(address_of_code)
     }
 
     /// Whether the memory is part of the model. If so, it is made ready for the access.
@@ -253,7 +239,11 @@ impl Raw {
         let is_gone = owner != touch.when.thread
             && slot < run.graph.threads.len()
             && run.scheduler.state(owner) == State::Finished;
-        if is_gone { Err(self.failure(run, touch, Trouble::Freed(address))) } else { Ok(true) }
+        if is_gone {
+            Err(self.blame.failure(run, touch, Trouble::Freed(address)))
+        } else {
+            Ok(true)
+        }
     }
 
     fn admit_outside(&mut self, touch: &Touch, writes: bool) -> bool {
@@ -291,9 +281,9 @@ impl Raw {
             self.shadow.pass(touch.bytes.clone(), touch.kind)
         } else {
             let new = Self::access_of(run, touch);
-            self.shadow.add(touch.bytes.clone(), new, |old| !present!(run).follows(when(old)))
+            self.shadow.add(touch.bytes.clone(), new, |old| !present!(run).follows(old.when()))
         };
-        result.map_err(|trouble| self.failure(run, touch, trouble))
+        result.map_err(|trouble| self.blame.failure(run, touch, trouble))
     }
 
     /// As `add`, and remembers nothing.
@@ -301,8 +291,8 @@ impl Raw {
     pub fn check(&mut self, run: &mut Execution, touch: &Touch) -> Step {
         let new = Self::access_of(run, touch);
         let result =
-            self.shadow.check(touch.bytes.clone(), new, |old| !present!(run).follows(when(old)));
-        result.map_err(|trouble| self.failure(run, touch, trouble))
+            self.shadow.check(touch.bytes.clone(), new, |old| !present!(run).follows(old.when()));
+        result.map_err(|trouble| self.blame.failure(run, touch, trouble))
     }
 
     /// A free is a write to its block. Its touch has no address of code.
@@ -316,123 +306,4 @@ impl Raw {
         self.shadow.mark(touch.bytes, Mark::Freed);
         Ok(())
     }
-
-    /// The key with which the accesses at a place are made relaxed atomics.
-    pub fn tearing_key(place: &Place) -> u16 {
-        key_of(&place.site.to_string())
-    }
-
-    /// A failure, or a restart if a reduction was at fault.
-    #[cold]
-    fn failure(
-        &self,
-        run: &Execution,
-        touch: &Touch,
-        trouble: Trouble,
-    ) -> crate::runtime::engine::Ended {
-        let backtrace = if run.options.record { run.output.latest() } else { BacktraceId::NONE };
-        let here = match touch.address_of_code {
-            IN_FSV => users_return(run, self.code, backtrace),
-            address_of_code => address_of_code,
-        };
-        let now = self.point(touch.bytes.start, touch.kind, touch.when, here, backtrace);
-        let old = match trouble {
-            Trouble::Freed(address) => return run.memory.use_of_dead_memory(now, address).into(),
-            Trouble::Race(old) => old,
-        };
-        let (address_of_code, backtrace) = origin(run, self.code, &old);
-        let sides = [(old.kind, address_of_code), (touch.kind, touch.address_of_code)];
-        if let Some(key) = self.missing_key(run, touch, sides) {
-            return Restart::Precise(key).into();
-        }
-        let earlier =
-            self.point(touch.bytes.start, old.kind, when(&old), address_of_code, backtrace);
-        Failure::Race([earlier, now]).into()
-    }
-
-    /// The reduction to turn off, if these two accesses conflict only because it is on.
-    fn missing_key(
-        &self,
-        run: &Execution,
-        touch: &Touch,
-        sides: [(Kind, usize); 2],
-    ) -> Option<u16> {
-        if sides.iter().all(|side| matches!(side.0, Kind::Tally | Kind::Peek)) {
-            return tally_key(run, touch.bytes.start);
-        }
-        let is_plain_write = |side: (Kind, usize)| matches!(side.0, Kind::Write | Kind::TornWrite);
-        let [read, other] = if matches!(sides[0].0, Kind::Read | Kind::TornRead) {
-            sides
-        } else {
-            [sides[1], sides[0]]
-        };
-        if !matches!(read.0, Kind::Read | Kind::TornRead)
-            || other.1 == 0
-            || !self.place(read.1).is_volatile
-        {
-            return None;
-        }
-        let places = [read].into_iter().chain(Some(other).filter(|&it| is_plain_write(it)));
-        let keys = places.map(|side| Self::tearing_key(self.place(side.1)));
-        [key_of(TEARING)]
-            .into_iter()
-            .chain(keys)
-            .find(|key| !run.options.knowledge.precise.contains(key))
-    }
-
-    fn point(
-        &self,
-        address: usize,
-        kind: Kind,
-        when: When,
-        address_of_code: usize,
-        backtrace: BacktraceId,
-    ) -> Point {
-        let noun = match arena::slot_of(address) {
-            Some(slot) if address >= arena::stack(slot).start => "stack memory",
-            Some(_) => "heap memory",
-            None if is_among(&self.statics.users, address) => {
-                let names = &self.statics.names;
-                let (_, name) = &names[names.partition_point(|it| it.0 <= address) - 1];
-                name.rsplit("::").next().unwrap_or(name)
-            }
-            None => "foreign memory",
-        };
-        // Only a run that fails comes here, and few do.
-        let operation = Box::leak(Box::new(Operation::new(noun, "", Role::Primitive)));
-        if address_of_code == 0 {
-            return Point { operation, ..Point::drop(when, ObjectId::NONE, backtrace) };
-        }
-        let act = match kind {
-            Kind::Read | Kind::TornRead | Kind::Peek => Act::Read,
-            Kind::Load | Kind::Store => Act::Event,
-            _ => Act::Write,
-        };
-        let site = Some(self.place(address_of_code).site);
-        Point { backtrace, ..Point::new(when, act, operation, site, ObjectId::NONE) }
-    }
-}
-
-/// If an `Arc` could begin at this address, the key of the reduction for those of its size.
-pub fn tally_key(run: &Execution, address: usize) -> Option<u16> {
-    let block = run.memory.heap().around(address).filter(|block| block.start == address)?;
-    Some(key_of("Arc").wrapping_add(block.size as u16))
-}
-
-fn when(access: &Access) -> When {
-    When { thread: ThreadId::new(access.thread.into()), time: access.time }
-}
-
-/// The return address of an access, and its backtrace if that was kept.
-fn origin(run: &Execution, code: &RefCell<Code>, access: &Access) -> (usize, BacktraceId) {
-    if !run.options.record {
-        return (access.origin as usize, BacktraceId::NONE);
-    }
-    let backtrace = BacktraceId::new(access.origin as usize);
-    (users_return(run, code, backtrace), backtrace)
-}
-
-fn users_return(run: &Execution, code: &RefCell<Code>, backtrace: BacktraceId) -> usize {
-    let mut returns = run.output.returns(backtrace).iter().copied();
-    returns.find(|&it| !code.borrow_mut().place(it).is_in_fsv).unwrap_or(IN_FSV)
 }

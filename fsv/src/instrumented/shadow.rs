@@ -3,8 +3,8 @@
 //! Each word of memory has a *head*, which starts a list of entries or is a mark. An access drops the
 //! entries that it makes redundant, so a list has a few for each thread at most.
 
-use crate::runtime::Table;
 use crate::runtime::os::arena;
+use crate::runtime::{Table, ThreadId, When};
 use std::ops::Range;
 
 const WORD: usize = 8;
@@ -64,6 +64,13 @@ pub struct Access {
     pub origin: u32,
     pub thread: u16,
     pub kind: Kind,
+}
+
+impl Access {
+    #[inline(always)]
+    pub fn when(&self) -> When {
+        When { thread: ThreadId::new(self.thread.into()), time: self.time }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -187,7 +187,7 @@ pub fn fill_randomly(bytes: &mut [std::mem::MaybeUninit<u8>]) -> Option<()> {
 /// Comes before the system reads or writes a buffer. One outside the run's memory may be std's own.
 pub fn note_buffer(address: usize, size: usize, writes: bool) {
     if in_model() && arena::ALL.contains(&address) {
-        super::access(address, size, writes, super::raw::IN_FSV);
+        super::access(address, size, writes, super::blame::IN_FSV);
     }
 }
 

@@ -4,8 +4,8 @@
 //! atomics, one for each four bytes. So a value can be torn or stale, and only its use can fail.
 
 use super::atomics::{Target, peek, poke};
+use super::blame::{POLLING, Touch, tearing_key};
 use super::host::{State, enter};
-use super::raw::{POLLING, Raw, Touch};
 use super::shadow::Kind;
 use crate::graph::{Kind as EventKind, Request};
 use crate::runtime::engine::{Execution, Step, key_of, note};
@@ -46,8 +46,7 @@ impl Tearing {
 /// Checks an access in a search that has tearing. Returns whether `load` must follow.
 pub fn add(state: &mut State, run: &mut Execution, mut touch: Touch) -> Step<bool> {
     let (place, writes) = (state.raw.place(touch.address_of_code), touch.kind == Kind::Write);
-    let key =
-        state.tearing.keys.entry(touch.address_of_code).or_insert_with(|| Raw::tearing_key(place));
+    let key = state.tearing.keys.entry(touch.address_of_code).or_insert_with(|| tearing_key(place));
     let precise = &run.options.knowledge.precise;
     let may_poll = || !writes && precise.contains(&key_of(POLLING));
     if !(writes || place.is_volatile)
