@@ -90,7 +90,7 @@ fn an_old_crate_without_std_keeps_its_tests_and_is_built_once() {
         &mut fsv("test -p old-lock --release -- --test-threads=1"),
         true,
     );
-    assert_eq!(results["counts"].0, "verified");
+    assert_eq!(results.values().next().unwrap().0, "verified");
     shows(&output, "test result: ok. 1 passed", 2);
     shows(
         &run(&mut fsv("test -p old-lock --release --lib"), true),

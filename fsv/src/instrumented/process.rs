@@ -4,7 +4,6 @@
 //! A test that checks models of its own, or that fsv cannot follow, then starts once more, natively.
 
 use crate::model::Builder;
-use crate::report::command::test_name;
 use crate::report::{exit, terminal};
 use crate::runtime;
 use std::io::{Read, Write};
@@ -12,6 +11,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{catch_unwind, resume_unwind};
 use std::process::{Command, ExitCode, Termination};
+use std::sync::OnceLock;
 use std::time::Duration;
 use std::{env, io};
 
@@ -25,6 +25,9 @@ const MAIN: &str = "FSV_MAIN";
 const BEGINNING: &str = "\u{1}fsv\u{1}\n";
 const NATIVE_PATIENCE: Duration = Duration::from_secs(10);
 const FAILED: i32 = 101;
+
+/// The test that has begun in this process.
+static OWN_TEST: OnceLock<String> = OnceLock::new();
 
 /// The attribute of that name, with the text that the message must have.
 pub type ShouldPanic = Option<&'static str>;
@@ -44,7 +47,7 @@ pub(super) fn run_natively(patience: Option<Duration>) -> ! {
         let mut command = Command::new("/proc/self/exe");
         let mut arguments = env::args_os();
         command.arg0(arguments.next().unwrap_or_default()).args(arguments);
-        command.envs(test_name().map(|test| (TEST, test)));
+        command.envs(OWN_TEST.get().map(|test| (TEST, test)));
         let error = command
             .env(NATIVE, patience.map_or(String::new(), |it| it.as_secs().to_string()))
             .exec();
@@ -99,13 +102,13 @@ pub fn run_test<T: Termination>(body: fn() -> T, should_panic: ShouldPanic) {
 
 #[inline(never)]
 fn start_test(model: &(dyn Fn() + Sync)) {
-    static IS_TAKEN: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
     let is_replay = env::var_os("FSV_REPLAY").is_some();
     // One test may call another.
-    if IS_TAKEN.load(std::sync::atomic::Ordering::Relaxed) {
+    if OWN_TEST.get().is_some() {
         return model();
     }
-    let name = &*test_name().expect("the harness names the thread of each test");
+    let thread = std::thread::current();
+    let name = thread.name().expect("the harness names the thread of each test");
     let is_child = env::var(TEST).is_ok_and(|test| test == name);
     // A replay of one test stays in the process, where a debugger can follow it.
     let arguments: Vec<_> = env::args().skip(1).filter(|it| it != "--include-ignored").collect();
@@ -113,7 +116,7 @@ fn start_test(model: &(dyn Fn() + Sync)) {
     if !is_child && !stays {
         return run_in_child(name);
     }
-    IS_TAKEN.store(true, std::sync::atomic::Ordering::Relaxed);
+    OWN_TEST.get_or_init(|| name.to_owned());
     take_variable(TEST);
     if stays {
         return check(model);

@@ -42,7 +42,7 @@ impl<T> Lock<T> {
 }
 
 #[test]
-fn counts() {
+fn main() {
     static LOCK: Lock<u32> = Lock::new(0, Ordering::Release);
     let thread = std::thread::spawn(|| LOCK.with(|count| *count += 1));
     LOCK.with(|count| *count += 1);
