@@ -31,6 +31,7 @@ pub struct State {
     pub system: System,
     pub panic_hook: PanicHook,
     pub traces: Vec<Trace>,
+    pub writes_files: bool,
     leaks: Leaks,
     observer: Observer,
     /// Whether new blocks are fsv's own.
@@ -68,6 +69,7 @@ fn set_up() -> Result<Shared, String> {
         system: System::default(),
         panic_hook: PanicHook::default(),
         traces: Vec::new(),
+        writes_files: false,
         leaks: Leaks::default(),
         observer: Observer::default(),
         is_private: false,
@@ -143,6 +145,10 @@ impl Host for Instrumented {
             print!("{}", String::from_utf8_lossy(&output));
         }
         Ok(())
+    }
+
+    fn can_be_copied(&self) -> bool {
+        !state().writes_files
     }
 
     fn statics(&self) -> &[Range<usize>] {

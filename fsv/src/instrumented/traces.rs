@@ -44,6 +44,7 @@ fn text(name: &CStr) -> &OsStr {
 /// Comes before a call that creates the path if it is not there.
 pub fn note_creation(path: &CStr) {
     let path = Path::new(text(path));
+    enter(|state, _| Ok(std::mem::replace(&mut state.writes_files, true)));
     let is_new =
         || path.symlink_metadata().is_err_and(|it| it.kind() == std::io::ErrorKind::NotFound);
     note(|| std::path::absolute(path).ok().filter(|_| is_new()).map(Trace::Created));

@@ -225,7 +225,7 @@ impl<'a> Job<'a> {
     /// Other processes cannot keep to a count of runs, or of work for an extra.
     #[cfg(all(feature = "instrumented", target_os = "linux"))]
     pub fn may_fork(&self) -> bool {
-        crate::runtime::host().is_some()
+        crate::runtime::host().is_some_and(|host| host.can_be_copied())
             && self.work_limit.is_none()
             && self.settings.max_runs.is_none()
     }

@@ -18,6 +18,9 @@ pub trait Host: Sync {
         check: &mut dyn FnMut() -> bool,
     ) -> Result<(), String>;
 
+    /// Whether copies of this process could run beside it. They would share its files.
+    fn can_be_copied(&self) -> bool;
+
     /// The program's own statics, which each run finds as they were before the first.
     fn statics(&self) -> &[Range<usize>];
 
