@@ -4,8 +4,9 @@
 //! A test that checks models of its own, or that fsv cannot follow, then starts once more, natively.
 
 use crate::model::Builder;
-use crate::report::{exit, terminal};
+use crate::report::{artifacts, exit, json, terminal};
 use crate::runtime;
+use crate::thread::handle::MAIN_NAME;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -70,6 +71,7 @@ fn check(model: &(dyn Fn() + Sync)) {
         patience.parse().into_iter().for_each(end_after);
         return model();
     }
+    MAIN_NAME.get_or_init(|| OWN_TEST.get().map_or("main".into(), String::clone));
     let flushing = || {
         model();
         let _ = io::stdout().flush();
@@ -156,6 +158,17 @@ fn run_in_child(name: &str) {
     print!("{output}");
     if let Some(signal) = status.signal() {
         println!("error: the process for this test was killed by signal {signal}");
+        let fields = [
+            ("model", name),
+            ("binary", artifacts::binary_name()),
+            ("verdict", "failed"),
+            ("kind", "killed by a signal"),
+        ];
+        let line =
+            fields.iter().fold(json::Line::default(), |line, it| line.text(it.0, Some(it.1)));
+        if let Some(path) = env::var_os("FSV_SUMMARY") {
+            line.append_to(path.as_ref()).unwrap_or_else(|error| println!("error: {error}"));
+        }
     }
     if !status.success() {
         resume_unwind(Box::new("the check failed"));

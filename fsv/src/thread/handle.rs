@@ -4,7 +4,7 @@ use crate::parts::Op;
 use crate::parts::flag::Flag;
 use crate::runtime::{self, Operation, Role, RunId, Site, ThreadWords};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 static TOKEN: Flag = Flag::new("Thread", "unpark", "park");
@@ -12,6 +12,9 @@ const UNPARK: Op = &Operation::new("Thread", "unpark", Role::Primitive);
 
 /// Its address is the key of a model thread's name.
 static NAME: u8 = 0;
+
+/// The name that the main thread of an ordinary test or program would have had.
+pub static MAIN_NAME: OnceLock<String> = OnceLock::new();
 
 /// [`std::thread::Thread`].
 #[derive(Clone)]
@@ -54,6 +57,7 @@ impl Thread {
     /// The name given to [`Builder::name`](super::Builder::name). A model's main thread has none.
     pub fn name(&self) -> Option<&str> {
         match &self.0 {
+            Kind::Model(runtime::ThreadId::MAIN, ..) => MAIN_NAME.get().map(String::as_str),
             Kind::Model(_, name, _) => name.as_deref(),
             Kind::Native(thread) => thread.name(),
         }

@@ -2,7 +2,7 @@
 //! one catches fails the model.
 
 pub(crate) mod group;
-mod handle;
+pub(crate) mod handle;
 mod local;
 mod scope;
 mod spawn;

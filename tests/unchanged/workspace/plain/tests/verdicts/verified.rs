@@ -54,6 +54,11 @@ fn r#a_result() -> Result<(), std::num::ParseIntError> {
 }
 
 #[test]
+fn the_main_thread_has_the_name_of_its_test() {
+    assert!(thread::current().name().unwrap().ends_with("of_its_test"));
+}
+
+#[test]
 #[ignore = "it must not run"]
 fn an_ignored_test() {
     panic!();
