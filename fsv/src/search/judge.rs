@@ -172,6 +172,8 @@ pub fn judge(
         }
         _ => {}
     }
+    // The readable script of such a loop lacks its later turns, which is reason enough for it to pass.
+    let was_cut = matches!(failure, Failure::Livelock { watched_for: Some(_), .. });
     for aim in [Aim::Readable, Aim::Faithful] {
         let (Written { script, .. }, order) = write_script(runner, failure, aim);
         let mut rerun = Rerun::new(job, &script, |_| {});
@@ -203,7 +205,7 @@ pub fn judge(
                 ));
             }
             // Whatever tells the threads about the interleaving could also rule out the stale reads.
-            (Some(again), _) if aim == Aim::Faithful && order.weak => {
+            (Some(again), _) if aim == Aim::Faithful && order.weak && !was_cut => {
                 return Ok(rests_on_hidden_state(
                     &again,
                     "It needs both stale reads and one exact interleaving, so the threads signal in a way that fsv cannot see",

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 const CASES: u64 = 300;
 /// Cases that once showed a fault, and that are too rare to come among the first.
-const REGRESSIONS: [u64; 1] = [7_002_056];
+const REGRESSIONS: [u64; 2] = [21_001_166, 7_002_056];
 /// Larger programs are left out, or searched in part, to keep the test quick.
 const MAX_STATES: usize = 20_000;
 const MAX_RUNS: usize = 500;
