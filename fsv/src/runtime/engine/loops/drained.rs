@@ -258,7 +258,21 @@ impl Drained {
             return false;
         }
         self.looks += 1;
-        let before = self.seen.entry(states.of_all(scene)).or_insert_with(|| threads.to_vec());
+        // One that waits for a lock just now must have had its turn too.
+        let (graph, mut threads) = (scene.graph, threads.to_vec());
+        let is_active = |&it: &ThreadId| {
+            let last = graph[it].last;
+            scene.scheduler.is_alive(it)
+                && last.is_some()
+                && last.index() + PATIENCE / 2 > graph.events.len()
+        };
+        threads.extend(
+            graph
+                .thread_ids()
+                .filter(is_active)
+                .map(|it| (it, scene.scheduler.position_of(it).time)),
+        );
+        let before = self.seen.entry(states.of_all(scene)).or_insert_with(|| threads.clone());
         threads.iter().all(|now| !before.contains(now))
     }
 

@@ -130,7 +130,8 @@ impl Rota {
         let hopeful: Vec<_> = threads.iter().filter(may_get_on).collect();
         let &(thread, began) = *hopeful.get(self.below(hopeful.len().max(1) as u64) as usize)?;
         let operations = match self.looping(thread) {
-            Some(Looping::Idle(_)) => 4 * MAX_PERIOD,
+            // A fixed length could end at the same point of each turn, with a lock held.
+            Some(Looping::Idle(_)) => 4 * MAX_PERIOD + self.below(MAX_PERIOD.into()) as u32,
             _ if self.below(16) == 0 => 256,
             _ => 1 + self.below(8) as u32,
         };
