@@ -24,10 +24,25 @@ const ATOMICS: &[&str] = &[
     "enable-tail-merge=0",
 ];
 
+/// Accesses are instrumented before any pass that could remove one, such as a read whose value is unused.
+const PASSES: &[&str] = &[
+    "forceattrs",
+    // These put locals in registers, and tell std's atomics their orderings.
+    "always-inline,function(sroa),cgscc(devirt<4>(inline,function(sroa))),globaldce",
+    "function(tsan),asan",
+    // No call becomes a jump, since a hook goes by its return address.
+    "function(simplifycfg,early-cse<memssa>,instcombine<no-verify-fixpoint>,jump-threading)",
+    "function(correlated-propagation,adce,simplifycfg)",
+];
+
 pub fn for_rustc() -> impl Iterator<Item = String> {
     let options = [
-        "-Cpasses=function(tsan) forceattrs asan",
-        "-Copt-level=2",
+        &format!("-Cpasses={}", PASSES.join(",")),
+        "-Cno-prepopulate-passes",
+        // At a higher level rustc inlines by itself, and then drops the reads that this leaves unused.
+        "-Copt-level=1",
+        // LLVM inlines only within a unit.
+        "-Ccodegen-units=1",
         "-Clto=off",
         "-Cpanic=unwind",
         "-Cstrip=none",
@@ -37,7 +52,7 @@ pub fn for_rustc() -> impl Iterator<Item = String> {
         "-Cno-vectorize-slp",
     ];
     let llvm = ACCESSES.iter().chain(ATOMICS).map(|option| format!("-Cllvm-args=-{option}"));
-    options.into_iter().map(str::to_owned).chain(llvm)
+    options.map(str::to_owned).into_iter().chain(llvm)
 }
 
 /// For the linker, to compile code that fsv calls too. It gets hooks of its own.

@@ -88,16 +88,18 @@ fn instrument(runtime: &Runtime, arguments: &mut Vec<String>, package: &str) -> 
         arguments.extend(runtime.libraries(&[("fsv_runtime", "fsv")]));
         return Ok(());
     }
-    // Designs have no threads of the user's, and are checked natively.
-    if matches!(package, "fsv-design" | "fsv-report" | "fsv-options") && is_library {
-        arguments.extend(runtime.libraries(&[("__fsv_core", "fsv_core")]));
-        arguments.push("--cfg=cargo_fsv".into());
-        return Ok(());
-    }
     let profile = profile(arguments);
     arguments.retain(|it| {
         it != "-O" && !it.starts_with("-Clto") && !it.starts_with("-Clinker-plugin-lto")
     });
+    // Designs have no threads of the user's, and are checked natively.
+    if matches!(package, "fsv-design" | "fsv-report" | "fsv-options") && is_library {
+        arguments.extend(runtime.libraries(&[("__fsv_core", "fsv_core")]));
+        // Below this level, instrumented crates would share their copies of std's generic code.
+        arguments
+            .extend(profile.into_iter().chain(["-Copt-level=2".into(), "--cfg=cargo_fsv".into()]));
+        return Ok(());
+    }
     // fsv's types are not quite std's, and `deny(warnings)` must not make an error of that.
     if !arguments.iter().any(|it| it.starts_with("--cap-lints")) {
         arguments.push("--cap-lints=warn".into());

@@ -1,10 +1,17 @@
 //! The files that fsv keeps under cargo's target directory.
 
 use super::Explanation;
+use super::json::Line;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io, sync::LazyLock};
 
 pub static EXECUTABLE: LazyLock<PathBuf> = LazyLock::new(|| env::current_exe().unwrap_or_default());
+
+/// Gives a test's line to `cargo fsv`, if that has started it.
+pub fn add_to_summary(line: Line) -> Result<(), String> {
+    let line = line.text("binary", Some(binary_name()));
+    env::var_os("FSV_SUMMARY").map_or(Ok(()), |path| line.append_to(path.as_ref()))
+}
 
 /// The name of this test binary, without the hash that cargo adds.
 pub fn binary_name() -> &'static str {

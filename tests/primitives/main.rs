@@ -27,6 +27,19 @@ fn builder() -> Builder {
     builder
 }
 
+/// The report, and the outcome of each run that got to its end.
+fn explore_primitive<T: Send>(
+    builder: &Builder,
+    model: impl Fn() -> T + Sync,
+) -> (fsv::model::Report, Vec<T>) {
+    let outcomes = std::sync::Mutex::new(Vec::new());
+    let report = builder.explore(|| {
+        let outcome = model();
+        outcomes.lock().unwrap().push(outcome);
+    });
+    (report, outcomes.into_inner().unwrap())
+}
+
 /// Checks that every execution passes, and returns how many there are.
 #[track_caller]
 fn verified(model: impl Fn() + Sync) -> u64 {

@@ -27,7 +27,7 @@ fn each_ordinary_test_gets_the_verdict_of_its_module() {
         shows(&output, &format!("test {name} {word}"), 1);
     }
     shows(&output, "an_ignored_test ... ignored, it must not run", 1);
-    shows(&output, "frees heap memory a second time", 1);
+    shows(&output, "frees heap memory a second time", 2);
     shows(&output, "a_leak_on_purpose: It leaks 1 block", 1);
     shows(
         &output,

@@ -1,4 +1,4 @@
-//! The litmus corpus and the programs of `tests/field`, with std's types in place of fsv's.
+//! The other tests' oracles and the programs of `tests/field`, with std's types in place of fsv's.
 
 use crate::install::{WORKSPACE, fsv, results};
 use crate::support::{self, REPOSITORY, run, shows, update};
@@ -18,24 +18,59 @@ const NO_LONGER_HIDDEN: &[(&str, &str)] = &[
 const HEAD: &str = "#![allow(warnings)]\n#[path = \"../support/with_std.rs\"]\nmod with_std;\n";
 const ALIAS: &str = "use crate::with_std as fsv;\n";
 
-#[test]
-fn litmus_tests_have_the_same_outcomes_and_counts() {
-    let directory = WORKSPACE.join("models/tests/litmus");
+/// Where each is from, where it goes, and whether it is to use std's types.
+const COPIES: &[(&str, &str, bool)] = &[
+    ("engine/interpret.rs", "interpret.rs", true),
+    ("engine/litmus.rs", "litmus.rs", false),
+    ("engine/data/litmus.jsonl", "data/litmus.jsonl", false),
+    ("engine/differential/compare.rs", "loops/compare.rs", false),
+    (
+        "engine/differential/interpret.rs",
+        "loops/interpret.rs",
+        true,
+    ),
+    ("primitives/oracle/mod.rs", "oracle/mod.rs", true),
+    ("primitives/oracle/counting.rs", "oracle/counting.rs", true),
+];
+
+#[track_caller]
+fn oracles_pass(filter: &str, count: usize) {
+    let directory = WORKSPACE.join("models/tests/oracles");
     let lock = support::lock(&directory.join("data"));
-    for (file, end) in [
-        ("interpret.rs", ALIAS),
-        ("litmus.rs", ""),
-        ("data/litmus.jsonl", ""),
-    ] {
-        let text = fs::read_to_string(format!("{REPOSITORY}/tests/engine/{file}")).unwrap();
-        update(&directory.join(file), &(text + end));
+    for &(from, to, uses_std) in COPIES {
+        let text = fs::read_to_string(format!("{REPOSITORY}/tests/{from}")).unwrap();
+        update(
+            &directory.join(to),
+            &(text + if uses_std { ALIAS } else { "" }),
+        );
+    }
+    // These primitives are fsv's own in both ways of running.
+    for name in ["channel", "monitor", "rwlock", "signals"] {
+        update(&directory.join(format!("oracle/{name}.rs")), "\n");
     }
     drop(lock);
-    shows(
-        &run(&mut fsv("test -p models --test litmus"), true),
-        "ok. 2 passed",
-        1,
-    );
+    let mut command = fsv(&format!("test -p models --test oracles {filter}"));
+    shows(&run(&mut command, true), &format!("ok. {count} passed"), 1);
+}
+
+#[test]
+fn litmus_tests_have_the_same_outcomes_and_counts() {
+    oracles_pass("litmus::", 2);
+}
+
+#[test]
+fn loops_agree_with_an_enumeration_of_states() {
+    oracles_pass("loops::", 1);
+}
+
+#[test]
+fn the_tally_of_an_arc_agrees_with_plain_counters() {
+    oracles_pass("counting::", 4);
+}
+
+#[test]
+fn the_shortcuts_for_raw_memory_agree_with_naive_interleaving() {
+    oracles_pass("shortcuts::", 3);
 }
 
 #[test]

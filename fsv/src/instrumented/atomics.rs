@@ -174,7 +174,13 @@ impl Call {
     }
 
     /// Changes a tally, or looks at it, unless that takes an event.
-    fn tally(&self, state: &mut State, run: &mut Execution, action: Action) -> Step<Option<u64>> {
+    fn tally(
+        &self,
+        state: &mut State,
+        run: &mut Execution,
+        action: Action,
+        key: u16,
+    ) -> Step<Option<u64>> {
         let touch = |kind| self.touch(kind, run.scheduler.now());
         let (peek, tally) = (touch(Kind::Peek), touch(Kind::Tally));
         let is_alone = state.raw.is_alone(run);
@@ -182,6 +188,9 @@ impl Call {
             (Action::Sub, 1, Release) if !is_alone => return Ok(None),
             // The count itself depends on the order of replay, and only its overflow matters here.
             (Action::Add, 1, Relaxed) => self.natively().map(|_| 1),
+            (Action::Load | Action::CompareExchange, ..) if state.words.is_polled(peek.when) => {
+                return Err(Restart::Precise(key).into());
+            }
             _ => {
                 state.raw.add(run, &peek)?;
                 self.natively()
@@ -274,18 +283,19 @@ pub unsafe fn make_in_std(
     let call = Call::new(address, size, action.kind(), action.operation(), operands, orders);
     let call = Call { address_of_code, ..call };
     let result = enter_for_steps(|entry| {
-        let (site, target, is_tally) = step(entry, |state, run| {
+        let (site, target, tally) = step(entry, |state, run| {
             let place = state.raw.place(address_of_code);
             let target = call.target(state, run, place.is_in_arc)?;
-            let is_tally =
-                target.is_some_and(|it| state.words.get(it.number as u32).tally.is_some());
-            Ok((place.site, target, is_tally))
+            let tally = target.and_then(|it| state.words.get(it.number as u32).tally);
+            Ok((place.site, target, tally))
         });
-        match target {
-            None => call.natively(),
-            Some(target) if !is_tally => call.make_event(entry, target, site),
-            Some(target) => Ok(step(entry, |state, run| call.tally(state, run, action))
-                .unwrap_or_else(|| call.decrement(entry, target, site))),
+        match (target, tally) {
+            (None, _) => call.natively(),
+            (Some(target), None) => call.make_event(entry, target, site),
+            (Some(target), Some(key)) => {
+                Ok(step(entry, |state, run| call.tally(state, run, action, key))
+                    .unwrap_or_else(|| call.decrement(entry, target, site)))
+            }
         }
     });
     let (Ok(old) | Err(old)) = result.unwrap_or_else(|| call.natively());

@@ -91,8 +91,7 @@ fn statics(file: &object::File<'_>) -> Statics {
             statics.locks.extend(is_lock(&name).then(|| bytes.clone()));
             statics.own.push(bytes);
         } else {
-            // The optimiser splits a static into pieces, and numbers them.
-            statics.names.push((bytes.start, name.split('.').next().unwrap_or_default().into()));
+            statics.names.push((bytes.start, name));
             statics.users.push(bytes);
         }
     }

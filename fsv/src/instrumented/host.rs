@@ -38,6 +38,12 @@ pub struct State {
     is_private: bool,
 }
 
+impl State {
+    fn take_back_traces(&mut self) {
+        self.traces.drain(..).rev().for_each(Trace::take_back);
+    }
+}
+
 /// It is not itself in a static, since the proof of a spin compares those.
 struct Shared {
     state: &'static RefCell<State>,
@@ -114,7 +120,7 @@ pub fn step<R>(entry: Entry, f: impl FnOnce(&mut State, &mut Execution) -> Step<
 /// Comes before the program starts again natively.
 pub fn take_back_traces() {
     if let Some(Ok(shared)) = SHARED.get() {
-        shared.state.borrow_mut().traces.drain(..).rev().for_each(Trace::take_back);
+        shared.state.borrow_mut().take_back_traces();
     }
 }
 
@@ -158,7 +164,7 @@ impl Host for Instrumented {
     fn begin_run(&self, run: &mut Execution) {
         let state = &mut *state();
         state.raw.begin_run(run);
-        state.traces.drain(..).rev().for_each(Trace::take_back);
+        state.take_back_traces();
         state.words.reset();
         state.tearing.reset();
         state.system.begin_run();

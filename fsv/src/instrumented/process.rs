@@ -158,17 +158,10 @@ fn run_in_child(name: &str) {
     print!("{output}");
     if let Some(signal) = status.signal() {
         println!("error: the process for this test was killed by signal {signal}");
-        let fields = [
-            ("model", name),
-            ("binary", artifacts::binary_name()),
-            ("verdict", "failed"),
-            ("kind", "killed by a signal"),
-        ];
+        let fields = [("model", name), ("verdict", "failed"), ("kind", "killed by a signal")];
         let line =
             fields.iter().fold(json::Line::default(), |line, it| line.text(it.0, Some(it.1)));
-        if let Some(path) = env::var_os("FSV_SUMMARY") {
-            line.append_to(path.as_ref()).unwrap_or_else(|error| println!("error: {error}"));
-        }
+        artifacts::add_to_summary(line).unwrap_or_else(|error| println!("error: {error}"));
     }
     if !status.success() {
         resume_unwind(Box::new("the check failed"));

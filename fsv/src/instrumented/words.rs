@@ -3,7 +3,7 @@
 use crate::graph::Stamp;
 use crate::runtime::engine::Execution;
 use crate::runtime::engine::memory::Stand;
-use crate::runtime::{ObjectId, Table};
+use crate::runtime::{ObjectId, Table, When};
 use std::sync::atomic::Ordering::Relaxed;
 
 #[derive(Clone, Copy)]
@@ -25,11 +25,14 @@ pub struct Words {
     stands: Vec<&'static Stand>,
     /// By the address of a futex, the word of the lock on its waiters.
     queues: Table<usize, u32>,
+    /// The time of the latest look at a tally, and how many there have been at that time.
+    looks: Option<(When, u32)>,
 }
 
 impl Words {
     pub fn reset(&mut self) {
         self.all.clear();
+        self.looks = None;
         if !self.queues.is_empty() {
             self.queues.clear();
         }
@@ -49,6 +52,13 @@ impl Words {
     #[inline(always)]
     pub fn get(&mut self, number: u32) -> &mut Word {
         &mut self.all[number as usize]
+    }
+
+    /// Counts a look at a tally. A thread that makes many, and no event, may be waiting for it to change.
+    pub fn is_polled(&mut self, now: When) -> bool {
+        let earlier = self.looks.filter(|looks| looks.0 == now).map_or(0, |looks| looks.1);
+        self.looks = Some((now, earlier + 1));
+        earlier == 1 << 10
     }
 
     pub fn queue(&mut self, run: &mut Execution, futex: usize) -> &'static Stand {

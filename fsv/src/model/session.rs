@@ -100,11 +100,10 @@ impl<'a> Session<'a> {
             if let Some(path) = &self.builder.json {
                 (report.json_line().text("shard", shard.as_deref())).append_to(path)?;
             }
-            if let Some(path) =
-                std::env::var_os("FSV_SUMMARY").filter(|_| crate::runtime::host().is_some())
-            {
-                let line = report.json_line().text("binary", Some(artifacts::binary_name()));
-                line.number("unchecked", Some(report.unchecked)).append_to(path.as_ref())?;
+            if crate::runtime::host().is_some() {
+                artifacts::add_to_summary(
+                    report.json_line().number("unchecked", Some(report.unchecked)),
+                )?;
             }
             Ok(report)
         });

@@ -17,7 +17,6 @@ use std::cell::Cell;
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Debug;
 use std::hash::Hash;
-use std::sync::Mutex;
 
 const MAX_THREADS: usize = 3;
 /// Larger programs are left out, to keep the tests quick.
@@ -148,23 +147,21 @@ fn interleave<S: Spec>(initial: &S, program: &Program<S::Op>) -> Option<BTreeSet
 
 /// The outcomes that fsv finds, or `None` for a deadlock, and whether it got to the end.
 fn explore<S: Spec>(initial: &S, program: &Program<S::Op>) -> (Option<BTreeSet<Outcome>>, bool) {
-    let outcomes = Mutex::new(BTreeSet::new());
     let mut builder = crate::builder();
     (builder.spurious, builder.memory) = (initial.spurious(), S::MEMORY);
     builder.max_permutations = Some(MAX_EXECUTIONS);
-    let report = builder.explore(|| {
-        let outcome = initial.run(&Script {
+    let (report, outcomes) = crate::explore_primitive(&builder, || {
+        initial.run(&Script {
             program,
             stamps: AtomicU8::new(0),
-        });
-        outcomes.lock().unwrap().insert(outcome);
+        })
     });
     if report.kind == Some(Kind::Deadlock) {
         return (None, true);
     }
     assert_eq!(report.kind, None, "{report}");
     (
-        outcomes.into_inner().ok(),
+        Some(BTreeSet::from_iter(outcomes)),
         report.verdict != Verdict::Incomplete,
     )
 }

@@ -63,6 +63,8 @@ pub struct Trial {
     first_lap: u32,
     lap: u32,
     waits: bool,
+    /// Whether another thread's writes have come between several of its latest turns.
+    is_driven: bool,
     bytes: usize,
     began: Instant,
 }
@@ -72,8 +74,15 @@ impl Trial {
         let (found, now) = (LongLoop::at(scene, request), scene.scheduler.now());
         let hints =
             scene.scheduler.has_hinted(now.thread, now.time.saturating_sub(request.period.into()));
+        let graph = scene.graph;
+        let has_news = |(_, read): &(_, &Event)| {
+            read.kind.reads()
+                && graph.get(read.source).is_some_and(|write| write.thread != now.thread)
+                && graph.previous_occurrence(read).is_some_and(|it| it.source != read.source)
+        };
         Self {
             thread: now.thread,
+            is_driven: graph.turn(now.thread, u16::MAX).filter(has_news).nth(2).is_some(),
             waits: found.polls || hints,
             found,
             first_lap: request.lap,
@@ -101,10 +110,11 @@ impl Trial {
             && self.began.elapsed() > SLOW_TURN * (turns + 100)
     }
 
-    /// A loop that ends as soon as it is left alone was kept going by another thread, which can do
-    /// so any number of times.
+    /// A loop that ends as soon as it is left alone may have been kept going by another thread, which
+    /// can do so any number of times.
     pub fn verdict(&self, ended: bool) -> Restart {
-        let length = (ended && self.lap > self.first_lap + 1).then_some(self.lap + 1);
+        let has_own_end = ended && (self.lap > self.first_lap + 1 || !self.is_driven);
+        let length = has_own_end.then_some(self.lap + 1);
         Restart::LongLoop(Box::new(LongLoop { length, slow: self.is_slow(), ..self.found.clone() }))
     }
 }

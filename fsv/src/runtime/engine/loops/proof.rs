@@ -64,7 +64,7 @@ impl Prover {
             self.states.forget(event.thread);
         }
         let looks = event.kind == Kind::Load || event.operation.role == Role::Lock;
-        if looks && event.lap < LONG && event.kind.reads() && event.operation.role != Role::Atomic {
+        if looks && event.kind.reads() && event.operation.role != Role::Atomic {
             // What lies between two of the thread's earlier or later looks is left to those.
             let until_a_look = |from| {
                 let accesses = graph.walk(from, |it| it.previous_access).map(|(_, it)| it);

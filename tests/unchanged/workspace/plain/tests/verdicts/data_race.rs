@@ -148,3 +148,21 @@ fn a_sleep_orders_nothing() {
     };
     both(|| unsafe { data.get().write(1) }, read);
 }
+
+#[test]
+fn a_read_whose_value_is_unused() {
+    let address = Box::into_raw(Box::new(0u32)) as usize;
+    std::thread::scope(|scope| {
+        scope.spawn(|| unsafe { *(address as *mut u32) = 1 });
+        let _unused = unsafe { *(address as *const u32) };
+    });
+}
+
+#[test]
+fn a_read_whose_value_cannot_matter() {
+    let address = Box::into_raw(Box::new(0u32)) as usize;
+    std::thread::scope(|scope| {
+        scope.spawn(|| unsafe { *(address as *mut u32) = 1 });
+        assert!(unsafe { (address as *const u32).read() } % 2 < 2);
+    });
+}

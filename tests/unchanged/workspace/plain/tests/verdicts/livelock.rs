@@ -26,3 +26,10 @@ fn a_spin_after_a_long_start() {
         std::thread::yield_now();
     }
 }
+
+#[test]
+fn a_count_of_references_is_polled_in_vain() {
+    let shared = std::sync::Arc::new(());
+    let _kept = shared.clone();
+    while std::sync::Arc::strong_count(&shared) > 1 {}
+}

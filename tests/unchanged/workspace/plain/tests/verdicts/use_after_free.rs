@@ -36,3 +36,17 @@ fn the_stack_of_a_thread_that_has_ended() {
     let address = std::thread::spawn(|| black_box(&black_box(5u32) as *const u32) as usize);
     black_box(unsafe { *(address.join().unwrap() as *const u32) });
 }
+
+#[test]
+fn a_block_that_an_optimiser_would_remove() {
+    let block = Box::into_raw(Box::new(1u32));
+    drop(unsafe { Box::from_raw(block) });
+    let _ = unsafe { block.read() };
+}
+
+#[test]
+fn two_frees_that_an_optimiser_would_remove() {
+    let block = Box::into_raw(Box::new(1u32));
+    drop(unsafe { Box::from_raw(block) });
+    drop(unsafe { Box::from_raw(block) });
+}

@@ -290,3 +290,11 @@ fn millions_of_operations_in_one_thread() {
 fn assembly_without_memory() {
     twice(|| unsafe { std::arch::asm!("pause", options(nomem, nostack)) });
 }
+
+#[test]
+fn a_count_of_references_is_polled() {
+    let shared = std::sync::Arc::new(());
+    let theirs = shared.clone();
+    std::thread::spawn(move || drop(theirs));
+    while std::sync::Arc::strong_count(&shared) > 1 {}
+}

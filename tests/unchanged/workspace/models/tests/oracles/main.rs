@@ -1,4 +1,4 @@
-//! The litmus tests of `tests/engine`, which are copied here, on std's atomics and raw memory.
+//! The oracles of `tests/engine` and `tests/primitives`, which are copied here, on std's types and raw memory.
 
 #![allow(dead_code)]
 
@@ -34,9 +34,30 @@ mod with_std {
 #[path = "interpret.rs"]
 mod copied;
 mod litmus;
+mod loops;
+mod oracle;
+mod shortcuts;
+
+use fsv::model::{Builder, Memory};
+use interpret::explore;
+
+/// The specifications of primitives interleave, while std reads the counts of an `Arc` as `Relaxed`.
+fn explore_primitive<T: Ord + Send + 'static>(
+    builder: &Builder,
+    model: impl Fn() -> T + Sync,
+) -> (fsv::model::Report, Vec<T>) {
+    let mut builder = builder.clone();
+    builder.memory = Memory::Sc;
+    explore(&builder, model)
+}
+
+fn builder() -> Builder {
+    interpret::builder(Memory::Weak)
+}
 
 mod interpret {
     pub use crate::copied::{Run, builder};
+    pub use explore as by_schedule;
     use fsv::model::{Builder, Report};
 
     /// Here a list that the model has captured is put back after each run, so it cannot collect outcomes.
