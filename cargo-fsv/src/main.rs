@@ -7,6 +7,7 @@ mod flags;
 mod runtime;
 mod summary;
 mod sysroot;
+mod tokio;
 mod tools;
 mod wrapper;
 

@@ -63,5 +63,6 @@ pub mod __private {
     pub use fsv::global_allocator as plug_allocator;
     pub use fsv::instrumented::run_test;
     pub use fsv::instrumented::system::{leave_model, note_assembly};
+    pub use fsv::tokio;
     pub use fsv_macros::{observed_allocator as global_allocator, ordinary_test as test};
 }

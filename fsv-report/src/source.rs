@@ -95,18 +95,32 @@ impl Source {
         let text = self.text[line..].lines().next()?;
         let column = fitting(text, place.column.checked_sub(1)? as usize);
         let first = text[column..].chars().next()?;
-        let start = line + column;
+        Some(self.call_from(line + column, first))
+    }
 
+    /// The call whose closing parenthesis comes right before this offset.
+    pub fn call_ending_at(&self, end: usize) -> Option<Call> {
+        let mut depth = 0;
+        let opens = |c| {
+            depth += i32::from(c == ')') - i32::from(c == '(');
+            depth == 0
+        };
+        let open = self.text[..end].rfind(opens).filter(|&it| it + 1 < end)?;
+        let start = self.text[..open].trim_end_matches(|c| is_word(c) || c == ':').len();
+        self.text[start..open].chars().next().map(|first| self.call_from(start, first))
+    }
+
+    fn call_from(&self, start: usize, first: char) -> Call {
         let path = self.text[start..].trim_start_matches(|c| is_word(c) || c == ':');
         let name_end = self.text.len() - path.len();
         let name = start..start + self.text[start..name_end].trim_end_matches(':').len();
         let (arguments, end) = self.arguments(name_end).unwrap_or((Vec::new(), name.end));
-        Some(Call {
+        Call {
             receiver: self.receiver(start),
             name,
             arguments,
             end: end.max(start + first.len_utf8()),
-        })
+        }
     }
 
     /// The bytes to underline for `place`: its call, as far as that is on one line.

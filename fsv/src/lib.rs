@@ -45,6 +45,9 @@ mod steering;
 pub mod sync;
 pub mod thread;
 pub mod time;
+#[cfg(all(feature = "instrumented", target_os = "linux", target_arch = "x86_64"))]
+#[doc(hidden)]
+pub mod tokio;
 
 pub use steering::{
     __sometimes, MAX_THREADS, assume, choose, explore, skip_branch, stop_exploring,

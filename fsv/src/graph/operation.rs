@@ -61,6 +61,9 @@ pub enum Role {
     Internal,
 }
 
+/// The noun of the lock that makes one step of a call of tokio's, and the key of that reduction.
+pub const SECTION: &str = "section";
+
 /// One kind of operation, such as `AtomicU8::fetch_add`.
 #[derive(Clone, Copy, Debug)]
 pub struct Operation {

@@ -71,6 +71,11 @@ impl Site {
         ["/rustc/", "/rust/deps/", "/rustlib/"].iter().any(|part| self.file().contains(part))
     }
 
+    pub fn is_in_tokio(self) -> bool {
+        !self.is_in_workspace()
+            && ["/tokio-1.", "/tokio/src/"].iter().any(|part| self.file().contains(part))
+    }
+
     /// Whether the two are the very same handle. One place may have several, so `false` proves
     /// nothing.
     #[inline(always)]

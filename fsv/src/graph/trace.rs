@@ -23,6 +23,7 @@ pub struct Trace {
 pub struct ThreadInfo {
     pub name: Option<String>,
     pub spawned_at: Option<Site>,
+    pub is_task: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -108,6 +109,66 @@ pub enum Action {
         joining: Option<usize>,
     },
     Panic,
+    Task(Deed),
+}
+
+/// The name of the operation in which a thread waits for one of its tasks to be woken.
+pub const IDLE: &str = "idle";
+
+/// What an async task does. Tasks go by their ids.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "instrumented"), expect(dead_code, reason = "only `cargo fsv` has tasks"))]
+pub enum Deed {
+    Spawn(u64, TaskKind),
+    /// The thread's next spawn is of a thread for this task.
+    Hire(u64),
+    /// The thread polls or drops this task, or else a future of its own, until the matching `Return`.
+    Enter(Option<u64>),
+    Return,
+    /// A step that is left out.
+    Folded,
+    /// The poll was pending, at the `.await` that this step has the calls of.
+    Suspend,
+    Finish,
+    Abort(u64),
+    /// The task is dropped at an `.await`.
+    Cancel,
+    /// It drops a future that is pending at an `.await`.
+    Abandon,
+    Panic,
+    Join {
+        task: u64,
+        is_ready: bool,
+    },
+    /// It finds that no task of a set has ended.
+    JoinAny,
+    /// It calls a method of the primitive at this address.
+    Call {
+        primitive: usize,
+        noun: &'static str,
+        outcome: Outcome,
+        is_nested: bool,
+    },
+    Expire,
+    ShutDown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "instrumented"), expect(dead_code, reason = "only `cargo fsv` has tasks"))]
+pub enum TaskKind {
+    Async,
+    Blocking,
+    /// One of fsv's own, which keeps a timer for another.
+    Timer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "instrumented"), expect(dead_code, reason = "only `cargo fsv` has tasks"))]
+pub enum Outcome {
+    Done,
+    Pending,
+    Acquired,
+    Released,
 }
 
 #[derive(Clone, Debug)]

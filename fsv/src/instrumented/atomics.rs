@@ -7,13 +7,14 @@
 use super::blame::{IN_FSV, Touch, tally_key};
 use super::host::{State, enter, enter_for_steps, step};
 use super::operations::Action;
+use super::sections::{self, Mode};
 use super::shadow::{Kind, Mark};
 use crate::graph::{Kind as EventKind, Request};
 use crate::runtime::context::Entry;
 use crate::runtime::engine::memory::{Stand, Subject};
 use crate::runtime::engine::{Execution, Step};
 use crate::runtime::integer::Integer;
-use crate::runtime::{Operation, Restart, Role, Site, Style, When};
+use crate::runtime::{Effect, Operation, Restart, Role, Site, Style, When};
 use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{self, Relaxed, Release};
@@ -249,18 +250,52 @@ impl Call {
 /// An aligned integer of the call's size is at its address.
 #[inline(never)]
 pub(super) unsafe fn make(call: &Call, site: Site) -> Result<u64, u64> {
-    let result = enter_for_steps(
-        #[inline(always)]
-        |entry| match step(
-            entry,
+    match sections::note_operation(site) {
+        Mode::Plain => call.make(site),
+        mode => call.make_in_section(mode, site),
+    }
+}
+
+impl Call {
+    /// An update never reads a stale value, and nothing after it can. One that changes nothing and is
+    /// relaxed adds no order.
+    #[inline(never)]
+    fn make_in_section(mut self, mode: Mode, site: Site) -> Result<u64, u64> {
+        const REFRESH: Op = &Operation::new("atomic", "load", Role::Internal)
+            .updating(Style::Plain, |old, _, _| Effect::Write(old));
+        let is_exchange = self.operation.name.starts_with("compare_exchange");
+        if self.operation.style == Style::Weak {
+            self.operation = Action::CompareExchange.operation();
+        }
+        let is_sure_update = self.kind == EventKind::Update && !is_exchange;
+        if mode == Mode::Fresh && !is_sure_update {
+            let is_whole_load = self.kind == EventKind::Load && self.orders[0] != Ordering::SeqCst;
+            let orders = if is_whole_load { self.orders } else { [Relaxed; 2] };
+            let (Ok(old) | Err(old)) =
+                Self { kind: EventKind::Update, operation: REFRESH, orders, ..self }.make(site);
+            if is_whole_load {
+                return Err(old);
+            }
+        }
+        self.make(site)
+    }
+
+    #[inline(always)]
+    fn make(&self, site: Site) -> Result<u64, u64> {
+        let call = self;
+        let result = enter_for_steps(
             #[inline(always)]
-            |state, run| call.target(state, run, false),
-        ) {
-            Some(target) => call.make_event(entry, target, site),
-            None => call.natively(),
-        },
-    );
-    result.unwrap_or_else(|| call.natively())
+            |entry| match step(
+                entry,
+                #[inline(always)]
+                |state, run| call.target(state, run, false),
+            ) {
+                Some(target) => call.make_event(entry, target, site),
+                None => call.natively(),
+            },
+        );
+        result.unwrap_or_else(|| call.natively())
+    }
 }
 
 /// Carries out an operation of std's own code, and returns the old value. A weak compare-exchange is

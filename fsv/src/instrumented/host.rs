@@ -8,6 +8,7 @@ use super::observer::{self, Observer};
 use super::panic_hook::{self, PanicHook};
 use super::raw::Raw;
 use super::restore::Originals;
+use super::sections::Sections;
 use super::shadow::{self, Mark, Shadow};
 use super::system::System;
 use super::tearing::{self, Tearing};
@@ -28,6 +29,7 @@ pub struct State {
     pub raw: Raw,
     pub words: Words,
     pub tearing: Tearing,
+    pub sections: Sections,
     pub system: System,
     pub panic_hook: PanicHook,
     pub traces: Vec<Trace>,
@@ -72,6 +74,7 @@ fn set_up() -> Result<Shared, String> {
         raw: unsafe { Raw::new(Shadow::new(), Journal::new(), code, statics) },
         words: Words::default(),
         tearing: Tearing::default(),
+        sections: Sections::default(),
         system: System::default(),
         panic_hook: PanicHook::default(),
         traces: Vec::new(),
@@ -115,6 +118,12 @@ pub fn step<R>(entry: Entry, f: impl FnOnce(&mut State, &mut Execution) -> Step<
         #[inline(always)]
         |run| f(&mut state(), run),
     )
+}
+
+/// As `enter`, for what checks nothing and does the same in each turn of a loop.
+#[inline(always)]
+pub fn glance<R>(f: impl FnOnce(&mut State, &mut Execution) -> R) -> Option<R> {
+    context::try_glance(|run| f(&mut state(), run))
 }
 
 /// Comes before the program starts again natively.
@@ -167,6 +176,7 @@ impl Host for Instrumented {
         state.take_back_traces();
         state.words.reset();
         state.tearing.reset();
+        state.sections.reset();
         state.system.begin_run();
         state.panic_hook = PanicHook::default();
         state.is_private = false;

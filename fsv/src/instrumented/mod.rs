@@ -20,6 +20,7 @@ mod process;
 mod pthread;
 mod raw;
 mod restore;
+pub(crate) mod sections;
 mod shadow;
 mod solitude;
 pub mod system;

@@ -35,6 +35,9 @@ fn check(address: usize, size: usize, writes: bool, address_of_code: usize) -> b
         |state, run| {
             run.spend(if run.is_watched() { 24 } else { 8 } + size as u64 / 4)?;
             run.loops.note(&run.scheduler, address_of_code, writes);
+            if writes && size == 1 {
+                run.output.note_byte_write();
+            }
             let kind = if writes { Kind::Write } else { Kind::Read };
             let touch = Touch {
                 bytes: address..address + size,

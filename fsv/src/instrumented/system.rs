@@ -7,7 +7,7 @@ use super::panic_hook;
 use crate::graph::{Kind, mix};
 use crate::parts::Op;
 use crate::parts::flag::Flag;
-use crate::parts::lock::{Lock, Until, acquiring};
+use crate::parts::lock::{Until, acquiring};
 use crate::runtime::engine::{Execution, note};
 use crate::runtime::os::{arena, machine};
 use crate::runtime::{
@@ -17,6 +17,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
 pub use crate::runtime::{in_model, outside};
+
+/// What the monotonic clock says when a model begins.
+pub const MONOTONIC_ORIGIN: Duration = Duration::from_secs(1 << 24);
 
 #[derive(Default)]
 pub(super) struct System {
@@ -72,9 +75,7 @@ const DONE: Op = &Operation::new("futex", "update", Role::Internal);
 
 /// Calls `f` while no other thread begins or ends a wait on the futex.
 fn with_queue<R>(futex: usize, op: Op, site: Site, f: impl FnOnce() -> R) -> Option<R> {
-    let stand = enter(|state, run| Ok(state.words.queue(run, futex)))?;
-    // SAFETY: a stand is laid out as a word, and so is a lock.
-    let lock = unsafe { &*std::ptr::from_ref(stand).cast::<Lock>() };
+    let lock = enter(|state, run| Ok(state.words.lock(run, futex)))?;
     let summary = lock.acquire(op, Until::Free, Acquire, site);
     let result = f();
     lock.release(DONE, summary, Release, site);

@@ -6,7 +6,7 @@
 use super::atomics::{Target, peek, poke};
 use super::blame::{POLLING, Touch, tearing_key};
 use super::host::{State, enter};
-use super::shadow::Kind;
+use super::shadow::{Kind, Mark};
 use crate::graph::{Kind as EventKind, Request};
 use crate::runtime::engine::{Execution, Step, key_of, note};
 use crate::runtime::{Format, Operation, Role, Site, Table, context, outside};
@@ -52,6 +52,7 @@ pub fn add(state: &mut State, run: &mut Execution, mut touch: Touch) -> Step<boo
     if !(writes || place.is_volatile)
         || !(precise.contains(key) || may_poll())
         || state.raw.is_alone(run)
+        || state.raw.shadow.is_marked(touch.bytes.start, Mark::Private)
     {
         return state.raw.add(run, &touch).map(|()| false);
     }

@@ -1,6 +1,7 @@
 //! The engine's words for atomics in raw memory. An atomic is one word until a plain write covers it.
 
 use crate::graph::Stamp;
+use crate::parts::lock::Lock;
 use crate::runtime::engine::Execution;
 use crate::runtime::engine::memory::Stand;
 use crate::runtime::{ObjectId, Table, When};
@@ -23,8 +24,8 @@ pub struct Word {
 pub struct Words {
     all: Vec<Word>,
     stands: Vec<&'static Stand>,
-    /// By the address of a futex, the word of the lock on its waiters.
-    queues: Table<usize, u32>,
+    /// By the address of a futex or of one of tokio's primitives, the word of fsv's lock on it.
+    locks: Table<usize, u32>,
     /// The time of the latest look at a tally, and how many there have been at that time.
     looks: Option<(When, u32)>,
 }
@@ -33,8 +34,8 @@ impl Words {
     pub fn reset(&mut self) {
         self.all.clear();
         self.looks = None;
-        if !self.queues.is_empty() {
-            self.queues.clear();
+        if !self.locks.is_empty() {
+            self.locks.clear();
         }
     }
 
@@ -61,9 +62,10 @@ impl Words {
         earlier == 1 << 10
     }
 
-    pub fn queue(&mut self, run: &mut Execution, futex: usize) -> &'static Stand {
-        let number = self.queues.get(&futex).copied().unwrap_or_else(|| self.add(run, 0, None));
-        self.queues.insert(futex, number);
-        self.get(number).stand
+    pub fn lock(&mut self, run: &mut Execution, address: usize) -> &'static Lock {
+        let number = self.locks.get(&address).copied().unwrap_or_else(|| self.add(run, 0, None));
+        self.locks.insert(address, number);
+        // SAFETY: a stand is laid out as a word, and so is a lock.
+        unsafe { &*std::ptr::from_ref(self.get(number).stand).cast() }
     }
 }

@@ -5,6 +5,8 @@
 
 pub mod channel;
 pub mod flag;
+#[cfg(all(feature = "instrumented", target_os = "linux", target_arch = "x86_64"))]
+pub mod guarded;
 pub mod lock;
 pub mod once;
 pub mod poison;

@@ -222,7 +222,7 @@ pub fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
 
 /// As `try_with`, for what is quick, checks nothing, and does the same in each turn of a loop.
 #[inline(always)]
-pub(super) fn try_glance<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+pub fn try_glance<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     let execution = CURRENT.get();
     if execution.is_null() { None } else { Some(borrow(execution, f)) }
 }

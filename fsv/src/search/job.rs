@@ -276,6 +276,9 @@ impl<'a> Job<'a> {
             notes.extend(remarks.torn.first().map(|site| format!(
                 "The write at {site} races with a volatile read. Both were checked as relaxed atomics that can tear, which is right only if a racing read is discarded."
             )));
+            notes.extend(remarks.lost_panics.iter().map(|site| format!(
+                "A task can panic at {site}. Nothing awaits its handle, so tokio lets the test go on."
+            )));
             notes.extend(omissions);
         }
         Finding { coverage, executions, runs: self.runs.into_inner(), notes, failure }

@@ -1,5 +1,6 @@
 //! The headline and source labels of each kind of fault.
 
+use super::tasks::AWAIT;
 use super::{Story, fold, locks};
 use crate::graph::Site;
 use crate::graph::operation::Operation;
@@ -20,6 +21,9 @@ impl Story<'_> {
                 self.waits(out, stuck);
                 match stuck[..] {
                     [only] => format!("{} waits for ever", self.thread_of(only)),
+                    _ if self.trace.threads.iter().any(|it| it.is_task) => {
+                        format!("{} tasks wait for ever", stuck.len())
+                    }
                     _ => format!("{} threads wait for ever", stuck.len()),
                 }
             }
@@ -214,6 +218,9 @@ impl Story<'_> {
         let holders = held.iter().filter(|&&lock| steps[lock].object == step.object);
         let holders: Vec<_> = holders.map(holder).collect();
         match holders[..] {
+            [] if step.operation.name == AWAIT => {
+                format!("at `{}`, and nothing wakes it", self.awaited_call(step))
+            }
             [] => format!(
                 "in `{}`, and nothing wakes it",
                 self.names.own_call(step).map_or(step.operation.name.into(), |call| call.head())

@@ -1,8 +1,8 @@
 //! Which steps bear on a failure.
 
-use super::{causes::bridge, locks};
+use super::{causes::bridge, locks, tasks};
 use crate::graph::operation::Role;
-use crate::graph::trace::{Action, Fault, Read, Step, StepId, Trace};
+use crate::graph::trace::{Action, Deed, Fault, Read, Step, StepId, Trace};
 use crate::report::sorted;
 use std::collections::{HashMap, VecDeque};
 
@@ -30,6 +30,7 @@ pub fn is_visible(step: &Step) -> bool {
     let internal = matches!(step.operation.role, Role::Internal);
     match step.action {
         Action::Create | Action::Drop | Action::Yield => false,
+        Action::Task(deed) => tasks::is_visible(deed, step),
         Action::Spawn { .. } | Action::Join { .. } => true,
         Action::Stuck { .. } | Action::Panic | Action::Spurious | Action::Tick => true,
         _ => !internal,
@@ -100,6 +101,7 @@ fn essential(fault: &Fault, trace: &Trace) -> Vec<StepId> {
         (0..steps.len()).filter(|&id| keep(&steps[id])).collect()
     };
     let mut essential = at_fault(fault);
+    essential.extend(tasks::mishaps(fault, trace));
     let mut unordered = Vec::from_iter(unordered(fault));
     match fault {
         Fault::UseAfterFree { created, .. } => essential.extend(created),
@@ -169,6 +171,8 @@ fn eligible(fault: &Fault, trace: &Trace) -> Vec<bool> {
         Action::Spawn { thread } | Action::Join { thread } => {
             about_order && involves(thread) && involves(step.thread)
         }
+        Action::Task(Deed::Spawn(..) | Deed::Join { is_ready: true, .. }) => about_order,
+        Action::Task(_) => true,
         Action::Decrement { last } => last && about_order,
         _ if trace.threads.len() == 1 => true,
         _ if matches!(fault, Fault::Limit { sites, .. } if step.site.is_some_and(|it| sites.contains(&it))) => {
@@ -222,6 +226,10 @@ fn by_distance(fault: &Fault, trace: &Trace, eligible: &[bool]) -> Vec<StepId> {
         let mut other = step.object.and_then(|object| object_ends.insert(object, id));
         match step.action {
             Action::Spawn { thread } => thread_ends[thread] = Some(id),
+            Action::Task(Deed::Spawn(lane, _) | Deed::Abort(lane)) => {
+                other = thread_ends[lane as usize].replace(id)
+            }
+            Action::Task(Deed::Join { task, .. }) => other = thread_ends[task as usize],
             Action::Join { thread } | Action::Stuck { joining: Some(thread) } => {
                 other = thread_ends[thread]
             }

@@ -71,7 +71,8 @@ pub fn held(trace: &Trace) -> Vec<StepId> {
             (held.iter().rposition(own))
                 .or_else(|| held.iter().rposition(|&it| matches(&steps[it])))
         };
-        let (role, is_access) = (step.operation.role, matches!(step.action, Action::Access { .. }));
+        let (role, is_access) =
+            (step.operation.role, matches!(step.action, Action::Access { .. } | Action::Task(_)));
         let same_call = |&lock: &StepId| step.operation.counts && steps[lock].site == step.site;
         let taking = under_way[step.thread].filter(same_call);
         under_way[step.thread] = taking;

@@ -6,6 +6,7 @@ mod fold;
 mod locks;
 mod names;
 mod steps;
+mod tasks;
 
 use super::{Explanation, Kind, Place};
 use crate::graph::Site;
@@ -41,6 +42,8 @@ impl Story<'_> {
 
 pub fn explain(fault: &Fault, trace: &Trace, unfolded: bool) -> Explanation {
     let trace = &*locks::unified(trace);
+    let recast = tasks::recast(fault, trace);
+    let (fault, trace) = recast.as_ref().map_or((fault, trace), |(fault, trace)| (fault, trace));
     let shown = fold::shown(fault, trace, unfolded);
     let story = Story { names: Names::new(trace, &shown), trace, fault, shown };
     let mut explanation = Explanation {
@@ -50,6 +53,7 @@ pub fn explain(fault: &Fault, trace: &Trace, unfolded: bool) -> Explanation {
         ..Explanation::default()
     };
     story.describe_fault(&mut explanation);
+    story.describe_tasks(&mut explanation);
     explanation.notes.extend(story.causes());
     explanation
 }

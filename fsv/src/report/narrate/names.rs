@@ -1,6 +1,7 @@
 //! What a report calls threads, objects and values. The names are the same on every run.
 
 use super::locks::RW_LOCK;
+use super::tasks::AWAIT;
 use crate::graph::operation::{Format, Role};
 use crate::graph::trace::{Action, Step, StepId, Trace};
 use crate::report::sorted;
@@ -32,6 +33,7 @@ pub struct Written {
     pub arguments: Vec<String>,
     /// `!` for a macro.
     bang: &'static str,
+    is_awaited: bool,
 }
 
 impl Written {
@@ -54,7 +56,10 @@ impl Written {
 
     /// The call, less its longer arguments if it would be too wide.
     pub fn text(&self) -> String {
-        let head = self.head();
+        let (head, end) = (self.head(), if self.is_awaited { ".await" } else { "" });
+        if self.name == AWAIT {
+            return head;
+        }
         let mut arguments: Vec<_> = self.arguments.iter().map(String::as_str).collect();
         for argument in
             arguments.iter_mut().filter(|it| it.starts_with('|') || it.starts_with("move"))
@@ -63,7 +68,7 @@ impl Written {
         }
         loop {
             arguments.dedup_by(|a, b| *a == ".." && a == b);
-            let text = format!("{head}({})", arguments.join(", "));
+            let text = format!("{head}({}){end}", arguments.join(", "));
             let longest = arguments.iter_mut().max_by_key(|it| it.len());
             match longest.filter(|it| it.len() > "Release".len() && width(&text) > MAX_EXPRESSION) {
                 Some(longest) => *longest = "..",
@@ -114,14 +119,19 @@ impl<'a> Names<'a> {
     pub fn call(&self, step: &Step) -> Option<Written> {
         let site = step.site?;
         let source = self.sources.borrow_mut().get(site.file())?;
-        let call = source.call(site.into())?;
-        let after_name = source.text[call.name.end..call.end].chars().next()?;
+        let mut call = source.call(site.into())?;
+        let awaited = (source.text[call.name.clone()] == *AWAIT)
+            .then(|| source.call_ending_at(call.receiver.end))
+            .flatten();
+        let is_awaited = awaited.map(|it| call = it).is_some();
+        let after_name = source.text[call.name.end..].chars().next()?;
         let text = |range: std::ops::Range<usize>| one_line(&source.text[range]);
         let argument = |range| without_ordering_path(text(range));
         Some(Written {
             receiver: shortened(text(call.receiver)),
             name: text(call.name),
             arguments: call.arguments.into_iter().map(argument).collect(),
+            is_awaited,
             bang: if after_name == '!' { "!" } else { "" },
         })
     }
@@ -132,6 +142,8 @@ impl<'a> Names<'a> {
         let operation = step.operation;
         // `OnceLock` and `LazyLock` are made of a `Once`, whose methods users never wrote.
         let is_own = call.name.rsplit("::").next() == Some(operation.name)
+            || operation.name == AWAIT
+            || (matches!(step.action, Action::Task(_)) && operation.role != Role::Unlock)
             || operation.noun == "Once" && !call.receiver.is_empty();
         is_own.then_some(call)
     }

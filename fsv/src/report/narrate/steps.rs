@@ -2,6 +2,7 @@
 
 use super::Story;
 use super::fold::{self, is_spurious, is_visible};
+use super::tasks::AWAIT;
 use crate::graph::operation::Role;
 use crate::graph::trace::{Action, Fault, Step, StepId};
 use crate::report::source::short_path;
@@ -115,6 +116,10 @@ impl Story<'_> {
                 format!("waits for {} to end", self.names.threads[thread])
             }
 
+            Action::Task(deed) => self.deed(step, deed),
+            Action::Stuck { .. } if step.operation.name == AWAIT => {
+                format!("{} waits for ever", self.awaited_call(step))
+            }
             Action::Yield => "lets the others run".into(),
             Action::Decrement { last: true } => format!("drops the last {}", step.operation.noun),
             Action::Decrement { last: false } => format!("drops its {}", step.operation.noun),

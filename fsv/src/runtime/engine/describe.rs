@@ -3,8 +3,11 @@
 use super::Execution;
 use super::ending::{Act, Failure, Point, When};
 use super::output::Entry;
+use crate::graph::operation::{Operation, Role};
 use crate::graph::trace::{Action, Fault, Read, Step, StepId, ThreadInfo, Trace};
 use crate::graph::{Clock, Event, Flags, Kind, Site, Stamp, ThreadId};
+use crate::runtime::Op;
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 /// An execution that hit a limit is all the same after its first steps.
@@ -14,7 +17,7 @@ struct Teller<'a> {
     execution: &'a Execution,
     trace: Trace,
     /// What is still to be told, by the time at which it happened: points, and output.
-    points: HashMap<When, Vec<Result<Point, &'a str>>>,
+    points: HashMap<When, Vec<Cow<'a, Entry>>>,
     told: Vec<(Point, StepId)>,
     /// For each thread, how many of its events are told. Later turns of a livelock say nothing new.
     lengths: Vec<u32>,
@@ -63,17 +66,16 @@ impl<'a> Teller<'a> {
             .iter()
             .filter(|point| !is_told_apart(point))
             .partition(|point| point.act == Act::Create);
-        creations.into_iter().for_each(|point| add(point.when, Ok(*point)));
+        creations.into_iter().for_each(|point| add(point.when, Cow::Owned(Entry::Access(*point))));
         for entry in execution.output.entries() {
-            match entry {
-                Entry::Access(point) => add(point.when, Ok(*point)),
-                Entry::Text(when, text) => add(*when, Err(text.as_str())),
-            }
+            let (Entry::Access(Point { when, .. }) | Entry::Text(when, _) | Entry::Deed(when, ..)) =
+                entry;
+            add(*when, Cow::Borrowed(entry));
         }
         for (index, point) in rest.iter().enumerate() {
             let repeated = rest[..index].iter().any(|other| other.is(point));
             if repeated || !execution.output.accesses().any(|other| other.is(point)) {
-                add(point.when, Ok(**point));
+                add(point.when, Cow::Owned(Entry::Access(**point)));
             }
         }
 
@@ -83,6 +85,7 @@ impl<'a> Teller<'a> {
         let threads = graph.thread_ids().map(|thread| ThreadInfo {
             name: execution.scheduler.name(thread).map(name),
             spawned_at: graph.get(graph[thread].spawn).map(|spawn| spawn.site),
+            is_task: false,
         });
         let mut lengths = vec![u32::MAX; graph.threads.len()];
         if let Failure::Livelock { spinners, .. } = failure {
@@ -134,9 +137,27 @@ impl<'a> Teller<'a> {
 
     fn tell_points(&mut self, when: When, last: Stamp) {
         for item in self.points.remove(&when).unwrap_or_default() {
-            match item {
-                Ok(point) => self.tell_point(point, last),
-                Err(text) => self.trace.output.push((self.trace.steps.len(), text.to_owned())),
+            match *item {
+                Entry::Access(point) => self.tell_point(point, last),
+                Entry::Text(_, ref text) => {
+                    self.trace.output.push((self.trace.steps.len(), text.clone()))
+                }
+                Entry::Deed(_, deed, site, backtrace) => {
+                    const DEED: Op = &Operation::new("task", "", Role::Primitive);
+                    let (thread, clock) =
+                        (when.thread.index(), self.execution.graph.clock_after(when.thread, last));
+                    self.push(Step {
+                        thread,
+                        site,
+                        calls: self.execution.output.calls(backtrace),
+                        operation: DEED,
+                        object: None,
+                        order: None,
+                        action: Action::Task(deed),
+                        synchronizes_with: Vec::new(),
+                        after: self.after(thread, clock),
+                    });
+                }
             }
         }
     }

@@ -135,6 +135,11 @@ pub struct Execution {
     beacon: Arc<Beacon>,
 }
 
+/// How many events of each thread come before this clock, in any way.
+fn known_events(graph: &Graph, clock: crate::graph::Clock) -> impl Fn(ThreadId) -> u32 {
+    move |thread| graph.clocks.get(clock, thread).max(graph.clocks.get(clock.prefix(), thread))
+}
+
 impl Execution {
     pub fn new(options: Options, beacon: Arc<Beacon>) -> Self {
         let knowledge = &options.knowledge;
@@ -543,10 +548,19 @@ impl Execution {
         {
             note(&mut self.remarks.timed_loops, last.site);
         }
-        self.time.read(self.scheduler.now(), ordered, |thread| {
-            let seen = |clock| graph.clocks.get(clock, thread);
-            seen(position.clock).max(seen(position.clock.prefix()))
-        })
+        self.time.read(self.scheduler.now(), ordered, known_events(graph, position.clock))
+    }
+
+    /// The time as far as the waits that are known here have moved it.
+    #[cfg(feature = "instrumented")]
+    pub fn known_time(&self) -> Duration {
+        match self.options.ordered_timeouts {
+            true => self.time.now(),
+            false => self.time.known(
+                self.scheduler.now(),
+                known_events(&self.graph, self.scheduler.position().clock),
+            ),
+        }
     }
 
     pub fn allocate(&mut self, layout: Layout) -> Step<*mut u8> {

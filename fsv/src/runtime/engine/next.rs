@@ -1,8 +1,10 @@
 //! Which thread runs next, and what it means when none can.
 
 use super::ending::{Failure, Step};
+use super::options::{Restart, key_of};
 use super::scheduler::{Phase, State};
 use super::{Execution, discard, scene, tick};
+use crate::graph::operation::SECTION;
 use crate::graph::{Kind, ThreadId};
 
 /// `None` means that the execution has ended.
@@ -79,6 +81,11 @@ fn thread_to_drain(run: &mut Execution) -> Step<Option<ThreadId>> {
             Ok(None) => Failure::Deadlock(run.scheduler.stuck_points(&run.graph)).into(),
             Err(ended) => ended,
         };
+    let is_in_section =
+        |thread| run.scheduler.pending(thread).is_some_and(|it| it.operation.noun == SECTION);
+    if !run.is_scripted() && run.scheduler.slots().any(is_in_section) {
+        return Err(Restart::Precise(key_of(SECTION)).into());
+    }
     let joins_at = |thread| {
         let join = run.scheduler.pending(thread).filter(|request| request.kind == Kind::Join);
         join.map(|_| run.scheduler.position_of(thread).time)

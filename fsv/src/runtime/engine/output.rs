@@ -1,6 +1,7 @@
 //! What a run keeps only for a report: plain accesses, printed text, and where things were dropped.
 
 use super::ending::{Act, BacktraceId, Point, When};
+use crate::graph::trace::Deed;
 use crate::graph::{Site, ThreadId};
 use crate::runtime::os::backtrace::user_site;
 use crate::runtime::os::machine;
@@ -11,9 +12,15 @@ use std::ops::Range;
 /// Later drops are shown at the nearest step, as they are in a binary without line tables.
 const MAX_BACKTRACES: usize = 20_000;
 
+#[derive(Clone)]
 pub enum Entry {
     Access(Point),
     Text(When, String),
+    #[cfg_attr(
+        not(feature = "instrumented"),
+        expect(dead_code, reason = "only `cargo fsv` has tasks")
+    )]
+    Deed(When, Deed, Option<Site>, BacktraceId),
 }
 
 #[derive(Default)]
@@ -30,6 +37,46 @@ pub struct Output {
     /// Those of each event or attempt, and of each panic.
     of_events: Table<When, BacktraceId>,
     of_panics: Table<When, BacktraceId>,
+    /// Those of the writes of one byte since a poll began.
+    #[cfg(feature = "instrumented")]
+    byte_writes: Vec<BacktraceId>,
+}
+
+#[cfg(feature = "instrumented")]
+impl Output {
+    pub fn note_deed(
+        &mut self,
+        when: When,
+        deed: Deed,
+        site: Option<Site>,
+        backtrace: BacktraceId,
+    ) {
+        self.entries.push(Entry::Deed(when, deed, site, backtrace));
+    }
+
+    #[inline]
+    pub fn note_byte_write(&mut self) {
+        self.byte_writes.extend(self.latest);
+    }
+
+    pub fn forget_byte_writes(&mut self) {
+        self.byte_writes.clear();
+    }
+
+    /// Where a future that has just been polled is pending. The last thing that each `async` body does
+    /// is to write its state, in one byte, at its `.await`, and the innermost does so first.
+    pub fn last_await(&self) -> BacktraceId {
+        let lines =
+            |id| Vec::from_iter(self.calls(id).into_iter().map(|it| (it.file(), it.line())));
+        let (mut chain, mut found) = (lines(self.latest()), self.latest());
+        for &write in self.byte_writes.iter().rev() {
+            match lines(write) {
+                deeper if deeper.ends_with(&chain) => (chain, found) = (deeper, write),
+                _ => break,
+            }
+        }
+        found
+    }
 }
 
 impl Output {

@@ -18,6 +18,8 @@ pub struct Remarks {
     pub assembly: Vec<Site>,
     /// Writes that race with volatile reads, and so are checked as atomics.
     pub torn: Vec<Site>,
+    /// Panics of tasks whose results nothing has looked at.
+    pub lost_panics: Vec<Site>,
     /// How many blocks an ordinary test leaks in every execution.
     pub leaked: usize,
     pub unexplored: bool,
@@ -50,6 +52,7 @@ impl Remarks {
             (&mut self.observed_locks, &other.observed_locks),
             (&mut self.assembly, &other.assembly),
             (&mut self.torn, &other.torn),
+            (&mut self.lost_panics, &other.lost_panics),
             (&mut self.groups, &other.groups),
         ] {
             theirs.iter().for_each(|&site| note(ours, site));

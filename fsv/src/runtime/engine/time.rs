@@ -103,6 +103,11 @@ impl Time {
         (*readings, *read_at) = (*readings + 1, now.time);
         let tick = Duration::from_micros(1 << (*readings / 2).min(40));
         self.pass(now, if ordered { Duration::from_nanos(1) } else { tick });
+        self.known(now, known)
+    }
+
+    /// As `read`, and it takes no time.
+    pub(super) fn known(&self, now: When, known: impl Fn(ThreadId) -> u32) -> Duration {
         self.accounts.iter().fold(self.now(), |total, (thread, account)| {
             let known = if thread == now.thread { u32::MAX } else { known(thread) };
             let spent = account.spent[..account.spent.partition_point(|it| it.0 < known)].last();

@@ -104,6 +104,12 @@ impl Unwinding {
         }
     }
 
+    /// Where the thread last panicked.
+    #[cfg(feature = "instrumented")]
+    pub fn latest_site(&self, thread: ThreadId) -> Option<Site> {
+        self.0.get(thread)?.latest.as_ref()?.1
+    }
+
     /// The failure of a thread whose panic has reached its top.
     pub fn failure(&self, now: When, payload: Option<&str>) -> Failure {
         // `resume_unwind` calls no hook, so the latest panic may be another one.

@@ -1,0 +1,98 @@
+//! Makes each method of tokio's primitives a section, which the engine takes as one step. A method that
+//! is missed here is explored in full, which costs only time.
+
+use super::edits::{self, Insertions, Item, contents, group, is, items};
+use proc_macro2::{Delimiter, TokenTree};
+
+/// Each has a field that points to the shared state, or else has none and is that state.
+type Types = &'static [(&'static str, &'static str)];
+
+/// By file, what reports call the primitive, and its types. All the other primitives are made of these.
+const PRIMITIVES: [(&str, &str, Types); 6] = [
+    ("sync/batch_semaphore.rs", "Semaphore", &[("Semaphore", ""), ("Acquire", "semaphore")]),
+    ("sync/mpsc/chan.rs", "mpsc", &[("Tx", "inner"), ("Rx", "inner")]),
+    ("sync/oneshot.rs", "oneshot", &[("Inner", "")]),
+    (
+        "sync/notify.rs",
+        "Notify",
+        &[("Notify", ""), ("Notified", "notify"), ("OwnedNotified", "notify")],
+    ),
+    ("sync/watch.rs", "watch", &[("Sender", "shared"), ("Receiver", "shared")]),
+    ("sync/broadcast.rs", "broadcast", &[("Sender", "shared"), ("Receiver", "shared")]),
+];
+
+pub fn add(file: &str, tokens: &[TokenTree], insertions: &mut Insertions) {
+    if matches!(file, "loom/std/mutex.rs" | "loom/std/rwlock.rs") {
+        edits::each_level(tokens, &mut |tokens| {
+            for function in items(tokens, "fn").filter(|it| it.is_plain() && receiver(it).is_some())
+            {
+                insertions.inside(function.body, "crate::__fsv::note_lock();", "");
+            }
+        });
+    }
+    let Some((_, noun, types)) = PRIMITIVES.iter().find(|it| it.0 == file) else { return };
+    for (name, field) in
+        types.iter().filter(|(name, field)| field.is_empty() || has_field(tokens, name, field))
+    {
+        for block in
+            items(tokens, "impl").filter(|it| it.outline().last().is_some_and(|it| is(it, name)))
+        {
+            for method in
+                items(&contents(block.body), "fn").filter(|it| it.is_plain() && !it.is_named("fmt"))
+            {
+                match receiver(&method) {
+                    Some(is_borrowed) if is_borrowed || !field.is_empty() => {
+                        add_one(&method, (noun, field), insertions)
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+/// The field must be a pointer: an `Arc` or a reference.
+fn has_field(tokens: &[TokenTree], name: &str, field: &str) -> bool {
+    let is_it = |it: &[TokenTree]| {
+        is(&it[0], field) && is(&it[1], ":") && (is(&it[2], "Arc") || is(&it[2], "&"))
+    };
+    items(tokens, "struct").any(|it| it.is_named(name) && contents(it.body).windows(3).any(is_it))
+}
+
+/// For a method, whether it borrows `self`.
+fn receiver(function: &Item<'_>) -> Option<bool> {
+    let parameters = function
+        .outline()
+        .into_iter()
+        .find_map(|it| group(it, Delimiter::Parenthesis))
+        .map(contents)?;
+    let first = parameters.split(|it| is(it, ",")).next()?;
+    first.iter().any(|it| is(it, "self")).then(|| first.iter().any(|it| is(it, "&")))
+}
+
+fn add_one(method: &Item<'_>, (noun, field): (&str, &str), insertions: &mut Insertions) {
+    let outline = method.outline();
+    let result = outline.iter().position(|it| is(it, ">")).map(|arrow| &outline[arrow + 1..]);
+    let polls = result.and_then(<[_]>::last).is_some_and(|it| is(it, "Poll"));
+    let (is_semaphore, named) = (noun == "Semaphore", |name| method.is_named(name));
+    let (how, wrapper) = match () {
+        _ if is_semaphore && polls => ("Acquires", Some("poll")),
+        _ if is_semaphore && named("try_acquire") => ("TriesToAcquire", Some("attempt")),
+        _ if is_semaphore && named("release") => ("Releases", None),
+        _ if polls => ("Acts", Some("poll")),
+        // What these two return comes from an update.
+        _ if result.is_none() || (noun == "oneshot" && (named("complete") || named("close"))) => {
+            ("Acts", None)
+        }
+        _ => ("Looks", None),
+    };
+    let state = if field.is_empty() { "self".into() } else { format!("self.{field}") };
+    let section =
+        format!("crate::__fsv::section(&*{state}, &({noun:?}, crate::__fsv::Use::{how}))");
+    match wrapper {
+        Some(wrapper) => {
+            insertions.inside(method.body, &format!("{section}.{wrapper}(move || {{"), "})")
+        }
+        None => insertions.inside(method.body, &format!("let _section = {section};"), ""),
+    }
+}
