@@ -37,12 +37,12 @@ pub fn add(file: &str, tokens: &[TokenTree], insertions: &mut Insertions) {
         for block in
             items(tokens, "impl").filter(|it| it.outline().last().is_some_and(|it| is(it, name)))
         {
-            for method in
-                items(&contents(block.body), "fn").filter(|it| it.is_plain() && !it.is_named("fmt"))
+            for method in items(&contents(block.body), "fn")
+                .filter(|it| it.is_plain() && !it.is_named("fmt") && !it.is_named("clone"))
             {
                 match receiver(&method) {
                     Some(is_borrowed) if is_borrowed || !field.is_empty() => {
-                        add_one(&method, (noun, field), insertions)
+                        add_one(&method, [noun, name, field], insertions)
                     }
                     _ => {}
                 }
@@ -70,7 +70,7 @@ fn receiver(function: &Item<'_>) -> Option<bool> {
     first.iter().any(|it| is(it, "self")).then(|| first.iter().any(|it| is(it, "&")))
 }
 
-fn add_one(method: &Item<'_>, (noun, field): (&str, &str), insertions: &mut Insertions) {
+fn add_one(method: &Item<'_>, [noun, owner, field]: [&str; 3], insertions: &mut Insertions) {
     let outline = method.outline();
     let result = outline.iter().position(|it| is(it, ">")).map(|arrow| &outline[arrow + 1..]);
     let polls = result.and_then(<[_]>::last).is_some_and(|it| is(it, "Poll"));
@@ -80,10 +80,11 @@ fn add_one(method: &Item<'_>, (noun, field): (&str, &str), insertions: &mut Inse
         _ if is_semaphore && named("try_acquire") => ("TriesToAcquire", Some("attempt")),
         _ if is_semaphore && named("release") => ("Releases", None),
         _ if polls => ("Acts", Some("poll")),
+        _ if named("drop") && owner == "Tx" => ("CountsAndLeaves", None),
+        _ if named("drop") && matches!(field, "inner" | "shared") => ("Leaves", None),
         // What these two return comes from an update.
-        _ if result.is_none() || (noun == "oneshot" && (named("complete") || named("close"))) => {
-            ("Acts", None)
-        }
+        _ if noun == "oneshot" && named("complete") => ("Leaves", None),
+        _ if result.is_none() || (noun == "oneshot" && named("close")) => ("Acts", None),
         _ => ("Looks", None),
     };
     let state = if field.is_empty() { "self".into() } else { format!("self.{field}") };

@@ -149,6 +149,8 @@ pub enum Deed {
         outcome: Outcome,
         is_nested: bool,
     },
+    /// This branch of a `select!` is ready.
+    Select(u32),
     Expire,
     ShutDown,
 }

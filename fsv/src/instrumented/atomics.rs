@@ -333,6 +333,9 @@ pub unsafe fn make_in_std(
             }
         }
     });
+    if action == Action::Sub {
+        sections::note_decrement(address);
+    }
     let (Ok(old) | Err(old)) = result.unwrap_or_else(|| call.natively());
     old
 }

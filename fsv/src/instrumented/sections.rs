@@ -30,6 +30,10 @@ pub enum Use {
     Looks,
     /// It returns nothing, or else polls. A stale value could only make it try again.
     Acts,
+    /// As `Acts`, and then it drops a handle. The section lasts until then, which settles who drops the last.
+    Leaves,
+    /// As `Leaves`, but its first operation only counts handles, and so needs no lock.
+    CountsAndLeaves,
     Acquires,
     TriesToAcquire,
     Releases,
@@ -42,6 +46,9 @@ struct Open {
     /// A section takes its lock only once it makes an operation, and only if no outer one has that.
     has_begun: bool,
     has_acted: bool,
+    skips_one: bool,
+    /// Whether its call has returned.
+    lingers: bool,
     lock: Option<(&'static Lock, Site)>,
 }
 
@@ -79,6 +86,8 @@ impl Section {
                 is_fresh,
                 has_begun,
                 has_acted: false,
+                skips_one: call.1 == Use::CountsAndLeaves,
+                lingers: false,
                 lock: None,
             };
             state.sections.open.push(open);
@@ -120,13 +129,13 @@ impl Drop for Section {
     fn drop(&mut self) {
         let closed = glance(|state, run| {
             let (all, thread) = (&mut state.sections.open, run.scheduler.current());
-            let open =
-                all.remove(all.iter().rposition(|it| it.thread == thread && it.key == self.key)?);
-            Some((
-                open.lock,
-                run.options.record && open.has_acted,
-                all.iter().any(|it| it.thread == thread),
-            ))
+            let is_own = |it: &Open| it.thread == thread && !it.lingers;
+            let place = all.iter().rposition(|it| is_own(it) && it.key == self.key)?;
+            let tells = run.options.record && all[place].has_acted;
+            all[place].lingers = matches!(self.call.1, Use::Leaves | Use::CountsAndLeaves)
+                && all[place].lock.is_some();
+            let lock = if all[place].lingers { None } else { all.remove(place).lock };
+            Some((lock, tells, all.iter().any(is_own)))
         });
         let Some((lock, records, is_nested)) = closed.flatten() else { return };
         if records {
@@ -143,6 +152,26 @@ impl Drop for Section {
         if let Some((lock, site)) = lock {
             lock.release(LEAVE, Summary::default(), Relaxed, site);
         }
+    }
+}
+
+/// Comes after an `Arc` whose counts are at this address has been dropped.
+#[inline]
+pub(super) fn note_decrement(address: usize) {
+    let lingering = || {
+        glance(|state, run| {
+            let (all, thread) = (&mut state.sections.open, run.scheduler.current());
+            let is_it = |it: &Open| {
+                it.thread == thread
+                    && it.lingers
+                    && run.memory.heap().around(it.key).is_some_and(|block| block.start == address)
+            };
+            let place = all.iter().rposition(is_it)?;
+            all.remove(place).lock
+        })
+    };
+    if let Some((lock, site)) = ARE_USED.get().then(lingering).flatten().flatten() {
+        lock.release(LEAVE, Summary::default(), Relaxed, site);
     }
 }
 
@@ -178,6 +207,10 @@ fn begin(site: Site) -> Mode {
         open.iter_mut()
             .filter(|it| it.thread == run.scheduler.current())
             .for_each(|it| it.has_acted = true);
+        let newest = open.iter_mut().rfind(|it| it.thread == run.scheduler.current())?;
+        if newest.lingers || std::mem::take(&mut newest.skips_one) {
+            return None;
+        }
         let own = || open.iter().filter(|it| it.thread == run.scheduler.current());
         let (is_fresh, is_due) = (own().any(|it| it.is_fresh), own().any(|it| !it.has_begun));
         (*is_tokios && (is_due || own().any(|it| it.lock.is_some()))).then_some((is_fresh, is_due))

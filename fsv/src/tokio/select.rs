@@ -1,6 +1,6 @@
 //! What `select!` calls.
 
-use super::story::{self, Await};
+use super::story::{self, Await, Deed};
 use crate::graph::mix;
 use crate::parts::Op;
 use crate::runtime::{self, Operation, Role, Site};
@@ -40,6 +40,9 @@ impl<const N: usize> Branches<N> {
     ) -> Poll<F::Output> {
         story::begin_poll();
         let result = future.poll(cx);
+        if result.is_ready() {
+            story::tell(Deed::Select(branch), None);
+        }
         // A future that is only borrowed lives on.
         let is_at_risk = result.is_pending() && const { std::mem::needs_drop::<F>() };
         self.0[branch as usize] = if is_at_risk { story::last_await() } else { Await::NONE };

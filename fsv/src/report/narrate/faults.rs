@@ -180,6 +180,9 @@ impl Story<'_> {
         let (joins, waits): (Vec<_>, Vec<_>) = stuck.iter().partition(|&&id| joined(id).is_some());
         let only_joins = waits.is_empty() && out.labels.is_empty();
         self.label_threads(out, if only_joins { &joins } else { &waits }, "wait", true);
+        let awaits =
+            joins.iter().copied().filter(|&id| !only_joins && steps[id].operation.name == AWAIT);
+        self.label_threads(out, &Vec::from_iter(awaits), "wait", false);
 
         let held = locks::held(self.trace);
         let line = |&id: &StepId| {

@@ -43,6 +43,11 @@ impl Written {
         format!("{}{dot}{}{}", self.receiver, self.name, self.bang)
     }
 
+    /// The site of a destructor is at some other token, and that of a macro's code is at the macro.
+    pub fn is_method_or_await(&self) -> bool {
+        self.bang.is_empty() && (self.is_awaited || !self.receiver.is_empty())
+    }
+
     /// Puts `ordering` in place of a variable that holds it.
     pub fn spell_ordering(&mut self, ordering: &str) {
         const NAMES: [&str; 5] = ["Relaxed", "Acquire", "Release", "AcqRel", "SeqCst"];

@@ -1,5 +1,6 @@
 //! Tells an async program in terms of its tasks: each has a lane, and tokio's insides are folded.
 
+use super::names::Written;
 use super::{Story, fold, locks};
 use crate::graph::Site;
 use crate::graph::operation::{Operation, Role};
@@ -18,7 +19,8 @@ fn leak(operation: Operation) -> &'static Operation {
 }
 
 fn hide(step: &mut Step) {
-    step.action = Action::Task(Deed::Folded);
+    const FOLDED: &Operation = &Operation::new("task", "", Role::Internal);
+    (step.action, step.operation) = (Action::Task(Deed::Folded), FOLDED);
 }
 
 /// The lane of each task, which is that of its thread if it has one to itself.
@@ -132,8 +134,11 @@ pub fn recast(fault: &Fault, trace: &Trace) -> Option<(Fault, Trace)> {
             _ => {}
         }
     }
+    fold_repeats(&mut trace);
     if let Fault::Deadlock { stuck } | Fault::Livelock { stuck, .. } = &mut fault {
-        for idle in Vec::from_iter(stuck.extract_if(.., |id| trace.steps[*id].operation.name == IDLE)) {
+        for idle in
+            Vec::from_iter(stuck.extract_if(.., |id| trace.steps[*id].operation.name == IDLE))
+        {
             hide(&mut trace.steps[idle]);
         }
         for step in suspended(&trace) {
@@ -142,6 +147,26 @@ pub fn recast(fault: &Fault, trace: &Trace) -> Option<(Fault, Trace)> {
         }
     }
     Some((fault, trace))
+}
+
+/// One call of the user's may be several of tokio's, and the last stands for them all.
+fn fold_repeats(trace: &mut Trace) {
+    let visible =
+        Vec::from_iter((0..trace.steps.len()).filter(|&id| fold::is_visible(&trace.steps[id])));
+    for pair in visible.windows(2) {
+        let [first, second] = [0, 1].map(|it| &trace.steps[pair[it]]);
+        let is_call = |step: &Step| matches!(step.action, Action::Task(Deed::Call { .. }));
+        let is_same = (first.thread, first.site, first.operation.noun)
+            == (second.thread, second.site, second.operation.noun);
+        if is_same
+            && is_call(first)
+            && is_call(second)
+            && first.operation.role == Role::Primitive
+            && !is_wait(first)
+        {
+            hide(&mut trace.steps[pair[0]]);
+        }
+    }
 }
 
 /// A step for each task that is pending, which says what it waits for.
@@ -229,7 +254,7 @@ pub fn mishaps(fault: &Fault, trace: &Trace) -> Vec<StepId> {
 impl Story<'_> {
     pub(super) fn deed(&self, step: &Step, deed: Deed) -> String {
         let task = |lane: u64| &self.names.threads[lane as usize];
-        let call = || self.names.call(step).filter(|it| !it.name.is_empty()).map(|it| it.text());
+        let call = || self.names.call(step).filter(Written::is_method_or_await).map(|it| it.text());
         match deed {
             Deed::Spawn(lane, _) => format!("spawns {}", task(lane)),
             Deed::Abort(lane) => format!("aborts {}", task(lane)),
@@ -240,14 +265,17 @@ impl Story<'_> {
             Deed::Cancel => "is cancelled at this .await".into(),
             Deed::Abandon => format!("cancels {}", call().unwrap_or("a future".into())),
             Deed::Panic => "panics".into(),
+            Deed::Select(branch) => format!("select! takes branch {}", branch + 1),
             Deed::Expire => "its timer expires".into(),
             Deed::ShutDown => "shuts the runtime down".into(),
             Deed::Call { .. } if step.operation.role == Role::Unlock => {
                 format!("releases {}", self.names.object(step))
             }
             Deed::Call { outcome, .. } => {
-                let text = call()
-                    .unwrap_or_else(|| format!("drops its end of {}", self.names.object(step)));
+                let is_poll = outcome == Outcome::Pending
+                    || self.names.call(step).is_some_and(|it| it.name.ends_with("select"));
+                let verb = if is_poll { "polls" } else { "lets go of" };
+                let text = call().unwrap_or_else(|| format!("{verb} {}", self.names.object(step)));
                 let is_vague = step.operation.role == Role::Lock && self.names.is_numbered(step);
                 let object = if is_vague {
                     format!(" [{}]", self.names.object(step))
@@ -266,7 +294,7 @@ impl Story<'_> {
     pub(super) fn awaited_call(&self, step: &Step) -> String {
         self.names
             .call(step)
-            .filter(|it| !it.name.is_empty())
+            .filter(Written::is_method_or_await)
             .map_or(".await".into(), |it| it.text())
     }
 
