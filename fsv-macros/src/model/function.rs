@@ -21,7 +21,8 @@ impl Parse for Function {
         while let Some(pound) = input.parse::<Option<Token![#]>>()? {
             let content: Group = input.parse()?;
             // The expansion adds `#[test]`, and a second would run the model twice.
-            if content.stream().to_string() != "test" {
+            let text = content.stream().to_string().replace(' ', "");
+            if text != "test" && !text.ends_with("::v1::test") {
                 attributes.push(quote!(#pound #content));
             }
         }

@@ -10,7 +10,7 @@ use quote::{quote, quote_spanned};
 
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let parsed = syn::parse2::<Function>(item)
-        .and_then(|function| Ok((options::parse(arguments)?, function)));
+        .and_then(|function| Ok((options::parse(arguments.clone())?, function)));
     // On an error the item is left out, so that nothing in it can add a second one.
     let (options, function) = match parsed {
         Ok(parsed) => parsed,
@@ -26,6 +26,14 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     } = function;
 
     let module = own_path();
+    let is_tokios = |it: &TokenStream| {
+        let text = it.to_string().replace(' ', "");
+        text.trim_start_matches(['#', '[', ':']).starts_with("tokio::test")
+    };
+    if attributes.iter().any(is_tokios) {
+        // That attribute must come first, to put the body in a runtime.
+        return quote!(#(#attributes)* #[#module(#arguments)] #visibility #asyncness fn #name() #output #body);
+    }
     let support = quote!(#module::__attribute);
     let options = options.iter().map(|(name, value)| quote!((#name, #value)));
     let mut call = quote_spanned!(name.span()=> __fsv_model());

@@ -10,6 +10,8 @@ const DESTROYED: *mut () = ptr::without_provenance_mut(usize::MAX);
 
 /// [`std::thread::LocalKey`], declared with [`thread_local!`](crate::thread_local).
 pub struct LocalKey<T: 'static> {
+    /// A key is a constant, as std's is, so the address of this stands for it.
+    identity: &'static u8,
     init: fn() -> T,
     native: &'static std::thread::LocalKey<OnceCell<T>>,
 }
@@ -29,8 +31,8 @@ impl Error for AccessError {}
 
 impl<T: 'static> LocalKey<T> {
     #[doc(hidden)]
-    pub const fn new(init: fn() -> T, native: &'static std::thread::LocalKey<OnceCell<T>>) -> Self {
-        Self { init, native }
+    pub const fn new(identity: &'static u8, init: fn() -> T, native: &'static std::thread::LocalKey<OnceCell<T>>) -> Self {
+        Self { identity, init, native }
     }
 
     /// Calls `f` with this thread's value.
@@ -55,7 +57,7 @@ impl<T: 'static> LocalKey<T> {
         if !runtime::in_model() {
             return self.native.try_with(|slot| f(slot.get_or_init(init))).map_err(|_| AccessError);
         }
-        let key = ptr::from_ref(self).addr();
+        let key = ptr::from_ref(self.identity).addr();
         let mut value = runtime::thread_value(key);
         if value == DESTROYED {
             return Err(AccessError);
@@ -174,7 +176,10 @@ impl<T: 'static> fmt::Debug for LocalKey<T> {
 macro_rules! thread_local {
     ($($(#[$attribute:meta])* $visibility:vis static $name:ident: $type:ty = $init:expr);* $(;)?) => {$(
         $(#[$attribute])*
-        $visibility static $name: $crate::thread::LocalKey<$type> = $crate::thread::LocalKey::new(|| $init, {
+        $visibility const $name: $crate::thread::LocalKey<$type> = $crate::thread::LocalKey::new({
+            static IDENTITY: u8 = 0;
+            &IDENTITY
+        }, || $init, {
             $crate::__private::thread_local! {
                 static NATIVE: ::core::cell::OnceCell<$type> = const { ::core::cell::OnceCell::new() };
             }

@@ -341,7 +341,7 @@ fn leave_scheduler() -> impl Sized {
         CURRENT.get().is_some_and(|it| it.core.is_some()) || !IN_LOCAL_SET.pointer().is_null();
     assert!(
         may_block() || !is_single,
-        "can call blocking only when running on the multi-threaded runtime"
+        "cannot call `block_in_place` from a `current_thread` runtime or from within a `LocalSet`"
     );
     (timers::CURRENT.enter(None), pool::hand_over_worker())
 }
