@@ -106,7 +106,9 @@ impl Source {
             depth == 0
         };
         let open = self.text[..end].rfind(opens).filter(|&it| it + 1 < end)?;
-        let start = self.text[..open].trim_end_matches(|c| is_word(c) || c == ':').len();
+        let path = &self.text[..open];
+        let path = path.rsplit_once("::<").filter(|_| path.ends_with('>')).map_or(path, |it| it.0);
+        let start = path.trim_end_matches(|c| is_word(c) || c == ':').len();
         self.text[start..open].chars().next().map(|first| self.call_from(start, first))
     }
 

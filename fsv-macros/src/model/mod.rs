@@ -28,7 +28,8 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let module = own_path();
     let is_tokios = |it: &TokenStream| {
         let text = it.to_string().replace(' ', "");
-        text.trim_start_matches(['#', '[', ':']).starts_with("tokio::test")
+        text.trim_start_matches(['#', '[', ':'])
+            .starts_with("tokio::test")
     };
     if attributes.iter().any(is_tokios) {
         // That attribute must come first, to put the body in a runtime.

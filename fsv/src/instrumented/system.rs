@@ -53,14 +53,19 @@ impl System {
 }
 
 /// The nearest of the user's calls. std's own code has no `#[track_caller]` here.
-#[inline(never)]
 fn caller() -> Option<Site> {
+    caller_that(|_| true)
+}
+
+#[inline(never)]
+fn caller_that(fits: fn(&Site) -> bool) -> Option<Site> {
     let frame = machine::current_frame();
     enter(|state, run| {
         // SAFETY: the frame is this function's, and instrumented programs keep frame pointers.
         let mut returns =
             unsafe { machine::return_addresses(frame, run.memory.stack(run.scheduler.current())) };
-        let found = returns.find_map(|address| state.raw.place(address).calls.first().copied());
+        let found =
+            returns.find_map(|address| state.raw.place(address).calls.iter().copied().find(fits));
         Ok(found.unwrap_or(Site::caller()))
     })
 }
@@ -225,7 +230,9 @@ pub fn abort() {
 
 /// Ends the run, because the model `does` something that fsv cannot follow.
 pub fn give_up(does: &str) {
-    if let Some(site) = caller() {
+    if let Some(site) =
+        caller_that(|it| it.is_in_workspace()).filter(|it| it.is_in_workspace()).or_else(caller)
+    {
         context::end(|_| {
             Failure::Unmodelled {
                 message: format!("the model {does}, which fsv cannot follow"),

@@ -7,8 +7,9 @@ use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Duration;
 
-const TAKE: Op = &acquiring("runtime", "lock", Role::Internal);
-const GIVE: Op = &Operation::new("runtime", "unlock", Role::Internal);
+pub const NOUN: &str = "runtime";
+const TAKE: Op = &acquiring(NOUN, "lock", Role::Internal);
+const GIVE: Op = &Operation::new(NOUN, "unlock", Role::Internal);
 
 pub struct Guarded<T> {
     lock: Lock,

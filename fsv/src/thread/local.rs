@@ -31,7 +31,11 @@ impl Error for AccessError {}
 
 impl<T: 'static> LocalKey<T> {
     #[doc(hidden)]
-    pub const fn new(identity: &'static u8, init: fn() -> T, native: &'static std::thread::LocalKey<OnceCell<T>>) -> Self {
+    pub const fn new(
+        identity: &'static u8,
+        init: fn() -> T,
+        native: &'static std::thread::LocalKey<OnceCell<T>>,
+    ) -> Self {
         Self { identity, init, native }
     }
 

@@ -6,8 +6,9 @@ use super::slot::{Slot, share};
 use super::spawned::{Ending, Order, Task};
 use super::story::{self, Deed, TaskKind};
 use super::timers::{self, Timers};
-use crate::graph::Kind;
-use crate::parts::guarded::Guarded;
+use crate::graph::operation::SECTION;
+use crate::graph::{Event, Kind};
+use crate::parts::guarded::{self, Guarded};
 use crate::parts::{Deadline, Op, within};
 use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word, context};
 use crate::thread::{Builder, JoinHandle};
@@ -282,18 +283,34 @@ impl Worker {
     }
 }
 
-/// Whether this thread has spun, slept or waited for anything but a lock, since it had made so many events.
+/// Whether it can wait for something other than a lock to be free.
+fn is_wait(event: &Event) -> bool {
+    let Operation { style, role, noun, .. } = *event.operation;
+    let is_lock = role == Role::Lock || [guarded::NOUN, SECTION].contains(&noun);
+    (matches!(style, Style::Guarded | Style::Await) && !is_lock)
+        || matches!(event.kind, Kind::Join | Kind::Tick | Kind::Yield)
+}
+
+/// Whether this thread has spun or waited since it had made so many events, or has taken a lock whose
+/// last holder waited with it.
 fn has_waited(since: u32) -> bool {
     context::glance(|run| {
+        let follows_a_wait = |event: &Event| {
+            let is_taking = |it: &Event| it.location == event.location && it.is_acquisition();
+            let mut holding = run
+                .graph
+                .history(event.source)
+                .map(|it| it.1)
+                .skip(1)
+                .take_while(|it| !is_taking(it));
+            event.operation.role == Role::Lock
+                && run.graph.get(event.source).is_some()
+                && holding.any(is_wait)
+        };
         let mut events =
             run.graph.history(run.scheduler.position().last).take_while(|it| it.1.index >= since);
         run.scheduler.has_hinted(run.scheduler.current(), since)
-            || events.any(|(_, event)| {
-                let (style, role) = (event.operation.style, event.operation.role);
-                let is_wait = matches!(style, Style::Guarded | Style::Await)
-                    && (role == Role::Primitive || event.operation.noun == "task");
-                is_wait || matches!(event.kind, Kind::Join | Kind::Tick | Kind::Yield)
-            })
+            || events.any(|(_, it)| is_wait(it) || follows_a_wait(it))
     })
 }
 

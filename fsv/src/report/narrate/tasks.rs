@@ -20,7 +20,7 @@ fn leak(operation: Operation) -> &'static Operation {
 
 fn hide(step: &mut Step) {
     const FOLDED: &Operation = &Operation::new("task", "", Role::Internal);
-    (step.action, step.operation) = (Action::Task(Deed::Folded), FOLDED);
+    (step.action, step.operation, step.object) = (Action::Task(Deed::Folded), FOLDED, None);
 }
 
 /// The lane of each task, which is that of its thread if it has one to itself.
@@ -93,20 +93,27 @@ pub fn recast(fault: &Fault, trace: &Trace) -> Option<(Fault, Trace)> {
         .iter()
         .find(|it| matches!(it.action, Action::Task(Deed::Enter(_) | Deed::Spawn(..))))?;
     let (mut fault, mut trace) = (fault.clone(), trace.clone());
-    let mut stacks = Vec::from_iter((0..trace.threads.len()).map(|thread| vec![thread]));
+    let mut stacks = Vec::from_iter((0..trace.threads.len()).map(|thread| vec![(thread, 0)]));
     let (lanes, faults) = (give_lanes(&mut trace), fold::at_fault(&fault));
     let first_object = trace.steps.iter().filter_map(|it| it.object).max().map_or(0, |it| it + 1);
     let mut objects = HashMap::new();
     for (id, step) in trace.steps.iter_mut().enumerate() {
         let stack = &mut stacks[step.thread];
-        step.thread = stack[stack.len() - 1];
+        // The calls that led to the poll of a task are not the task's.
+        let (depth, (lane, foreign)) = (step.calls.len(), stack[stack.len() - 1]);
+        step.thread = lane;
+        step.calls.truncate(depth.saturating_sub(foreign));
+        step.calls.retain(|it| {
+            !(it.is_in_tokio()
+                && ["/coop", "/__fsv.rs"].iter().any(|part| it.file().contains(part)))
+        });
         match &mut step.action {
             Action::Task(deed) => {
                 match deed {
                     Deed::Enter(task) => {
                         step.thread =
                             task.and_then(|it| lanes.get(&it).copied()).unwrap_or(step.thread);
-                        stack.push(step.thread);
+                        stack.push((step.thread, if task.is_some() { depth } else { foreign }));
                     }
                     Deed::Return => stack.truncate(stack.len().max(2) - 1),
                     Deed::Spawn(task, _) | Deed::Abort(task) | Deed::Join { task, .. } => {
@@ -127,6 +134,7 @@ pub fn recast(fault: &Fault, trace: &Trace) -> Option<(Fault, Trace)> {
             Action::Join { thread } if trace.threads[*thread].is_task && !faults.contains(&id) => {
                 hide(step)
             }
+            Action::Stuck { joining: Some(_) } => step.site = users_site(step),
             Action::Tick if step.operation.name == IDLE => hide(step),
             _ if step.site.is_some_and(Site::is_in_tokio) && !faults.contains(&id) => {
                 step.operation = leak(Operation { role: Role::Internal, ..*step.operation });
@@ -145,6 +153,13 @@ pub fn recast(fault: &Fault, trace: &Trace) -> Option<(Fault, Trace)> {
             stuck.push(trace.steps.len());
             trace.steps.push(step);
         }
+    }
+    if let Fault::Livelock { turns, .. } = &mut fault {
+        let is_visible = |id: &StepId| fold::is_visible(&trace.steps[*id]);
+        turns
+            .iter_mut()
+            .filter(|turn| turn.iter().any(is_visible))
+            .for_each(|turn| turn.retain(is_visible));
     }
     Some((fault, trace))
 }

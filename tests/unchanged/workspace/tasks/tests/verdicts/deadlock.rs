@@ -59,3 +59,13 @@ async fn a_local_task_is_never_woken() {
     });
     local.run_until(async { task.await.unwrap() }).await;
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn every_worker_waits_for_a_std_lock() {
+    let lock = Arc::new(std::sync::Mutex::new(()));
+    let _guard = lock.lock();
+    for lock in [lock.clone(), lock.clone()] {
+        spawn(async move { drop(lock.lock()) });
+    }
+    spawn(async {}).await.unwrap();
+}
