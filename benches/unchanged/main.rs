@@ -1,12 +1,15 @@
 //! What `cargo fsv test` costs, beside `cargo test`. `cargo bench --bench unchanged` prints Markdown tables.
 
+#[path = "../support/mod.rs"]
+mod support;
+
 use serde_json::Value;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
+use support::{CARGO_FSV, ROOT, output};
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const TRIES: usize = 3;
 
 fn scratch(name: &str) -> PathBuf {
@@ -15,19 +18,9 @@ fn scratch(name: &str) -> PathBuf {
         .join(name)
 }
 
-fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
-}
-
 fn test(is_instrumented: bool, arguments: &[&str]) -> Command {
     let program = if is_instrumented {
-        scratch("tool/release/cargo-fsv")
+        CARGO_FSV.clone()
     } else {
         env!("CARGO").into()
     };
@@ -96,11 +89,6 @@ fn one_thread() {
 }
 
 fn main() {
-    let mut build = Command::new(env!("CARGO"));
-    build
-        .current_dir(ROOT)
-        .args(["build", "--release", "-p", "cargo-fsv", "--target-dir"]);
-    output(build.arg(scratch("tool")));
     models();
     one_thread();
     let whole = best(|| {

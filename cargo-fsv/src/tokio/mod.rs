@@ -33,7 +33,13 @@ fn glue(root: &Path, files: &[PathBuf], is_trusted: bool) -> String {
     // cargo must see a change to any of the real files.
     let watch =
         |file: &PathBuf| format!("const _: &[u8] = include_bytes!({:?});\n", root.join(file));
-    GLUE.replace("$BUDGET", budget).replace("$IS_TRUSTED", &is_trusted.to_string())
+    // The first versions cannot lift a budget, only renew it.
+    let cannot_lift =
+        fs::read_to_string(root.join("coop.rs")).is_ok_and(|it| !it.contains("with_unconstrained"));
+    let unlimited = if cannot_lift { "budget::budget" } else { "budget::with_unconstrained" };
+    GLUE.replace("$BUDGET", budget)
+        .replace("$UNLIMITED", unlimited)
+        .replace("$IS_TRUSTED", &is_trusted.to_string())
         + &String::from_iter(files.iter().map(watch))
 }
 
