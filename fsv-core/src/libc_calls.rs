@@ -56,7 +56,7 @@ fn origin(clock: clockid_t) -> Option<Duration> {
         _ if !system::in_model() => None,
         libc::CLOCK_PROCESS_CPUTIME_ID | libc::CLOCK_THREAD_CPUTIME_ID => None,
         libc::CLOCK_REALTIME | libc::CLOCK_REALTIME_COARSE | libc::CLOCK_TAI => Some(*TODAY),
-        _ => Some(system::MONOTONIC_ORIGIN),
+        _ => Some(system::monotonic_origin()),
     }
 }
 

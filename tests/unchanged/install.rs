@@ -1,6 +1,6 @@
 //! Installs the command once, and starts it.
 
-use crate::support::{self, REPOSITORY, run};
+use crate::support::{self, REPOSITORY, run, shows};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -89,4 +89,22 @@ pub fn results(command: &mut Command, passes: bool) -> (String, Results) {
             .map(result)
             .collect(),
     )
+}
+
+/// Returns the output of the tests, of which there are more than `least`.
+#[track_caller]
+pub fn verdicts_are_those_of_their_modules(arguments: &str, least: usize) -> String {
+    let (output, results) = results(&mut fsv(arguments), false);
+    assert!(results.len() > least, "{output}");
+    for (name, (verdict, _)) in &results {
+        assert_eq!(
+            name.split("::").next(),
+            Some(&**verdict),
+            "{name}:\n{output}"
+        );
+        let passes = ["verified", "bounded", "incomplete"].contains(&&**verdict);
+        let word = if passes { "... ok" } else { "... FAILED" };
+        shows(&output, &format!("test {name} {word}"), 1);
+    }
+    output
 }

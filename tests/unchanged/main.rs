@@ -6,26 +6,16 @@ mod install;
 mod oracles;
 #[path = "../support/workspace.rs"]
 mod support;
+mod tasks;
 
-use install::{WORKSPACE, fsv, results, shell};
+use install::{WORKSPACE, fsv, results, shell, verdicts_are_those_of_their_modules};
 use support::{run, shows};
 
 const VERDICTS: &str = "test -p plain --test verdicts";
 
 #[test]
 fn each_ordinary_test_gets_the_verdict_of_its_module() {
-    let (output, results) = results(&mut fsv(VERDICTS), false);
-    assert!(results.len() > 55, "{output}");
-    for (name, (verdict, _)) in &results {
-        assert_eq!(
-            name.split("::").next(),
-            Some(&**verdict),
-            "{name}:\n{output}"
-        );
-        let passes = ["verified", "bounded", "incomplete"].contains(&&**verdict);
-        let word = if passes { "... ok" } else { "... FAILED" };
-        shows(&output, &format!("test {name} {word}"), 1);
-    }
+    let output = verdicts_are_those_of_their_modules(VERDICTS, 55);
     shows(&output, "an_ignored_test ... ignored, it must not run", 1);
     shows(&output, "frees heap memory a second time", 2);
     shows(&output, "a_leak_on_purpose: It leaks 1 block", 1);

@@ -20,7 +20,7 @@ const UNMODELLED: [(&str, &str, &str); 4] = [
 
 const RUNTIME: &str = "pub(crate) use crate::__fsv::{spawn_blocking, spawn_mandatory_blocking}; \
     pub use crate::__fsv::tokio::runtime::{Builder, EnterGuard, Handle, Id, LocalOptions, LocalRuntime, Runtime, \
-    RuntimeFlavor, RuntimeMetrics, TryCurrentError};";
+    RuntimeFlavor, RuntimeMetrics, TryCurrentError, worker_index};";
 const TASK: &str = "pub use crate::__fsv::tokio::task::{AbortHandle, Id, JoinError, JoinHandle, JoinSet, \
     LocalEnterGuard, LocalSet, block_in_place, id, spawn, spawn_blocking, spawn_local, try_id, yield_now};";
 const TIME: &str = "pub use crate::__fsv::tokio::time::{Instant, Interval, MissedTickBehavior, Sleep, Timeout, \

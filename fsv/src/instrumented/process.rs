@@ -119,6 +119,7 @@ fn start_test(model: &(dyn Fn() + Sync)) {
         return run_in_child(name);
     }
     OWN_TEST.get_or_init(|| name.to_owned());
+    super::system::set_salt(&format!("{} {name}", artifacts::binary_name()));
     take_variable(TEST);
     if stays {
         return check(model);

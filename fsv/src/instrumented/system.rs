@@ -13,13 +13,23 @@ use crate::runtime::os::{arena, machine};
 use crate::runtime::{
     self, Failure, Format, Operation, Role, Site, Table, ThreadId, ThreadWords, context,
 };
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::time::Duration;
 
 pub use crate::runtime::{in_model, outside};
 
+/// It differs between tests, which run side by side and must not all think of the same temporary names.
+static SALT: AtomicU64 = AtomicU64::new(0);
+
+pub(super) fn set_salt(name: &str) {
+    SALT.store(name.bytes().fold(0, |hash, byte| mix(hash, byte.into())), Relaxed);
+}
+
 /// What the monotonic clock says when a model begins.
-pub const MONOTONIC_ORIGIN: Duration = Duration::from_secs(1 << 24);
+pub fn monotonic_origin() -> Duration {
+    Duration::from_secs((1 << 24) + SALT.load(Relaxed) % (1 << 24))
+}
 
 #[derive(Default)]
 pub(super) struct System {
@@ -181,7 +191,7 @@ pub fn fill_randomly(bytes: &mut [std::mem::MaybeUninit<u8>]) -> Option<()> {
         let drawn = state.system.drawn.entry(run.scheduler.current()).or_default();
         for piece in bytes.chunks_mut(8) {
             *drawn += 1;
-            let word = mix(mix(run.scheduler.lane() as u64, 0), mix(*drawn, 1));
+            let word = mix(mix(run.scheduler.lane() as u64, SALT.load(Relaxed)), mix(*drawn, 1));
             piece.write_copy_of_slice(&word.to_le_bytes()[..piece.len()]);
         }
         // A loop that draws numbers is in a new state each time.

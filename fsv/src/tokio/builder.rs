@@ -11,8 +11,7 @@ use std::{fmt, io};
 pub struct Builder(Plan);
 
 #[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct LocalOptions {}
+pub struct LocalOptions(std::marker::PhantomData<*const ()>);
 
 macro_rules! callbacks {
     ($($method:ident $field:ident)*) => {$(
@@ -87,8 +86,10 @@ impl Builder {
         self
     }
 
+    #[track_caller]
     pub fn name(&mut self, val: impl Into<String>) -> &mut Self {
-        self.0.name = Some(val.into());
+        let name = self.0.name.insert(val.into());
+        assert!(!name.trim().is_empty(), "runtime name shouldn't be empty");
         self
     }
 

@@ -1,6 +1,6 @@
 //! A runtime's clock: the model's, unless it has been paused. A time is what `CLOCK_MONOTONIC` says.
 
-use crate::instrumented::system::MONOTONIC_ORIGIN;
+use crate::instrumented::system::monotonic_origin;
 use crate::parts::Op;
 use crate::runtime::{self, Operation, Role, Site, Word, context};
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -64,7 +64,7 @@ fn nanoseconds(time: Duration) -> i64 {
 /// The time with no reading of the model's, each of which takes time itself.
 fn settled() -> Duration {
     context::try_glance(|run| run.known_time())
-        .map_or_else(|| time_of(Instant::now()), |it| MONOTONIC_ORIGIN + it)
+        .map_or_else(|| time_of(Instant::now()), |it| monotonic_origin() + it)
 }
 
 impl Clock {
@@ -92,7 +92,7 @@ impl Clock {
     /// As the user's code reads it. A loop that does nothing else lets time pass.
     pub fn read(&self, site: Site) -> Reading {
         self.read_from(|| match runtime::in_model() {
-            true => MONOTONIC_ORIGIN + runtime::now(site),
+            true => monotonic_origin() + runtime::now(site),
             false => time_of(Instant::now()),
         })
     }

@@ -1,6 +1,6 @@
 //! The loop of a current-thread runtime.
 
-use super::clock::{Clock, Reading};
+use super::clock::{Clock, Reading, TICK};
 use super::pool::{Employer, Settings};
 use super::queue::Queue;
 use super::spawned::{Ending, Task};
@@ -57,11 +57,9 @@ impl Core {
     }
 
     fn wait(&self) {
-        // What `on_thread_park` has woken comes first.
-        if !self.queue.is_idle() {
-            return;
-        }
+        // `on_thread_park` may have woken a task.
         match self.timers.first() {
+            _ if !self.queue.is_idle() => self.queue.collect(None),
             None => self.queue.await_mail(None),
             Some((due, reading)) if !reading.is_paused || due <= reading.now => {
                 self.queue.await_mail(Some(due.saturating_sub(reading.now)));
@@ -74,7 +72,8 @@ impl Core {
     /// A paused clock jumps to the next timer, and waits for no thread but those of blocking tasks.
     fn advance_if_idle(&self, now: std::time::Duration) {
         let is_held_back = self.queue.has_blocker();
-        self.queue.collect(None);
+        // tokio would first look at its sockets, which here are another thread's.
+        if crate::runtime::in_model() { self.queue.collect(None) } else { self.queue.await_mail(Some(2 * TICK)) }
         if !self.queue.is_idle() {
             return;
         }

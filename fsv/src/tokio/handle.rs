@@ -7,7 +7,7 @@ use super::join::JoinHandle;
 use super::parker::Parker;
 use super::pool::{self, Employer, Pool, Settings};
 use super::queue::Mail;
-use super::slot::{Restore, Slot, share};
+use super::slot::{Counter, Restore, Slot, share};
 use super::spawned::{self, Ending, Order, Task};
 use super::story::{self, Deed, TaskKind};
 use super::timers::{self, Timers};
@@ -24,6 +24,7 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 static CURRENT: Slot<Shared> = Slot::new();
+static DEPTH: Counter = Counter::new();
 /// There is one while a `LocalSet` is polled.
 pub(super) static IN_LOCAL_SET: Slot<super::queue::Queue> = Slot::new();
 
@@ -33,6 +34,8 @@ const NO_RUNTIME: &str =
 const UNCOUNTED: &str = "num_alive_tasks";
 const COUNT: Op = &Operation::new("RuntimeMetrics", "num_alive_tasks", Role::Internal)
     .updating(Style::Plain, |old, change, _| Effect::Write(old.wrapping_add(change)));
+
+const SHUT_DOWN: Op = &Operation::new("Runtime", "drop", Role::Internal);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -62,6 +65,7 @@ struct Shared {
     core: Option<Core>,
     home: super::slot::Tenant,
     alive: Word,
+    has_shut_down: Word,
 }
 
 #[derive(Clone)]
@@ -72,9 +76,21 @@ impl RefUnwindSafe for Handle {}
 
 #[must_use = "Creating and dropping a guard does nothing"]
 pub struct EnterGuard<'a> {
+    _depth: Depth,
     _runtime: Restore<Shared>,
     _reactor: Option<Box<dyn Any + Sync>>,
     _handle: PhantomData<&'a Handle>,
+}
+
+/// Guards must be dropped in reverse order, which their depths tell.
+struct Depth(usize);
+
+impl Drop for Depth {
+    #[inline(never)]
+    fn drop(&mut self) {
+        let is_innermost = DEPTH.add(-1) + 1 == self.0;
+        assert!(is_innermost || runtime::panicking(), "`EnterGuard` values dropped out of order.");
+    }
 }
 
 impl Employer for Handle {
@@ -130,6 +146,7 @@ impl Handle {
             clock,
             home: Default::default(),
             alive: Word::new(0),
+            has_shut_down: Word::new(0),
         });
         shared.home.move_in();
         Self(shared)
@@ -138,6 +155,7 @@ impl Handle {
     #[inline(never)]
     pub fn enter(&self) -> EnterGuard<'_> {
         EnterGuard {
+            _depth: Depth(DEPTH.add(1)),
             _runtime: CURRENT.enter(Some(self.0.clone())),
             _reactor: hooks::enter_reactor(),
             _handle: PhantomData,
@@ -226,16 +244,13 @@ impl Handle {
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let site = Site::caller();
+        check_not_in_runtime();
         with_main(future, |main| self.run(main, false, site))
     }
 
     /// Only a thread that `drives` runs the tasks and timers of a current-thread runtime.
     #[inline(never)]
     pub(super) fn run(&self, main: Main<'_>, drives: bool, site: Site) {
-        assert!(
-            may_block(),
-            "Cannot start a runtime from within a runtime. This thread is already driving asynchronous tasks, so it must not block"
-        );
         let _guard = self.enter();
         let core = self.0.core.as_ref().filter(|_| drives);
         let mut has_core = core.is_some_and(|core| core.queue.move_in(None));
@@ -258,6 +273,7 @@ impl Handle {
     /// Waits for the threads no longer than the timeout.
     pub(super) fn shut_down(&self, timeout: Option<Duration>, site: Site) {
         story::tell(Deed::ShutDown, None);
+        self.0.has_shut_down.store(SHUT_DOWN, 1, Relaxed, site);
         if let Some(core) = &self.0.core {
             let _guard = self.enter();
             core.shut_down(self);
@@ -284,9 +300,30 @@ impl Handle {
         self.0.plan.name.as_deref()
     }
 
-    pub fn metrics(&self) -> RuntimeMetrics {
-        RuntimeMetrics(self.clone())
+    /// `None` leaves it to the machine.
+    pub(super) fn workers(&self) -> Option<usize> {
+        if self.0.core.is_some() { Some(1) } else { self.0.plan.threads.workers }
     }
+
+    pub(super) fn alive_tasks(&self, site: Site) -> usize {
+        if !runtime::is_precise(UNCOUNTED) {
+            runtime::need_precise(UNCOUNTED);
+        }
+        self.0.alive.load(COUNT, Relaxed, site) as usize
+    }
+
+    pub(super) fn has_shut_down(&self, site: Site) -> bool {
+        self.0.has_shut_down.load(SHUT_DOWN, Relaxed, site) != 0
+    }
+}
+
+#[track_caller]
+#[inline(never)]
+pub(super) fn check_not_in_runtime() {
+    assert!(
+        may_block(),
+        "Cannot start a runtime from within a runtime. This happens because a function (like `block_on`) attempted to block the current thread while the thread is being used to drive asynchronous tasks."
+    );
 }
 
 fn may_block() -> bool {
@@ -324,8 +361,9 @@ where
     F: FnOnce() -> R + Send + 'static,
     R: Send + 'static,
 {
+    let handle = Some(Handle::current()).filter(|it| !it.has_shut_down(Site::caller()))?;
     // SAFETY: the task is new, and has that output.
-    Some(unsafe { JoinHandle::new(Handle::current().start_as(Order::blocking(f), true)) })
+    Some(unsafe { JoinHandle::new(handle.start_as(Order::blocking(f), true)) })
 }
 
 #[track_caller]
@@ -337,8 +375,7 @@ pub fn block_in_place<F: FnOnce() -> R, R>(f: F) -> R {
 #[track_caller]
 #[inline(never)]
 fn leave_scheduler() -> impl Sized {
-    let is_single =
-        CURRENT.get().is_some_and(|it| it.core.is_some()) || !IN_LOCAL_SET.pointer().is_null();
+    let is_single = timers::are_a_cores() || !IN_LOCAL_SET.pointer().is_null();
     assert!(
         may_block() || !is_single,
         "cannot call `block_in_place` from a `current_thread` runtime or from within a `LocalSet`"
@@ -349,16 +386,12 @@ fn leave_scheduler() -> impl Sized {
 /// For methods such as `blocking_recv`.
 #[track_caller]
 pub fn block_on<F: Future>(future: F) -> F::Output {
-    #[track_caller]
-    #[inline(never)]
-    fn park(main: Main<'_>) {
-        assert!(
-            may_block(),
-            "Cannot block the current thread from within a runtime. It is driving asynchronous tasks"
-        );
-        park_on(main, None, Site::caller());
-    }
-    with_main(future, park)
+    let site = Site::caller();
+    assert!(
+        may_block(),
+        "Cannot block the current thread from within a runtime. It is driving asynchronous tasks"
+    );
+    with_main(future, |main| drop(park_on(main, None, site)))
 }
 
 #[derive(Debug)]
@@ -382,30 +415,6 @@ impl fmt::Display for TryCurrentError {
 }
 
 impl std::error::Error for TryCurrentError {}
-
-#[derive(Clone, Debug)]
-pub struct RuntimeMetrics(Handle);
-
-impl RuntimeMetrics {
-    pub fn num_workers(&self) -> usize {
-        let Shared { core, plan, .. } = &*self.0.0;
-        let cores = || runtime::outside(std::thread::available_parallelism).map_or(1, usize::from);
-        if core.is_some() { 1 } else { plan.threads.workers.unwrap_or_else(cores) }
-    }
-
-    #[track_caller]
-    pub fn num_alive_tasks(&self) -> usize {
-        if !runtime::is_precise(UNCOUNTED) {
-            runtime::need_precise(UNCOUNTED);
-        }
-        self.0.0.alive.load(COUNT, Relaxed, Site::caller()) as usize
-    }
-
-    /// This scheduler has no such queue.
-    pub fn global_queue_depth(&self) -> usize {
-        0
-    }
-}
 
 impl fmt::Debug for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

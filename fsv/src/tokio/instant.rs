@@ -121,7 +121,10 @@ fn change(was_paused: bool, change: impl FnOnce(Duration) -> Reading) {
 
 #[track_caller]
 pub fn pause() {
-    change(false, |now| Reading { now: clock::round_up(now), is_paused: true });
+    change(false, |now| Reading {
+        now: clock::round_up(now + Duration::from_nanos(1)),
+        is_paused: true,
+    });
 }
 
 #[track_caller]

@@ -91,6 +91,10 @@ impl Interval {
         self.missed = behavior;
     }
 
+    pub fn deadline(&self) -> Instant {
+        self.delay.deadline()
+    }
+
     pub fn period(&self) -> Duration {
         self.period
     }

@@ -26,9 +26,10 @@ pub struct LocalSet {
     _not_send: PhantomData<*const ()>,
 }
 
-pub struct LocalEnterGuard(
-    #[expect(dead_code, reason = "it is held to be dropped")] Restore<Queue>,
-);
+pub struct LocalEnterGuard {
+    _restore: Restore<Queue>,
+    _not_sync: PhantomData<*const ()>,
+}
 
 /// Stands in the queue for the future of `run_until`, so that this may come before or after any task.
 struct StandIn<'a>(&'a Queue, Arc<Task>);
@@ -49,6 +50,7 @@ fn start_in(queue: &Arc<Queue>, order: Order) -> Arc<Task> {
     task
 }
 
+#[track_caller]
 #[inline(never)]
 pub(super) fn start_local(order: Order) -> Arc<Task> {
     match (CURRENT.get(), Handle::try_current()) {
@@ -77,7 +79,10 @@ impl LocalSet {
 
     #[inline(never)]
     pub fn enter(&self) -> LocalEnterGuard {
-        LocalEnterGuard(CURRENT.enter(Some(self.queue.clone())))
+        LocalEnterGuard {
+            _restore: CURRENT.enter(Some(self.queue.clone())),
+            _not_sync: PhantomData,
+        }
     }
 
     pub fn id(&self) -> Id {
@@ -169,7 +174,7 @@ impl Default for LocalSet {
 
 impl Drop for LocalSet {
     fn drop(&mut self) {
-        let _entered = self.enter();
+        let _entered = (self.enter(), IN_LOCAL_SET.enter(Some(self.queue.clone())));
         self.queue.close().for_each(|task| _ = task.finish(Ending::Cancelled));
     }
 }

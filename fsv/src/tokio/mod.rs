@@ -16,6 +16,7 @@ mod interval;
 mod join;
 mod join_set;
 mod local;
+mod metrics;
 mod owner;
 mod parker;
 mod pool;
@@ -38,9 +39,8 @@ pub mod seams {
 
 pub mod runtime {
     pub use super::builder::{Builder, LocalOptions};
-    pub use super::handle::{
-        EnterGuard, Handle, Id, RuntimeFlavor, RuntimeMetrics, TryCurrentError,
-    };
+    pub use super::handle::{EnterGuard, Handle, Id, RuntimeFlavor, TryCurrentError};
+    pub use super::metrics::{RuntimeMetrics, worker_index};
     pub use super::owner::{LocalRuntime, Runtime};
 }
 

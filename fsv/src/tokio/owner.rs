@@ -1,7 +1,8 @@
 //! The values that own a runtime, and shut it down when they are dropped.
 
-use super::handle::{EnterGuard, Handle, Plan, RuntimeMetrics, with_main};
+use super::handle::{EnterGuard, Handle, Plan, check_not_in_runtime, with_main};
 use super::join::JoinHandle;
+use super::metrics::RuntimeMetrics;
 use super::spawned::Order;
 use crate::runtime::Site;
 use std::marker::PhantomData;
@@ -46,6 +47,7 @@ macro_rules! owner {
             #[track_caller]
             pub fn block_on<F: Future>(&self, future: F) -> F::Output {
                 let site = Site::caller();
+                check_not_in_runtime();
                 with_main(future, |main| self.handle().run(main, true, site))
             }
 

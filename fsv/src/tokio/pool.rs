@@ -235,9 +235,8 @@ impl Worker {
             self.begin_work();
             // One of tokio's workers may go on while another drops a task, and so see what that causes.
             let lingers = signals & WOKEN_LATE != 0 && !std::mem::replace(&mut has_lingered, true);
-            let stops = signals & ABORTED != 0
-                || (signals & SHUT_DOWN != 0 && !lingers)
-                || self.is_aborted_meanwhile();
+            self.task.is_aborted.set(signals & ABORTED != 0 || self.is_aborted_meanwhile());
+            let stops = self.task.is_aborted.get() || (signals & SHUT_DOWN != 0 && !lingers);
             if let Some(ending) = if stops { Some(Ending::Cancelled) } else { self.task.poll() } {
                 employer.finish(&self.task, ending);
                 timers.take_all();
@@ -314,6 +313,14 @@ fn has_waited(since: u32) -> bool {
     })
 }
 
+fn current_worker() -> Option<Arc<Worker>> {
+    WORKER.get().filter(|it| it.task.kind != Some(TaskKind::Blocking))
+}
+
+pub fn is_on_worker() -> bool {
+    current_worker().is_some()
+}
+
 /// Lets another task have this thread's worker until the result is dropped.
 pub fn hand_over_worker() -> impl Sized {
     struct TakeBack(Arc<Worker>);
@@ -322,7 +329,7 @@ pub fn hand_over_worker() -> impl Sized {
             self.0.begin_work();
         }
     }
-    let worker = WORKER.get().filter(|it| it.task.kind != Some(TaskKind::Blocking));
+    let worker = current_worker();
     let left = worker.is_some().then(|| WORKER.enter(None));
     (worker.inspect(|it| it.end_work()).map(TakeBack), left)
 }

@@ -4,6 +4,7 @@ use super::clock::{self, Reading, TICK};
 use super::handle::Handle;
 use super::hooks;
 use super::instant::Instant;
+use super::pool;
 use super::spawned::{self, Task};
 use super::story::{self, Deed};
 use super::timers::{self, EXPIRE, Key, Timers};
@@ -130,6 +131,13 @@ impl Sleep {
         if due > reading.now && reading.is_loose() && chooses() {
             runtime::expire(due - reading.now);
         } else if due > reading.now {
+            // A runtime's own tasks are dropped before its timers are.
+            let is_own = (pool::is_on_worker() || timers::are_a_cores())
+                && Handle::current().id() == this.handle.id();
+            assert!(
+                is_own || !this.handle.has_shut_down(this.site),
+                "A Tokio 1.x context was found, but it is being shutdown."
+            );
             if !matches!(&this.keeper, Some((Keeper::Relay(_), old)) if old.will_wake(cx.waker())) {
                 this.release();
                 this.register(due, cx.waker().clone());

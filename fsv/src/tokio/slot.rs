@@ -12,6 +12,42 @@ thread_local! {
     static NATIVE: [Cell<(usize, *mut ())>; 8] = const { [const { Cell::new((0, null_mut())) }; 8] };
 }
 
+fn value(key: usize) -> *mut () {
+    if runtime::in_model() {
+        return runtime::thread_value(key);
+    }
+    NATIVE
+        .with(|all| all.iter().map(Cell::get).find(|it| it.0 == key))
+        .map_or(null_mut(), |it| it.1)
+}
+
+fn set_value(key: usize, value: *mut ()) {
+    if runtime::in_model() {
+        return runtime::set_thread_value(key, value);
+    }
+    NATIVE.with(|all| {
+        let entry = all.iter().find(|it| [key, 0].contains(&it.get().0));
+        entry.expect("there is room for every slot").set((key, value));
+    });
+}
+
+/// A thread-local number.
+pub struct Counter(Slot<()>);
+
+impl Counter {
+    pub const fn new() -> Self {
+        Self(Slot::new())
+    }
+
+    /// Returns the new value.
+    pub fn add(&'static self, change: isize) -> usize {
+        let key = ptr::from_ref(&self.0).addr();
+        let new = value(key).wrapping_byte_offset(change);
+        set_value(key, new);
+        new.addr()
+    }
+}
+
 /// A thread-local `Option<Arc<T>>`. Its address is its key.
 pub struct Slot<T>(
     #[expect(dead_code, reason = "it gives a static an address")] u8,
@@ -31,12 +67,7 @@ impl<T> Slot<T> {
     }
 
     pub fn pointer(&'static self) -> *const T {
-        let key = ptr::from_ref(self).addr();
-        if runtime::in_model() {
-            return runtime::thread_value(key).cast();
-        }
-        let found = NATIVE.with(|all| all.iter().map(Cell::get).find(|it| it.0 == key));
-        found.map_or(ptr::null(), |it| it.1.cast())
+        value(ptr::from_ref(self).addr()).cast()
     }
 
     pub fn get(&'static self) -> Option<Arc<T>> {
@@ -51,14 +82,7 @@ impl<T> Slot<T> {
     fn replace(&'static self, value: Option<Arc<T>>) -> Option<Arc<T>> {
         let (key, old) = (ptr::from_ref(self).addr(), self.pointer());
         let new = value.map_or(null_mut(), |it| Arc::into_raw(it).cast_mut().cast());
-        if runtime::in_model() {
-            runtime::set_thread_value(key, new);
-        } else {
-            NATIVE.with(|all| {
-                let entry = all.iter().find(|it| [key, 0].contains(&it.get().0));
-                entry.expect("there is room for every slot").set((key, new));
-            });
-        }
+        set_value(key, new);
         // SAFETY: this is the count that the slot has owned so far.
         (!old.is_null()).then(|| unsafe { Arc::from_raw(old) })
     }

@@ -1,13 +1,14 @@
 //! A task: its future, its waker, and the handing over of its result.
 
 use super::hooks;
-use super::slot::{Slot, share};
+use super::slot::{Counter, Slot, share};
 use super::story::{self, Await, Deed, TaskKind};
 use crate::parts::Op;
 use crate::runtime::engine::note;
 use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word, context};
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::fmt;
 use std::num::NonZeroU64;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
@@ -15,7 +16,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::task::{Context, Poll, Wake, Waker};
-use std::{fmt, ptr};
 
 /// The task that this thread is polling or dropping.
 static CURRENT: Slot<Task> = Slot::new();
@@ -40,14 +40,13 @@ impl Id {
 
     /// Each model thread counts its own, so that two spawns need no order.
     pub(super) fn next() -> Self {
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        if !runtime::in_model() {
-            return Self(NonZeroU64::MIN.saturating_add(COUNT.fetch_add(1, Relaxed)));
-        }
-        let key = COUNT.as_ptr().addr();
-        let count = runtime::thread_value(key).addr();
-        runtime::set_thread_value(key, ptr::without_provenance_mut(count + 1));
-        Self(NonZeroU64::MIN.saturating_add((runtime::current().index() << 32 | count) as u64))
+        static ALL: AtomicU64 = AtomicU64::new(0);
+        static OWN: Counter = Counter::new();
+        let count = match runtime::in_model() {
+            true => ((runtime::current().index() << 32) + OWN.add(1) - 1) as u64,
+            false => ALL.fetch_add(1, Relaxed),
+        };
+        Self(NonZeroU64::MIN.saturating_add(count))
     }
 }
 
@@ -65,6 +64,11 @@ pub fn id() -> Id {
 #[inline(never)]
 pub fn try_id() -> Option<Id> {
     CURRENT.get().map(|task| task.id).filter(|&id| id != Id::NONE)
+}
+
+/// Whether the task that this thread is dropping was aborted.
+pub fn is_aborted() -> bool {
+    CURRENT.get().is_some_and(|task| task.is_aborted.get())
 }
 
 /// Whether it is the waker of the task that this thread is polling.
@@ -145,7 +149,7 @@ pub struct Task {
     ending: Cell<Option<Ending>>,
     waiter: Cell<Option<Waker>>,
     /// The rest is for the thread that polls it.
-    work: RefCell<Option<Work>>,
+    work: Cell<Option<Work>>,
     suspended: Cell<Await>,
     pub is_queued: Cell<bool>,
     pub is_aborted: Cell<bool>,
@@ -191,7 +195,7 @@ impl Task {
             state: Word::new(if waiter.is_some() { AWAITED } else { 0 }),
             ending: Cell::new(None),
             waiter: Cell::new(waiter),
-            work: RefCell::new(work),
+            work: Cell::new(work),
             suspended: Cell::new(Await::NONE),
             is_queued: Cell::new(false),
             is_aborted: Cell::new(false),
@@ -240,9 +244,14 @@ impl Task {
     /// Polls its own future, and returns how that has ended, if it has.
     pub fn poll(self: &Arc<Self>) -> Option<Ending> {
         let result = self.poll_with(|cx| {
-            let mut work = self.work.borrow_mut();
-            let work = work.as_mut().expect("a task is not polled after its end");
-            catching(|| work.as_mut().poll(cx))
+            // A future that panics is dropped while that unwinds.
+            let poll = || {
+                let mut work = self.work.take().expect("a task is not polled after its end");
+                let result = work.as_mut().poll(cx);
+                self.work.set(Some(work));
+                result
+            };
+            catching(poll)
                 .map_or_else(|it| Poll::Ready(Ending::Panicked(it)), |it| it.map(Ending::Returned))
         });
         if let Poll::Ready(ending) = result { Some(ending) } else { None }
@@ -267,7 +276,7 @@ impl Task {
             if old & DETACHED != 0 {
                 self.drop_output();
             } else if old & AWAITED != 0 {
-                self.waiter.take().into_iter().for_each(Waker::wake);
+                drop(catching(|| self.waiter.take().map(Waker::wake)));
             }
             old & WATCHED != 0
         })
@@ -332,10 +341,11 @@ impl Task {
     }
 
     /// Its handle is dropped.
-    pub fn detach(&self) {
+    pub fn detach(self: &Arc<Self>) {
         if self.mark(DETACHED, AWAITED) & DONE == 0 {
             self.waiter.take();
         } else {
+            let _current = CURRENT.enter(Some(self.clone()));
             self.drop_output();
         }
     }

@@ -2,6 +2,7 @@
 
 use super::clock::{Clock, Reading};
 use super::slot::{Slot, share};
+use super::spawned;
 use crate::parts::Op;
 use crate::runtime::engine::note;
 use crate::runtime::{self, Operation, Role, Site, context};
@@ -88,15 +89,32 @@ impl Timers {
     }
 }
 
+/// Whether this thread runs a current-thread runtime.
+pub fn are_a_cores() -> bool {
+    CURRENT.get().is_some_and(|it| it.are_lasting)
+}
+
+/// A shutdown wakes whoever still waits for a timer. An abort says that nobody does.
+struct Relayed(Waker);
+
+impl Drop for Relayed {
+    fn drop(&mut self) {
+        if !spawned::is_aborted() {
+            self.0.wake_by_ref();
+        }
+    }
+}
+
 /// A task that wakes another when the time has come, for a timer that no other thread keeps.
 pub fn relay(due: Duration, waker: Waker) -> impl Future<Output = ()> + Send {
+    let waker = Relayed(waker);
     poll_fn(move |cx| {
+        let _kept = &waker;
         let timers = CURRENT.get().expect("a task is polled by a thread with timers");
         if timers.clock.glance().now < due {
             timers.set((due, cx.waker().data().addr()), cx.waker());
             return Poll::Pending;
         }
-        waker.wake_by_ref();
         Poll::Ready(())
     })
 }

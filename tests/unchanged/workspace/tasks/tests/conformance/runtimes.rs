@@ -137,3 +137,25 @@ fn the_main_attribute_works_in_both_flavors() {
     }
     assert_eq!((many(), one()), (RuntimeFlavor::MultiThread, RuntimeFlavor::CurrentThread));
 }
+
+#[test]
+fn a_timer_needs_its_runtime() {
+    each_flavor(|runtime| {
+        let (handle, nap) = (runtime.handle().clone(), runtime.block_on(async { Some(tokio::time::sleep(ms(60_000))) }));
+        drop(runtime);
+        assert!(panic_of(|| handle.block_on(nap.unwrap())).contains("it is being shutdown"));
+    });
+}
+
+#[test]
+fn guards_are_dropped_in_order() {
+    let runtime = Builder::new_current_thread().build().unwrap();
+    let (outer, inner) = (runtime.enter(), runtime.enter());
+    assert!(panic_of(|| (drop(outer), inner)).contains("dropped out of order"));
+}
+
+#[tokio::test]
+async fn one_thread_is_the_only_worker() {
+    assert_eq!(tokio::runtime::worker_index(), Some(0));
+    assert_eq!(tokio::task::spawn_blocking(tokio::runtime::worker_index).await.unwrap(), None);
+}
