@@ -57,7 +57,15 @@ struct Run {
 
 fn run(executable: &Path, test: &str, scheduler: &str) -> Run {
     // fsv would try the last failure first.
-    let _ = fs::remove_dir_all(executable.ancestors().nth(3).unwrap().join("fsv"));
+    let _ = fs::remove_dir_all(
+        executable
+            .ancestors()
+            .find(|it| it.ends_with("release"))
+            .unwrap()
+            .parent()
+            .unwrap()
+            .join("fsv"),
+    );
     fs::write(scratch("results.jsonl"), "").unwrap();
     let mut command = Command::new(executable);
     command

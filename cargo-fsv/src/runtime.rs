@@ -16,6 +16,7 @@ pub const FACADES: &[(&str, &str)] =
 const VARIABLE: &str = "FSV_RUNTIME";
 /// It is written last, and holds the symbol of std's function that calls `main`.
 const READY: &str = "ready";
+const LIBRARIES: &str = "lib";
 
 pub struct Runtime(PathBuf);
 
@@ -98,12 +99,28 @@ impl Runtime {
         // rustup chooses a compiler by directory, and this build is in another.
         command.env("RUSTC", sysroot.rustc()).env("CARGO_ENCODED_RUSTFLAGS", flags);
         command.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
-        ensure!(
-            command.env("FSV_START", &start).status()?.success(),
-            "cargo failed. The first use needs crates.io, or a mirror of it in cargo's own configuration"
-        );
+        command.env("FSV_START", &start).arg("--message-format=json-render-diagnostics");
+        self.gather(&output_of(&mut command).context(
+            "the first use needs crates.io, or a mirror of it in cargo's own configuration",
+        )?)?;
         fs::write(self.0.join("start"), start)?;
         Ok(fs::rename(self.0.join("start"), self.0.join(READY))?)
+    }
+
+    /// Puts the libraries that cargo's messages name in one directory. Its own layout may change.
+    fn gather(&self, messages: &str) -> Result<()> {
+        fs::create_dir_all(self.0.join(LIBRARIES))?;
+        for message in messages.lines() {
+            let message: serde_json::Value = serde_json::from_str(message)?;
+            let files = message["filenames"].as_array().into_iter().flatten();
+            for file in files.filter_map(|it| it.as_str()).map(Path::new) {
+                let is_library = file.extension().is_some_and(|it| it == "rlib" || it == "so");
+                if let Some(name) = file.file_name().filter(|_| is_library) {
+                    fs::copy(file, self.0.join(LIBRARIES).join(name))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn from_environment() -> Option<Self> {
@@ -121,13 +138,11 @@ impl Runtime {
 
     /// Lets a crate find its libraries under these names.
     pub fn libraries(&self, names: &[(&str, &str)]) -> Vec<String> {
-        let built = self.0.join("target").display().to_string();
-        let paths = [format!("{TARGET}/release"), "release".into()];
-        let paths = paths.map(|path| format!("-Ldependency={built}/{path}/deps"));
-        let externs = (names.iter()).map(|(name, library)| {
-            format!("--extern={name}={built}/{TARGET}/release/lib{library}.rlib")
-        });
-        paths.into_iter().chain(externs).collect()
+        let built = self.0.join(LIBRARIES).display().to_string();
+        let externs = names
+            .iter()
+            .map(|(name, library)| format!("--extern={name}={built}/lib{library}.rlib"));
+        externs.chain([format!("-Ldependency={built}")]).collect()
     }
 
     pub fn stand_in(&self) -> PathBuf {
@@ -161,7 +176,7 @@ mod tests {
         assert!(check(TARGET, "1.100.0-nightly").is_ok());
         assert!(check(TARGET, "1.70.0").unwrap_err().contains("needs Rust"));
         assert!(
-            check("aarch64-apple-darwin", "1.95.0").unwrap_err().contains("aarch64-apple-darwin")
+            check("aarch64-apple-darwin", "1.100.0").unwrap_err().contains("aarch64-apple-darwin")
         );
     }
 }

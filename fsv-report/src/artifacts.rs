@@ -26,14 +26,19 @@ pub fn binary_name() -> &'static str {
 /// The directory of this build's profile, such as `target/debug`.
 pub fn profile_directory() -> &'static Path {
     let directory = EXECUTABLE.parent().unwrap_or(Path::new(""));
-    let nested = directory.ends_with("deps") || directory.ends_with("examples");
-    directory.parent().filter(|_| nested).unwrap_or(directory)
+    // A test is in `build/<package>/<hash>/out` there.
+    let build = directory
+        .ancestors()
+        .nth(3)
+        .filter(|it| directory.ends_with("out") && it.ends_with("build"));
+    let nested = build.or(directory.ends_with("examples").then_some(directory));
+    nested.and_then(Path::parent).unwrap_or(directory)
 }
 
 /// `target/fsv`, which debug and release builds share.
 pub static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
     let profile = profile_directory();
-    let built_by_cargo = profile.join("deps").is_dir();
+    let built_by_cargo = profile.join("build").is_dir();
     let target = profile.parent().filter(|_| built_by_cargo);
     target.unwrap_or(profile).join("fsv")
 });

@@ -81,15 +81,14 @@ fn cargo_invocation() -> Option<Vec<String>> {
 /// The name and text of cargo's fingerprint for this binary.
 fn build_record(package: &str) -> Option<(String, String)> {
     let stem = EXECUTABLE.file_stem()?.to_str()?;
-    let hash = stem.strip_prefix(binary_name())?;
-    let records = profile_directory().join(".fingerprint");
+    let hash = stem.strip_prefix(binary_name())?.trim_start_matches('-');
+    let records = profile_directory().join("build").join(package);
     // `cargo run` starts a copy without the hash: that of the newest build of its name.
-    let builds = fs::read_dir(records).ok()?.flatten().filter(|build| {
-        let name = build.file_name();
-        let name = name.to_string_lossy();
-        name.starts_with(package) && name.ends_with(hash)
+    let builds = fs::read_dir(records).ok()?.flatten();
+    let builds = builds.filter(|build| build.file_name().to_string_lossy().ends_with(hash));
+    let files = builds.flat_map(|build| {
+        fs::read_dir(build.path().join("fingerprint")).into_iter().flatten().flatten()
     });
-    let files = builds.flat_map(|build| fs::read_dir(build.path()).into_iter().flatten().flatten());
     let units = files.filter_map(|file| {
         let unit = file.file_name().to_str()?.strip_suffix(".json")?.to_owned();
         let runnable = ["bin", "example"].map(|kind| format!("{kind}-{stem}"));

@@ -184,9 +184,13 @@ impl Scope {
             (Vec::<(Typed, Typed)>::new(), Vec::new(), TokenStream::new());
         for arm in &expr.arms {
             let mut scope = self.clone();
-            let mut matcher = scope.pattern(&arm.pat, &subject)?;
-            match &arm.guard {
-                Some((_, guard)) => {
+            let (pattern, guard) = match &arm.pat {
+                syn::Pat::Guard(it) => (&*it.pat, Some(&*it.guard)),
+                pattern => (pattern, None),
+            };
+            let mut matcher = scope.pattern(pattern, &subject)?;
+            match guard {
+                Some(guard) => {
                     matcher.test = branch(
                         guard.span(),
                         matcher.test,

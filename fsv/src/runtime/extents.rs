@@ -80,7 +80,7 @@ impl Pins {
             .take_while(|&(it, mark)| it == word || mark & LAST == 0)
             .find(|(_, mark)| mark & FIRST != 0)?;
         let pin = |mark: u8| (mark & FIRST != 0).then_some(mark | PINNED);
-        MARKS.entry(first).fetch_update(SeqCst, SeqCst, pin).ok()?;
+        MARKS.entry(first).try_update(SeqCst, SeqCst, pin).ok()?;
         let last = (first..).find(|&it| mark(it).is_some_and(|mark| mark & LAST != 0))?;
         Some(first * WORD..(last + 1) * WORD)
     }

@@ -26,7 +26,7 @@ impl Busy {
     }
 
     fn below(limit: usize) -> Option<Self> {
-        BUSY.fetch_update(Relaxed, Relaxed, |busy| (busy < limit).then_some(busy + 1))
+        BUSY.try_update(Relaxed, Relaxed, |busy| (busy < limit).then_some(busy + 1))
             .ok()
             .map(|_| Self)
     }

@@ -73,7 +73,11 @@ impl Core {
     fn advance_if_idle(&self, now: std::time::Duration) {
         let is_held_back = self.queue.has_blocker();
         // tokio would first look at its sockets, which here are another thread's.
-        if crate::runtime::in_model() { self.queue.collect(None) } else { self.queue.await_mail(Some(2 * TICK)) }
+        if crate::runtime::in_model() {
+            self.queue.collect(None)
+        } else {
+            self.queue.await_mail(Some(2 * TICK))
+        }
         if !self.queue.is_idle() {
             return;
         }

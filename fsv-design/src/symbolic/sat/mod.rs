@@ -181,8 +181,7 @@ impl Task<'_> {
             let finding = match ic3.deepen()? {
                 Some(Verdict::Proved) => Finding::ABSENT,
                 Some(Verdict::Refuted(path)) => {
-                    self.to_beat =
-                        Some(path.clone()).filter(|_| !board.queries[self.query].is_hint());
+                    self.to_beat = (!board.queries[self.query].is_hint()).then(|| path.clone());
                     Finding::found(path, false)
                 }
                 None => Finding::Bounded(ic3.cleared() - 1),

@@ -93,7 +93,7 @@ pub fn held(trace: &Trace) -> Vec<StepId> {
             && (is_unordered_reader(step) || role == Role::Lock && !is_refusal(step))
         {
             held.push(id);
-            under_way[step.thread] = Some(id).filter(|_| role == Role::Lock);
+            under_way[step.thread] = (role == Role::Lock).then_some(id);
         }
     }
     held

@@ -88,7 +88,11 @@ pub unsafe fn whole_words(bytes: Range<usize>) -> impl ExactSizeIterator<Item = 
 pub unsafe fn holds(address: usize, words: &[usize]) -> bool {
     type Compare = unsafe extern "C" fn(usize, *const usize, usize) -> std::ffi::c_int;
     unsafe extern "C" {
-        fn memcmp(a: *const u8, b: *const u8, bytes: usize) -> std::ffi::c_int;
+        fn memcmp(
+            a: *const std::ffi::c_void,
+            b: *const std::ffi::c_void,
+            bytes: usize,
+        ) -> std::ffi::c_int;
     }
     let mut function = memcmp as *const ();
     // SAFETY: the pointer comes back unchanged. The compiler no longer knows the function, so to it
