@@ -48,6 +48,7 @@ fn copy(from: &Path, to: &Path) {
 pub fn update(path: &Path, text: &str) -> bool {
     let differs = fs::read_to_string(path).ok().as_deref() != Some(text);
     if differs {
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
     }
     differs

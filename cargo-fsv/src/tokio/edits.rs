@@ -15,7 +15,8 @@ impl Insertions {
 
     pub fn inside(&mut self, body: &Group, start: &str, end: &str) {
         self.0.push((body.span_open().byte_range().end, start.into()));
-        self.0.push((body.span_close().byte_range().start, end.into()));
+        // What opens first closes last.
+        self.0.insert(0, (body.span_close().byte_range().start, end.into()));
     }
 
     pub fn apply(mut self, text: &str) -> String {

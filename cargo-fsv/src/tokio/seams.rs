@@ -32,7 +32,9 @@ pub fn change(file: &str, text: &str, has_const_locks: bool) -> Result<String> {
     let text = match file {
         "future/block_on.rs" => return Ok("pub(crate) use crate::__fsv::block_on;\n".into()),
         "macros/select.rs" => select(text)?,
-        "sync/watch.rs" => watch(text),
+        "sync/watch.rs" => {
+            watch(text).replace(" notified.await;", " crate::__fsv::quietly(notified).await;")
+        }
         // A lock that spins before it sleeps has thousands of ways to be contended.
         "loom/std/mod.rs" if has_const_locks => text.replace(r#"feature = "parking_lot""#, "any()"),
         _ => text.to_owned(),
@@ -107,15 +109,29 @@ fn root(text: &str) -> Result<String> {
 fn select(text: &str) -> Result<String> {
     const DRAW: &str = "$crate::macros::support::thread_rng_n(";
     const OUTPUT: &str = " output = {\n";
+    const PENDING: &str = "if is_pending {\n";
     ensure!(text.contains(DRAW), "its `select!` draws a branch in an unknown way");
     let text = text.replace(DRAW, "$crate::__fsv::first_branch(");
-    // The rest is only for reports.
-    let polls = ["$crate::macros::support::Future::poll(fut, cx)", "Future::poll(fut, cx)"];
-    let Some(poll) = polls.iter().find(|it| text.contains(*it) && text.contains(OUTPUT)) else {
-        return Ok(text);
-    };
-    let branches = " output = { let mut branches = $crate::__fsv::Branches::<{ BRANCHES as usize }>::default();\n";
-    Ok(text.replace(OUTPUT, branches).replace(poll, "branches.poll(branch, fut, cx)"))
+    let polls =
+        ["$crate::macros::support::Future::poll(fut, cx)", "Future::poll(fut, cx)", "fut.poll(cx)"];
+    // The first versions have no `biased`.
+    let starts = [
+        ("$start;", r#"stringify!($start) == "0""#),
+        ("$crate::__fsv::first_branch(BRANCHES);", "false"),
+    ];
+    let start = starts.iter().find(|it| text.contains(&format!("let start = {}", it.0)));
+    let poll = polls
+        .iter()
+        .find(|it| text.contains(*it) && text.contains(OUTPUT) && text.contains(PENDING));
+    // The rest only makes a search shorter and a report fuller.
+    let Some((poll, (first, is_biased))) = poll.zip(start) else { return Ok(text) };
+    let begin =
+        format!("let start = branches.begin({}, {is_biased});", first.trim_end_matches(';'));
+    Ok(text
+        .replace(OUTPUT, " output = { let mut branches = $crate::__fsv::Branches::<{ BRANCHES as usize }>::default();\n")
+        .replace(&format!("let start = {first}"), &begin)
+        .replace(poll, "branches.poll(branch, fut, cx)")
+        .replace(PENDING, "if is_pending { branches.end_pending(cx);\n"))
 }
 
 /// A watch spreads its receivers over eight lists at random, only so that they contend less.

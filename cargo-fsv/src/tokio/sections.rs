@@ -21,6 +21,17 @@ const PRIMITIVES: [(&str, &str, Types); 6] = [
     ("sync/broadcast.rs", "broadcast", &[("Sender", "shared"), ("Receiver", "shared")]),
 ];
 
+/// The polls that do nothing but leave a waker if they are pending: the file, the type and the method.
+const QUIET: [(&str, &str, &str); 5] = [
+    ("sync/batch_semaphore.rs", "Acquire", "poll"),
+    ("sync/broadcast.rs", "Recv", "poll"),
+    ("sync/mpsc/chan.rs", "Rx", "recv"),
+    ("sync/mpsc/chan.rs", "Rx", "recv_many"),
+    ("sync/oneshot.rs", "Inner", "poll_recv"),
+];
+/// A wait for several permits keeps those that it can get, which others can see.
+const ONE_PERMIT: &str = "(self.num_permits == 1, Some(self.semaphore as *const _ as usize))";
+
 pub fn add(file: &str, tokens: &[TokenTree], insertions: &mut Insertions) {
     if matches!(file, "loom/std/mutex.rs" | "loom/std/rwlock.rs") {
         edits::each_level(tokens, &mut |tokens| {
@@ -30,6 +41,7 @@ pub fn add(file: &str, tokens: &[TokenTree], insertions: &mut Insertions) {
             }
         });
     }
+    add_quiet_polls(file, tokens, insertions);
     let Some((_, noun, types)) = PRIMITIVES.iter().find(|it| it.0 == file) else { return };
     for (name, field) in
         types.iter().filter(|(name, field)| field.is_empty() || has_field(tokens, name, field))
@@ -51,6 +63,43 @@ pub fn add(file: &str, tokens: &[TokenTree], insertions: &mut Insertions) {
     }
 }
 
+fn add_quiet_polls(file: &str, tokens: &[TokenTree], insertions: &mut Insertions) {
+    let counts_permits = |it: Item<'_>| {
+        it.is_named("Acquire") && contents(it.body).iter().any(|it| is(it, "num_permits"))
+    };
+    for (_, owner, name) in QUIET.iter().filter(|it| it.0 == file) {
+        let facts = match *owner {
+            "Acquire"
+                if has_field(tokens, owner, "semaphore")
+                    && items(tokens, "struct").any(counts_permits) =>
+            {
+                ONE_PERMIT
+            }
+            "Acquire" => continue,
+            _ => "(true, None)",
+        };
+        for block in
+            items(tokens, "impl").filter(|it| it.outline().last().is_some_and(|it| is(it, owner)))
+        {
+            let has_context =
+                |it: &Item<'_>| parameters(it).is_some_and(|all| all.iter().any(|it| is(it, "cx")));
+            for method in items(&contents(block.body), "fn")
+                .filter(|it| it.is_plain() && it.is_named(name) && has_context(it))
+            {
+                insertions.inside(
+                    method.body,
+                    &format!("crate::__fsv::quiet(cx, {facts}, move |cx| {{"),
+                    "})",
+                );
+            }
+        }
+    }
+}
+
+fn parameters(function: &Item<'_>) -> Option<Vec<TokenTree>> {
+    function.outline().into_iter().find_map(|it| group(it, Delimiter::Parenthesis)).map(contents)
+}
+
 /// The field must be a pointer: an `Arc` or a reference.
 fn has_field(tokens: &[TokenTree], name: &str, field: &str) -> bool {
     let is_it = |it: &[TokenTree]| {
@@ -61,11 +110,7 @@ fn has_field(tokens: &[TokenTree], name: &str, field: &str) -> bool {
 
 /// For a method, whether it borrows `self`.
 fn receiver(function: &Item<'_>) -> Option<bool> {
-    let parameters = function
-        .outline()
-        .into_iter()
-        .find_map(|it| group(it, Delimiter::Parenthesis))
-        .map(contents)?;
+    let parameters = parameters(function)?;
     let first = parameters.split(|it| is(it, ",")).next()?;
     first.iter().any(|it| is(it, "self")).then(|| first.iter().any(|it| is(it, "&")))
 }

@@ -2,7 +2,9 @@
 
 use crate::runtime::os::image;
 use crate::runtime::{Site, Table};
-use addr2line::gimli::{Dwarf, EndianSlice, NativeEndian};
+use addr2line::gimli::{
+    self, AttributeValue, Dwarf, EndianSlice, NativeEndian, UnitOffset, UnitRef,
+};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -23,6 +25,17 @@ const OWN_CRATES: &[&str] = &[
     "__rustc",
 ];
 
+/// These parts of tokio pass on a poll that is pending and do no more, as std and fsv do.
+const TRANSPARENT_IN_TOKIO: [&str; 4] =
+    ["/src/sync/", "/coop", "/src/future/poll_fn.rs", "/src/__fsv.rs"];
+
+struct Frame {
+    function: String,
+    site: Option<Site>,
+    /// Whether it is the body of an `async` function or block.
+    is_async: bool,
+}
+
 /// What the code before a return address is.
 pub struct Place {
     /// The innermost line that is not std's, or else the innermost.
@@ -32,6 +45,8 @@ pub struct Place {
     pub is_in_fsv: bool,
     pub is_in_arc: bool,
     pub is_volatile: bool,
+    /// How many of the inlined calls may do more with a poll that is pending than pass it on.
+    pub opaque_frames: usize,
 }
 
 /// Each list of ranges is in order.
@@ -47,8 +62,10 @@ pub struct Statics {
     pub hash_keys: Range<usize>,
 }
 
+type Bytes = EndianSlice<'static, NativeEndian>;
+
 pub struct Code {
-    lines: addr2line::Context<EndianSlice<'static, NativeEndian>>,
+    lines: addr2line::Context<Bytes>,
     workspace: PathBuf,
     places: Table<usize, &'static Place>,
 }
@@ -130,13 +147,17 @@ impl Code {
         let is_fsvs = |site: &Site| {
             Path::new(site.file()).starts_with(runtime) || site.file().contains("/corosensei-")
         };
-        let sites = || frames.iter().filter_map(|frame| frame.1);
+        let sites = || frames.iter().filter_map(|frame| frame.site);
         let calls: Vec<_> = sites().filter(|site| !site.is_in_std() && !is_fsvs(site)).collect();
-        let in_std = || frames.iter().take_while(|frame| frame.1.is_none_or(Site::is_in_std));
-        let named = |name: &str| in_std().any(|frame| frame.0.contains(name));
+        let in_std = || frames.iter().take_while(|frame| frame.site.is_none_or(Site::is_in_std));
+        let named = |name: &str| in_std().any(|frame| frame.function.contains(name));
         // Names have no paths where there are only line tables, so files must tell.
-        let files = in_std().filter_map(|frame| Some(frame.1?.file()));
+        let files = in_std().filter_map(|frame| Some(frame.site?.file()));
         let mut callers = files.skip_while(|file| file.ends_with("core/src/sync/atomic.rs"));
+        let is_transparent = |site: Site| {
+            let passes_on = || TRANSPARENT_IN_TOKIO.iter().any(|it| site.file().contains(it));
+            is_fsvs(&site) || site.is_in_std() || (site.is_in_tokio() && passes_on())
+        };
         let place = Place {
             site: calls
                 .first()
@@ -146,16 +167,21 @@ impl Code {
             is_in_fsv: calls.is_empty() && sites().any(|site| is_fsvs(&site)),
             is_in_arc: callers.next().is_some_and(|file| file.ends_with("alloc/src/sync.rs")),
             is_volatile: named("read_volatile"),
+            opaque_frames: frames
+                .iter()
+                .filter(|it| !it.is_async && !it.site.is_some_and(is_transparent))
+                .count(),
             calls,
         };
         self.places.entry(address).or_insert(Box::leak(Box::new(place)))
     }
 
     /// The function and line of each inlined call, innermost first.
-    fn frames(&self, address: usize) -> Vec<(String, Option<Site>)> {
+    fn frames(&self, address: usize) -> Vec<Frame> {
         let Ok(mut frames) = self.lines.find_frames(address as u64 - 1).skip_all_loads() else {
             return Vec::new();
         };
+        let unit = self.lines.find_dwarf_and_unit(address as u64 - 1).skip_all_loads();
         let describe = |frame: addr2line::Frame<'_, _>| {
             let name = frame.function.and_then(|it| Some(it.demangle().ok()?.into_owned()));
             let site = frame.location.and_then(|location| {
@@ -163,9 +189,27 @@ impl Code {
                 let file = file.strip_prefix(&self.workspace).unwrap_or(file);
                 Some(Site::intern(file.to_str()?, location.line?, location.column.unwrap_or(1)))
             });
-            (name.unwrap_or_default(), site)
+            let plain_name =
+                unit.zip(frame.dw_die_offset).and_then(|(unit, entry)| plain_name(unit, entry));
+            let is_async = plain_name.is_some_and(|it| it.starts_with(b"{async_"));
+            Frame { function: name.unwrap_or_default(), site, is_async }
         };
         std::iter::from_fn(|| frames.next().ok()?).map(describe).collect()
+    }
+}
+
+/// The name of a function in the source. Its symbol does not tell an `async` body from a closure.
+fn plain_name(unit: UnitRef<'_, Bytes>, entry: UnitOffset) -> Option<&'static [u8]> {
+    let entry = unit.entry(entry).ok()?;
+    if let Some(name) = entry.attr_value(gimli::DW_AT_name) {
+        return Some(unit.attr_string(name).ok()?.slice());
+    }
+    match entry
+        .attr_value(gimli::DW_AT_abstract_origin)
+        .or(entry.attr_value(gimli::DW_AT_specification))?
+    {
+        AttributeValue::UnitRef(origin) => plain_name(unit, origin),
+        _ => None,
     }
 }
 

@@ -46,6 +46,26 @@ macro_rules! in_place {
                 unsafe { &*ptr.cast() }
             }
 
+            /// Views a borrowed value as an atomic.
+            #[inline]
+            pub fn from_mut(v: &mut $value) -> &mut Self {
+                &mut Self::from_mut_slice(std::slice::from_mut(v))[0]
+            }
+
+            /// Views borrowed values as atomics.
+            #[inline]
+            pub fn from_mut_slice(v: &mut [$value]) -> &mut [Self] {
+                // SAFETY: `Self` is laid out as std's atomic.
+                unsafe { &mut *(std::ptr::from_mut(real::$atomic::from_mut_slice(v)) as *mut [Self]) }
+            }
+
+            /// Borrows the values.
+            #[inline]
+            pub fn get_mut_slice(this: &mut [Self]) -> &mut [$value] {
+                // SAFETY: `Self` is laid out as its value, and nothing else can use these.
+                unsafe { &mut *(std::ptr::from_mut(this) as *mut [$value]) }
+            }
+
             /// A pointer to the value.
             #[inline]
             pub const fn as_ptr(&self) -> *mut $value {

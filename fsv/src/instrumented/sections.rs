@@ -57,11 +57,15 @@ pub(super) struct Sections {
     open: Vec<Open>,
     /// Whether each site is in tokio, and not in a destructor or closure that it calls.
     is_tokios: Table<usize, bool>,
+    visits: Table<usize, u32>,
 }
 
 impl Sections {
     pub fn reset(&mut self) {
         self.open.clear();
+        if !self.visits.is_empty() {
+            self.visits.clear();
+        }
         ARE_USED.set(false);
     }
 }
@@ -77,7 +81,7 @@ impl Section {
     /// `call` has the name of the primitive. Unless the section `is_atomic`, it is only for a report.
     #[inline(never)]
     pub fn enter(key: usize, call: &'static (&'static str, Use), is_atomic: bool) -> Self {
-        let has_begun = !is_atomic || runtime::is_precise(SECTION);
+        let has_begun = !is_atomic;
         let is_open = glance(|state, run| {
             let is_fresh = !has_begun && !matches!(call.1, Use::Looks | Use::TriesToAcquire);
             let open = Open {
@@ -131,6 +135,9 @@ impl Drop for Section {
             let (all, thread) = (&mut state.sections.open, run.scheduler.current());
             let is_own = |it: &Open| it.thread == thread && !it.lingers;
             let place = all.iter().rposition(|it| is_own(it) && it.key == self.key)?;
+            if all[place].lock.is_some() && self.call.1 != Use::Releases {
+                *state.sections.visits.entry(self.key).or_default() += 1;
+            }
             let tells = run.options.record && all[place].has_acted;
             all[place].lingers = matches!(self.call.1, Use::Leaves | Use::CountsAndLeaves)
                 && all[place].lock.is_some();
@@ -153,6 +160,17 @@ impl Drop for Section {
             lock.release(LEAVE, Summary::default(), Relaxed, site);
         }
     }
+}
+
+/// How many sections a primitive has had, other than releases. It is for a thread that has just left one.
+pub(crate) fn visits(key: usize) -> u32 {
+    glance(|state, _| state.sections.visits.get(&key).copied()).flatten().unwrap_or(0)
+}
+
+/// Whether each call of a primitive is still taken as one step.
+#[inline(never)]
+pub fn are_on() -> bool {
+    !runtime::is_precise(SECTION)
 }
 
 /// Comes after an `Arc` whose counts are at this address has been dropped.
@@ -200,7 +218,7 @@ pub(super) fn note_operation(site: Site) -> Mode {
 #[inline(never)]
 fn begin(site: Site) -> Mode {
     let found = glance(|state, run| {
-        let Sections { open, is_tokios } = &mut state.sections;
+        let Sections { open, is_tokios, .. } = &mut state.sections;
         let is_tokios = is_tokios
             .entry(site.id())
             .or_insert_with(|| site.is_in_tokio() || site.file().contains("/parking_lot"));

@@ -80,6 +80,21 @@ fn caller_that(fits: fn(&Site) -> bool) -> Option<Site> {
     })
 }
 
+/// How many of the calls that led here, since that with a local at `outer`, may do more with a poll that
+/// is pending than pass it on. `None` if they are too many to look at.
+#[inline(never)]
+pub(crate) fn opaque_frames(outer: usize) -> Option<usize> {
+    let frame = machine::current_frame();
+    super::host::glance(|state, _| {
+        // SAFETY: the frame is this function's, and the stack is mapped up to the local.
+        let returns = unsafe { machine::return_addresses(frame, frame..outer) };
+        let (count, opaque) = returns.fold((0, 0), |(count, opaque), it| {
+            (count + 1, opaque + state.raw.place(it).opaque_frames)
+        });
+        (count < machine::MAX_FRAMES).then_some(opaque)
+    })?
+}
+
 static WAKE: Flag = Flag::new("futex", "futex_wake", "futex_wait");
 const WAIT: Op = &acquiring("futex", "futex_wait", Role::Internal);
 const NOTIFY: Op = &acquiring("futex", "futex_wake", Role::Primitive);

@@ -84,6 +84,12 @@ impl<T, F: FnOnce() -> T> DerefMut for LazyLock<T, F> {
     }
 }
 
+impl<T, F> From<T> for LazyLock<T, F> {
+    fn from(value: T) -> Self {
+        Self { cell: OnceLock::from(value), init: Data::new(None) }
+    }
+}
+
 impl<T: Default> Default for LazyLock<T> {
     fn default() -> Self {
         Self::new(T::default)

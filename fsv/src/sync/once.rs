@@ -29,7 +29,6 @@ impl OnceState {
 
 impl Once {
     /// Creates one that has not run. A static one runs again in each execution.
-    #[expect(clippy::new_without_default, reason = "std has none")]
     pub const fn new() -> Self {
         Self(RawOnce::new())
     }
@@ -68,6 +67,12 @@ impl Once {
     #[track_caller]
     pub fn wait_force(&self) {
         self.0.wait(true, Site::caller());
+    }
+}
+
+impl Default for Once {
+    fn default() -> Self {
+        Self::new()
     }
 }
 

@@ -117,6 +117,15 @@ impl<T: 'static> LocalKey<Cell<T>> {
         self.with(Cell::get)
     }
 
+    /// Stores what `f` makes of the value.
+    #[track_caller]
+    pub fn update(&'static self, f: impl FnOnce(T) -> T)
+    where
+        T: Copy,
+    {
+        self.with(|cell| cell.update(f));
+    }
+
     /// Stores the default value, and returns the old one.
     #[track_caller]
     pub fn take(&'static self) -> T

@@ -4,7 +4,7 @@ use super::clock::Clock;
 use super::current_thread::{Core, Main};
 use super::hooks;
 use super::join::JoinHandle;
-use super::parker::Parker;
+use super::parker::{Parker, WOKEN};
 use super::pool::{self, Employer, Pool, Settings};
 use super::queue::Mail;
 use super::slot::{Counter, Restore, Slot, share};
@@ -115,15 +115,20 @@ pub(super) fn with_main<F: Future>(future: F, run: impl FnOnce(Main<'_>)) -> F::
     output.expect("the future is ready")
 }
 
-/// Polls on this thread alone. Returns the timers that are left for others.
-fn park_on(main: Main<'_>, clock: Option<&Arc<Clock>>, site: Site) -> Vec<(Duration, Waker)> {
+/// Polls on this thread alone. A wait `is_unseen` if nothing else goes by it. Returns the timers that are left for others.
+fn park_on(
+    main: Main<'_>,
+    is_unseen: &dyn Fn() -> bool,
+    clock: Option<&Arc<Clock>>,
+    site: Site,
+) -> Vec<(Duration, Waker)> {
     let parker = Parker::new(site);
     let (task, timers) =
         (Task::for_block_on(parker.clone(), site), clock.map(|it| Timers::new(it.clone(), false)));
     let _timers = timers::CURRENT.enter(timers.clone());
     parker.move_in();
     while task.poll_with(&mut *main).is_pending() {
-        parker.wait(timers.as_deref());
+        task.end_wait(parker.wait(timers.as_deref()) == WOKEN && task.is_in_lull() && is_unseen());
     }
     let (own, left) = (Waker::from(task), timers.iter().flat_map(|it| it.take_all()));
     left.filter(|it| !it.1.will_wake(&own)).map(|((due, _), waker)| (due, waker)).collect()
@@ -261,7 +266,12 @@ impl Handle {
             };
             // Only its core keeps the timers of a current-thread runtime, so none may take this clock for its own.
             let clock = if self.0.core.is_some() { &share(Clock::steady()) } else { &self.0.clock };
-            for (due, waker) in park_on(&mut either, Some(clock), site) {
+            for (due, waker) in park_on(
+                &mut either,
+                &|| core.is_none() && !self.0.pool.is_held_up(),
+                Some(clock),
+                site,
+            ) {
                 self.start_relay(due, waker, site);
             }
         }
@@ -391,7 +401,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
         may_block(),
         "Cannot block the current thread from within a runtime. It is driving asynchronous tasks"
     );
-    with_main(future, |main| drop(park_on(main, None, site)))
+    with_main(future, |main| drop(park_on(main, &|| false, None, site)))
 }
 
 #[derive(Debug)]

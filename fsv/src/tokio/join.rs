@@ -1,7 +1,7 @@
 //! The handles of a task.
 
 use super::hooks;
-use super::spawned::{Ending, Id, Payload, Task};
+use super::spawned::{Ending, Id, Payload, Task, note_quiet_poll};
 use super::story::{self, Deed};
 use crate::runtime::Site;
 use std::any::Any;
@@ -54,7 +54,11 @@ impl Claim {
 
     #[inline(never)]
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Box<dyn Any>, JoinError>> {
-        hooks::spending(cx, |cx| self.poll_now(cx.waker()))
+        hooks::spending(cx, |cx| {
+            let result = self.poll_now(cx.waker());
+            note_quiet_poll(cx, None, result.is_ready());
+            result
+        })
     }
 }
 

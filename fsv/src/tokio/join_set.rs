@@ -5,7 +5,7 @@ use super::hooks;
 use super::join::{AbortHandle, Claim, JoinError, unbox};
 use super::local::{LocalSet, start_local};
 use super::slot::share;
-use super::spawned::{Id, Order, Task};
+use super::spawned::{Id, Order, Task, note_quiet_poll};
 use super::story::{self, Deed};
 use crate::parts::guarded::Guarded;
 use crate::runtime::Site;
@@ -81,7 +81,11 @@ impl Members {
 
     #[inline(never)]
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Joined<Box<dyn Any>>> {
-        hooks::spending(cx, |cx| self.take_next(Some(cx.waker())))
+        hooks::spending(cx, |cx| {
+            let result = self.take_next(Some(cx.waker()));
+            note_quiet_poll(cx, None, result.is_ready());
+            result
+        })
     }
 
     #[track_caller]

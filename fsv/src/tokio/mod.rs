@@ -16,6 +16,7 @@ mod interval;
 mod join;
 mod join_set;
 mod local;
+mod lull;
 mod metrics;
 mod owner;
 mod parker;
@@ -33,7 +34,8 @@ pub mod seams {
     pub use super::handle::{block_on, is_entered, spawn_mandatory_blocking};
     pub use super::hooks::{Hooks, plug};
     pub use super::select::{Branches, first_branch};
-    pub use crate::instrumented::sections::{Section, Use, note_lock};
+    pub use super::spawned::note_quiet_poll;
+    pub use crate::instrumented::sections::{Section, Use, are_on, note_lock};
     pub use crate::instrumented::system::give_up;
 }
 

@@ -10,15 +10,24 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-const WOKEN: u64 = 1;
+/// If this is all that a wait returns, one wake from another thread has ended it.
+pub const WOKEN: u64 = 1;
 pub const ABORTED: u64 = 2;
 pub const SHUT_DOWN: u64 = 4;
 /// It was woken after the shutdown began.
 pub const WOKEN_LATE: u64 = 8;
+/// It was woken more than once, by itself, or by a timer.
+const WOKEN_BESIDES: u64 = 16;
 
 const RAISE: Op = &Operation { unblocks: true, ..Operation::new("Waker", "wake", Role::Internal) }
     .updating(Style::Plain, |old, new, _| {
-        Effect::Write(old | if old & SHUT_DOWN != 0 && new == WOKEN { WOKEN_LATE } else { new })
+        Effect::Write(
+            old | match new {
+                WOKEN if old & SHUT_DOWN != 0 => WOKEN_LATE,
+                WOKEN if old & WOKEN != 0 => WOKEN_BESIDES,
+                _ => new,
+            },
+        )
     });
 const TAKE: Op =
     &Operation::new("task", IDLE, Role::Internal).updating(Style::Guarded, |old, _, _| {
@@ -36,6 +45,10 @@ pub struct Parker {
 }
 
 impl Home for Parker {
+    fn is_private(&self) -> bool {
+        true
+    }
+
     fn signal(&self, _: &Arc<Task>, signal: Signal) {
         match signal {
             Signal::Wake if self.tenant.is_here() => self.is_woken.store(true, Relaxed),
@@ -79,7 +92,7 @@ impl Parker {
             runtime::yield_now(self.site);
             timers.inspect(|it| it.let_time_pass(self.site));
             self.is_woken.store(false, Relaxed);
-            return self.take();
+            return self.take() | WOKEN_BESIDES;
         }
         while let Some(timers) = timers
             && let Some((due, reading)) = timers.first()
@@ -93,8 +106,9 @@ impl Parker {
                 attempt,
             );
             timers.wake_due();
-            if self.is_woken.swap(false, Relaxed) || signals.is_some() {
-                return signals.unwrap_or(WOKEN);
+            let is_due = self.is_woken.swap(false, Relaxed);
+            if is_due || signals.is_some() {
+                return signals.unwrap_or(0) | if is_due { WOKEN_BESIDES } else { 0 };
             }
         }
         self.update(TAKE)

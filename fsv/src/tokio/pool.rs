@@ -1,13 +1,13 @@
 //! A thread for each blocking task, and for each task of a multi-thread runtime.
 
 use super::clock::Clock;
-use super::parker::{ABORTED, Parker, SHUT_DOWN, WOKEN_LATE};
+use super::parker::{ABORTED, Parker, SHUT_DOWN, WOKEN, WOKEN_LATE};
 use super::slot::{Slot, share};
 use super::spawned::{Ending, Order, Task};
 use super::story::{self, Deed, TaskKind};
 use super::timers::{self, Timers};
 use crate::graph::operation::SECTION;
-use crate::graph::{Event, Kind};
+use crate::graph::{Event, Flags, Kind};
 use crate::parts::guarded::{self, Guarded};
 use crate::parts::{Deadline, Op, within};
 use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word, context};
@@ -133,6 +133,15 @@ impl Pool {
         })
     }
 
+    fn assumes_enough_workers(&self) -> bool {
+        self.settings.workers.is_some() && self.workers.limit.is_none()
+    }
+
+    /// Whether a wait of this thread's could keep a worker waiting for a lock, which `has_waited` must see.
+    pub fn is_held_up(&self) -> bool {
+        self.assumes_enough_workers() && holds_a_lock()
+    }
+
     /// A task that is `mandatory` runs even if the runtime shuts down before it begins.
     pub fn start(
         self: &Arc<Self>,
@@ -244,6 +253,10 @@ impl Worker {
             }
             self.end_work();
             signals = self.pool.settings.parked(|| self.parker.wait(Some(&timers)));
+            let Settings { on_park, on_unpark, .. } = &self.pool.settings;
+            let is_unseen =
+                self.pool.workers.limit.is_none() && on_park.is_none() && on_unpark.is_none();
+            self.task.end_wait(signals == WOKEN && is_unseen);
         }
     }
 
@@ -259,8 +272,7 @@ impl Worker {
 
     /// The number of workers matters only if a task can keep one while it waits for another task.
     fn end_work(&self) {
-        let is_assumed = self.pool.settings.workers.is_some() && self.pool.workers.limit.is_none();
-        if is_assumed && has_waited(self.since.load(Relaxed)) {
+        if self.pool.assumes_enough_workers() && has_waited(self.since.load(Relaxed)) {
             runtime::need_precise(ENOUGH_WORKERS);
         }
         self.pool.workers.give(self.task.site);
@@ -310,6 +322,17 @@ fn has_waited(since: u32) -> bool {
             run.graph.history(run.scheduler.position().last).take_while(|it| it.1.index >= since);
         run.scheduler.has_hinted(run.scheduler.current(), since)
             || events.any(|(_, it)| is_wait(it) || follows_a_wait(it))
+    })
+}
+
+fn holds_a_lock() -> bool {
+    context::glance(|run| {
+        let change = |(_, event): (_, &Event)| match event.operation.role {
+            Role::Lock => i64::from(event.is(Flags::WROTE) && event.kind == Kind::Update),
+            Role::Unlock => -i64::from(event.kind != Kind::Commit),
+            _ => 0,
+        };
+        run.graph.history(run.scheduler.position().last).map(change).sum::<i64>() != 0
     })
 }
 

@@ -58,6 +58,10 @@ pub struct Queue {
 unsafe impl Sync for Queue {}
 
 impl Home for Queue {
+    fn is_private(&self) -> bool {
+        false
+    }
+
     fn signal(&self, task: &Arc<Task>, signal: Signal) {
         self.send(Mail::Signal(task.clone(), signal));
     }

@@ -4,6 +4,7 @@ use super::clock::{self, Reading, TICK};
 use super::handle::Handle;
 use super::hooks;
 use super::instant::Instant;
+use super::lull::Lull;
 use super::pool;
 use super::spawned::{self, Task};
 use super::story::{self, Deed};
@@ -224,9 +225,15 @@ impl<T: Future> Future for Timeout<T> {
         }
         let suspended = story::last_await();
         ready!(delay.poll_clock(cx));
+        end_lull();
         story::tell_cancelled(suspended);
         Poll::Ready(Err(Elapsed(())))
     }
+}
+
+#[inline(never)]
+fn end_lull() {
+    spawned::with_lull(Lull::take);
 }
 
 #[derive(Debug, PartialEq, Eq)]

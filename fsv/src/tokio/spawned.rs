@@ -1,6 +1,7 @@
 //! A task: its future, its waker, and the handing over of its result.
 
 use super::hooks;
+use super::lull::Lull;
 use super::slot::{Counter, Slot, share};
 use super::story::{self, Await, Deed, TaskKind};
 use crate::parts::Op;
@@ -66,6 +67,18 @@ pub fn try_id() -> Option<Id> {
     CURRENT.get().map(|task| task.id).filter(|&id| id != Id::NONE)
 }
 
+/// Calls `f` if this thread is polling a task that has it to itself.
+pub fn with_lull<R>(f: impl FnOnce(&Lull) -> R) -> Option<R> {
+    CURRENT.get()?.lull.as_ref().map(f)
+}
+
+/// Comes after a poll that does nothing but leave a waker if it is pending. One that also takes a place in
+/// line gives the address of its semaphore.
+#[inline(never)]
+pub fn note_quiet_poll(cx: &Context<'_>, semaphore: Option<usize>, is_ready: bool) {
+    with_lull(|lull| lull.note(std::ptr::from_ref(cx).addr(), semaphore, is_ready));
+}
+
 /// Whether the task that this thread is dropping was aborted.
 pub fn is_aborted() -> bool {
     CURRENT.get().is_some_and(|task| task.is_aborted.get())
@@ -94,6 +107,9 @@ pub enum Signal {
 /// Whatever polls a task.
 pub trait Home: Send + Sync {
     fn signal(&self, task: &Arc<Task>, signal: Signal);
+
+    /// Whether it has no other task, so that a wait is the same as a slow thread.
+    fn is_private(&self) -> bool;
 }
 
 /// What is asked of a runtime.
@@ -151,6 +167,7 @@ pub struct Task {
     /// The rest is for the thread that polls it.
     work: Cell<Option<Work>>,
     suspended: Cell<Await>,
+    pub lull: Option<Lull>,
     pub is_queued: Cell<bool>,
     pub is_aborted: Cell<bool>,
     pub is_over: Cell<bool>,
@@ -191,6 +208,7 @@ impl Task {
             id: if kind.is_some() { Id::next() } else { try_id().unwrap_or(Id::NONE) },
             site,
             kind,
+            lull: home.is_private().then(Lull::default),
             home,
             state: Word::new(if waiter.is_some() { AWAITED } else { 0 }),
             ending: Cell::new(None),
@@ -231,7 +249,9 @@ impl Task {
         self.enter(|| {
             hooks::with_budget(self.kind != Some(TaskKind::Blocking), || {
                 story::begin_poll();
-                let result = poll(&mut Context::from_waker(&waker));
+                let mut cx = Context::from_waker(&waker);
+                self.lull.iter().for_each(|it| it.begin_poll((&raw const cx).addr()));
+                let result = poll(&mut cx);
                 if result.is_pending() {
                     self.suspended.set(story::last_await());
                     story::tell_at(Deed::Suspend, self.suspended.get());
@@ -239,6 +259,14 @@ impl Task {
                 result
             })
         })
+    }
+
+    pub fn is_in_lull(&self) -> bool {
+        self.lull.as_ref().is_some_and(Lull::has_begun)
+    }
+
+    pub fn end_wait(&self, is_plain: bool) {
+        self.lull.iter().for_each(|it| it.end_wait(is_plain));
     }
 
     /// Polls its own future, and returns how that has ended, if it has.

@@ -551,6 +551,13 @@ impl Execution {
         self.time.read(self.scheduler.now(), ordered, known_events(graph, position.clock))
     }
 
+    /// Whether this run is part of a search that gets to every execution, one by one.
+    #[cfg(feature = "instrumented")]
+    pub fn tries_everything(&self) -> bool {
+        let is_directed = self.scheduler.phase() == Phase::Directed && !self.is_scripted;
+        is_directed && !self.scheduler.in_order() && self.exploring == Exploring::On
+    }
+
     /// The time as far as the waits that are known here have moved it.
     #[cfg(feature = "instrumented")]
     pub fn known_time(&self) -> Duration {

@@ -156,12 +156,13 @@ pub fn frame_above(bottom: usize) -> usize {
     bottom + if cfg!(target_arch = "aarch64") { 144 } else { 40 }
 }
 
+pub const MAX_FRAMES: usize = 64;
+
 /// The return addresses of the frames from `frame` up, as far as they are on this stack.
 ///
 /// # Safety
 /// The stack is mapped from `frame` on.
 pub unsafe fn return_addresses(frame: usize, stack: Range<usize>) -> impl Iterator<Item = usize> {
-    const MAX_FRAMES: usize = 64;
     let fits = move |frame: &usize| {
         frame.is_multiple_of(WORD) && (stack.start..stack.end - WORD).contains(frame)
     };

@@ -104,6 +104,12 @@ impl<T> Arc<T> {
         this.counts().drop_strong().then(|| unsafe { Self::move_out(this.block) })
     }
 
+    /// Drops the handle, and returns one to what `f` makes of the value.
+    #[track_caller]
+    pub fn map<U>(this: Self, f: impl FnOnce(&T) -> U) -> Arc<U> {
+        Arc::new(f(&this))
+    }
+
     /// Returns the value if this is the only strong handle, or else a clone.
     #[track_caller]
     pub fn unwrap_or_clone(this: Self) -> T

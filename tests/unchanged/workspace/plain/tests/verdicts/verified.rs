@@ -298,3 +298,16 @@ fn a_count_of_references_is_polled() {
     std::thread::spawn(move || drop(theirs));
     while std::sync::Arc::strong_count(&shared) > 1 {}
 }
+
+#[test]
+fn the_newest_methods_of_std() {
+    use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+    thread_local!(static COUNT: std::cell::Cell<u16> = const { std::cell::Cell::new(1) });
+    const KEY: &std::thread::LocalKey<std::cell::Cell<u16>> = &COUNT;
+    let mut numbers = [*std::sync::LazyLock::<u16>::from(0); 2];
+    let atomics = AtomicU16::from_mut_slice(&mut numbers);
+    std::thread::scope(|scope| [(); 2].map(|()| drop(scope.spawn(|| atomics[1].fetch_add(1, Relaxed)))));
+    std::sync::Once::default().call_once(|| KEY.update(|it| it + 1));
+    AtomicU16::from_mut(&mut AtomicU16::get_mut_slice(atomics)[0]).store(COUNT.get(), Relaxed);
+    assert_eq!(numbers, [2, 2]);
+}

@@ -13,7 +13,7 @@ use tokio::runtime::{self, Runtime};
 const LIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/outcomes.txt");
 
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("PROGRAMS").map_or(160, |it| it.parse().unwrap())
+    0..std::env::var("PROGRAMS").map_or(165, |it| it.parse().unwrap())
 }
 
 /// The outcomes, or `None` for a deadlock, and whether those are all.
@@ -35,7 +35,7 @@ fn runtime(is_single: bool) -> Runtime {
     }
 }
 
-/// Outside a runtime, a call of a primitive is not one step.
+/// Outside a runtime, a call of a primitive is not one step, and no run is dropped for a poll that was in vain.
 #[test]
 fn single_steps_lose_no_outcome() {
     let mut compared = 0;

@@ -17,10 +17,11 @@ pub enum Call {
     Once, TryOnce, DropOnce,
     Publish, Changed, HasChanged, Borrow, DropWatch,
     Broadcast, Listen, TryListen, DropBroadcast,
+    SelectQuietly, SelectWithPattern, SelectBiased,
     Yield, Stamp, Sleep(u64),
 }
 
-const FAMILIES: [&[Call]; 8] = [
+const FAMILIES: [&[Call]; 11] = [
     &[Lock, TryLock],
     &[Read, Write, TryRead],
     &[Acquire, TryAcquire, AddPermit, AddPermit, Permits, ClosePermits],
@@ -29,6 +30,9 @@ const FAMILIES: [&[Call]; 8] = [
     &[Once, Once, TryOnce, DropOnce],
     &[Publish, Publish, Changed, HasChanged, Borrow, DropWatch],
     &[Broadcast, Broadcast, Listen, TryListen, DropBroadcast],
+    &[SelectQuietly, SelectQuietly, Send, Once, DropChannel],
+    &[SelectWithPattern, SelectWithPattern, Send, Publish, DropChannel],
+    &[SelectBiased, SelectQuietly, Send, Once, Publish],
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -79,15 +83,15 @@ impl Program {
             notify: Notify::new(),
             stamps: AtomicI32::new(0),
         });
-        let uses = |family: usize| {
-            let call = |step: &Step| match *step {
-                Step::Await(it) | Step::PollOnce(it) | Step::Select(it) | Step::Timeout(it, _) => it,
-            };
-            self.tasks.iter().flatten().any(|it| FAMILIES[family].contains(&call(it)))
+        let call = |step: &Step| match *step {
+            Step::Await(it) | Step::PollOnce(it) | Step::Select(it) | Step::Timeout(it, _) => it,
         };
-        let (sender, mut receiver) = uses(4).then(|| mpsc::channel(1)).unzip();
-        let (mut once_sender, mut once_receiver) = uses(5).then(oneshot::channel).unzip();
-        let (watch, broadcast) = (uses(6).then(|| watch::Sender::new(0)), uses(7).then(|| broadcast::Sender::new(1)));
+        let has = |calls: &[Call]| self.tasks.iter().flatten().any(|it| calls.contains(&call(it)));
+        let selects = has(&[SelectQuietly, SelectWithPattern, SelectBiased]);
+        let (sender, mut receiver) = (has(FAMILIES[4]) || selects).then(|| mpsc::channel(1)).unzip();
+        let (mut once_sender, mut once_receiver) = (has(FAMILIES[5]) || has(&[SelectQuietly, SelectBiased])).then(oneshot::channel).unzip();
+        let watch = (has(FAMILIES[6]) || has(&[SelectWithPattern])).then(|| watch::Sender::new(0));
+        let broadcast = has(FAMILIES[7]).then(|| broadcast::Sender::new(1));
         let future = |(me, steps): (i32, &Vec<Step>)| {
             let ends = Ends {
                 me,
@@ -198,6 +202,21 @@ impl Ends {
             Listen => self.broadcast.as_mut()?.1.recv().await.ok()?,
             TryListen => self.broadcast.as_mut()?.1.try_recv().ok()?,
             DropBroadcast => done(self.broadcast = None),
+            SelectQuietly | SelectBiased if let (Some(many), Some(one)) = (&mut self.receiver, &mut self.once_receiver) => {
+                let result = match call {
+                    SelectBiased => tokio::select! { biased; it = many.recv() => Ok(it), it = one => Err(it) },
+                    _ => tokio::select! { it = many.recv() => Ok(it), _ = async {}, if false => Ok(None), it = one => Err(it) },
+                };
+                result.inspect_err(|_| self.once_receiver = None).unwrap_or_else(|it| Some(10 + it.unwrap_or(0)))?
+            }
+            SelectWithPattern if let (Some(many), Some((_, latest))) = (&mut self.receiver, &mut self.watch) => tokio::select! {
+                Some(2) = many.recv() => 2,
+                Ok(()) = latest.changed() => 10,
+                else => 20,
+            },
+            SelectQuietly | SelectBiased if let Some(sender) = self.once_sender.take() => done(sender.send(me).ok()?),
+            SelectWithPattern => self.watch.as_ref()?.0.send_replace(me),
+            SelectQuietly | SelectBiased => done(self.sender.as_ref()?.send(me).await.ok()?),
             Yield => done(tokio::task::yield_now().await),
             Stamp => stamps.fetch_add(1, SeqCst),
             Sleep(time) => done(tokio::time::sleep(Duration::from_millis(time)).await),
