@@ -4,10 +4,10 @@
 
 mod driver;
 mod flags;
+mod overlay;
 mod runtime;
 mod summary;
 mod sysroot;
-mod tokio;
 mod tools;
 mod wrapper;
 

@@ -100,10 +100,8 @@ fn instrument(runtime: &Runtime, arguments: &mut Vec<String>, package: &str) -> 
             .extend(profile.into_iter().chain(["-Copt-level=2".into(), "--cfg=cargo_fsv".into()]));
         return Ok(());
     }
-    let is_named_tokio = arguments.windows(2).any(|it| it == ["--crate-name", "tokio"]);
-    if is_library && is_named_tokio && env::var("CARGO_PKG_VERSION_MAJOR").is_ok_and(|it| it == "1")
-    {
-        crate::tokio::overlay(arguments)?;
+    if is_library {
+        crate::overlay::apply(arguments)?;
     }
     // fsv's types are not quite std's, and `deny(warnings)` must not make an error of that.
     if !arguments.iter().any(|it| it.starts_with("--cap-lints")) {

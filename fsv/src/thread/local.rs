@@ -1,5 +1,6 @@
 //! Thread-local values, one for each model thread.
 
+use super::lent::Shelf;
 use crate::runtime;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::error::Error;
@@ -12,6 +13,7 @@ const DESTROYED: *mut () = ptr::without_provenance_mut(usize::MAX);
 pub struct LocalKey<T: 'static> {
     /// A key is a constant, as std's is, so the address of this stands for it.
     identity: &'static u8,
+    is_users: bool,
     init: fn() -> T,
     native: &'static std::thread::LocalKey<OnceCell<T>>,
 }
@@ -33,10 +35,14 @@ impl<T: 'static> LocalKey<T> {
     #[doc(hidden)]
     pub const fn new(
         identity: &'static u8,
+        [file, name]: [&str; 2],
         init: fn() -> T,
         native: &'static std::thread::LocalKey<OnceCell<T>>,
     ) -> Self {
-        Self { identity, init, native }
+        // The compiler names the workspace's files from its root. tokio's `task_local!` declares a `__KEY`.
+        let is_users =
+            !matches!(file.as_bytes(), [b'/', ..]) && !matches!(name.as_bytes(), b"__KEY");
+        Self { identity, is_users, init, native }
     }
 
     /// Calls `f` with this thread's value.
@@ -61,13 +67,13 @@ impl<T: 'static> LocalKey<T> {
         if !runtime::in_model() {
             return self.native.try_with(|slot| f(slot.get_or_init(init))).map_err(|_| AccessError);
         }
-        let key = ptr::from_ref(self.identity).addr();
-        let mut value = runtime::thread_value(key);
+        let (key, shelf) = (ptr::from_ref(self.identity).addr(), Shelf::of(self.is_users));
+        let mut value = shelf.value(key);
         if value == DESTROYED {
             return Err(AccessError);
         }
         if value.is_null() {
-            value = install(key, init());
+            value = install(shelf, key, init());
         }
         // SAFETY: `install` put a `T` under this key, and it is dropped only when the thread ends.
         Ok(f(unsafe { &*value.cast::<T>() }))
@@ -84,14 +90,14 @@ impl<T: 'static> LocalKey<T> {
 
 const GONE: &str = "cannot access a Thread Local Storage value during or after destruction";
 
-fn install<T: 'static>(key: usize, value: T) -> *mut () {
+fn install<T: 'static>(shelf: Shelf, key: usize, value: T) -> *mut () {
     let value = Box::into_raw(Box::new(value));
-    runtime::set_thread_value(key, value.cast());
+    shelf.set_value(key, value.cast());
     // SAFETY: it runs once, when no borrow of the value is left.
     let free = move || drop(unsafe { Box::from_raw(value) });
     if std::mem::needs_drop::<T>() {
-        runtime::at_thread_exit(Box::new(move || {
-            runtime::set_thread_value(key, DESTROYED);
+        shelf.at_exit(Box::new(move || {
+            shelf.set_value(key, DESTROYED);
             free();
         }));
     } else {
@@ -192,7 +198,7 @@ macro_rules! thread_local {
         $visibility const $name: $crate::thread::LocalKey<$type> = $crate::thread::LocalKey::new({
             static IDENTITY: u8 = 0;
             &IDENTITY
-        }, || $init, {
+        }, [::core::file!(), ::core::stringify!($name)], || $init, {
             $crate::__private::thread_local! {
                 static NATIVE: ::core::cell::OnceCell<$type> = const { ::core::cell::OnceCell::new() };
             }

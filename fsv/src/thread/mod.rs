@@ -3,6 +3,7 @@
 
 pub(crate) mod group;
 pub(crate) mod handle;
+pub(crate) mod lent;
 mod local;
 mod scope;
 mod spawn;

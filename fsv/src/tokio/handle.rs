@@ -1,11 +1,11 @@
-//! What a runtime's handles share, and the functions that use the current one.
+//! What a runtime's handles share.
 
 use super::clock::Clock;
 use super::current_thread::{Core, Main};
 use super::hooks;
 use super::join::JoinHandle;
 use super::parker::{Parker, WOKEN};
-use super::pool::{self, Employer, Pool, Settings};
+use super::pool::{Employer, Pool, Settings};
 use super::queue::Mail;
 use super::slot::{Counter, Restore, Slot, share};
 use super::spawned::{self, Ending, Order, Task};
@@ -115,8 +115,9 @@ pub(super) fn with_main<F: Future>(future: F, run: impl FnOnce(Main<'_>)) -> F::
     output.expect("the future is ready")
 }
 
-/// Polls on this thread alone. A wait `is_unseen` if nothing else goes by it. Returns the timers that are left for others.
-fn park_on(
+/// Polls on this thread alone, and returns the timers that are left for others. A wait `is_unseen` if
+/// nothing else goes by it.
+pub(super) fn park_on(
     main: Main<'_>,
     is_unseen: &dyn Fn() -> bool,
     clock: Option<&Arc<Clock>>,
@@ -204,7 +205,7 @@ impl Handle {
         self.start_as(order, false)
     }
 
-    fn start_as(&self, order: Order, mandatory: bool) -> Arc<Task> {
+    pub(super) fn start_as(&self, order: Order, mandatory: bool) -> Arc<Task> {
         self.count(Some(order.kind), 1, order.site);
         match &self.0.core {
             Some(core) if order.kind != TaskKind::Blocking => {
@@ -336,7 +337,7 @@ pub(super) fn check_not_in_runtime() {
     );
 }
 
-fn may_block() -> bool {
+pub(super) fn may_block() -> bool {
     timers::CURRENT.pointer().is_null()
 }
 
@@ -344,64 +345,6 @@ fn may_block() -> bool {
 #[inline(never)]
 pub fn is_entered() -> bool {
     !CURRENT.pointer().is_null()
-}
-
-#[track_caller]
-pub fn spawn<F>(future: F) -> JoinHandle<F::Output>
-where
-    F: Future + Send + 'static,
-    F::Output: Send + 'static,
-{
-    Handle::current().spawn(future)
-}
-
-#[track_caller]
-pub fn spawn_blocking<F, R>(f: F) -> JoinHandle<R>
-where
-    F: FnOnce() -> R + Send + 'static,
-    R: Send + 'static,
-{
-    Handle::current().spawn_blocking(f)
-}
-
-/// For the writes of `tokio::fs`, which a shutdown does not cancel.
-#[track_caller]
-pub fn spawn_mandatory_blocking<F, R>(f: F) -> Option<JoinHandle<R>>
-where
-    F: FnOnce() -> R + Send + 'static,
-    R: Send + 'static,
-{
-    let handle = Some(Handle::current()).filter(|it| !it.has_shut_down(Site::caller()))?;
-    // SAFETY: the task is new, and has that output.
-    Some(unsafe { JoinHandle::new(handle.start_as(Order::blocking(f), true)) })
-}
-
-#[track_caller]
-pub fn block_in_place<F: FnOnce() -> R, R>(f: F) -> R {
-    let _left = leave_scheduler();
-    hooks::with_budget(false, f)
-}
-
-#[track_caller]
-#[inline(never)]
-fn leave_scheduler() -> impl Sized {
-    let is_single = timers::are_a_cores() || !IN_LOCAL_SET.pointer().is_null();
-    assert!(
-        may_block() || !is_single,
-        "cannot call `block_in_place` from a `current_thread` runtime or from within a `LocalSet`"
-    );
-    (timers::CURRENT.enter(None), pool::hand_over_worker())
-}
-
-/// For methods such as `blocking_recv`.
-#[track_caller]
-pub fn block_on<F: Future>(future: F) -> F::Output {
-    let site = Site::caller();
-    assert!(
-        may_block(),
-        "Cannot block the current thread from within a runtime. It is driving asynchronous tasks"
-    );
-    with_main(future, |main| drop(park_on(main, &|| false, None, site)))
 }
 
 #[derive(Debug)]

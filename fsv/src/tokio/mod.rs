@@ -8,6 +8,8 @@
 
 mod builder;
 mod clock;
+mod crew;
+mod current;
 mod current_thread;
 mod handle;
 mod hooks;
@@ -31,9 +33,10 @@ mod timers;
 
 /// What tokio's own code is changed to call.
 pub mod seams {
-    pub use super::handle::{block_on, is_entered, spawn_mandatory_blocking};
+    pub use super::current::{block_on, spawn_mandatory_blocking};
+    pub use super::handle::is_entered;
     pub use super::hooks::{Hooks, plug};
-    pub use super::select::{Branches, first_branch};
+    pub use super::select::{Branches, draw, first_branch};
     pub use super::spawned::note_quiet_poll;
     pub use crate::instrumented::sections::{Section, Use, are_on, note_lock};
     pub use crate::instrumented::system::give_up;
@@ -47,7 +50,7 @@ pub mod runtime {
 }
 
 pub mod task {
-    pub use super::handle::{block_in_place, spawn, spawn_blocking};
+    pub use super::current::{block_in_place, spawn, spawn_blocking};
     pub use super::join::{AbortHandle, JoinError, JoinHandle};
     pub use super::join_set::JoinSet;
     pub use super::local::{LocalEnterGuard, LocalSet, spawn_local};

@@ -1,26 +1,22 @@
 //! A thread for each blocking task, and for each task of a multi-thread runtime.
 
 use super::clock::Clock;
+use super::crew::{self, Crew};
 use super::parker::{ABORTED, Parker, SHUT_DOWN, WOKEN, WOKEN_LATE};
 use super::slot::{Slot, share};
 use super::spawned::{Ending, Order, Task};
 use super::story::{self, Deed, TaskKind};
 use super::timers::{self, Timers};
-use crate::graph::operation::SECTION;
-use crate::graph::{Event, Flags, Kind};
-use crate::parts::guarded::{self, Guarded};
+use crate::parts::guarded::Guarded;
 use crate::parts::{Deadline, Op, within};
-use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word, context};
-use crate::thread::{Builder, JoinHandle};
+use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word};
+use crate::thread::{Builder, JoinHandle, lent};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 static WORKER: Slot<Worker> = Slot::new();
-
-/// The reduction by which a runtime has as many workers as tasks.
-const ENOUGH_WORKERS: &str = "workers";
 
 pub type Callback = Option<Arc<dyn Fn() + Send + Sync>>;
 
@@ -36,45 +32,16 @@ pub struct Settings {
     pub on_unpark: Callback,
 }
 
+fn call(callback: &Callback) {
+    callback.iter().for_each(|it| it());
+}
+
 impl Settings {
     pub fn parked<R>(&self, wait: impl FnOnce() -> R) -> R {
-        self.on_park.iter().for_each(|it| it());
+        call(&self.on_park);
         let result = wait();
-        self.on_unpark.iter().for_each(|it| it());
+        call(&self.on_unpark);
         result
-    }
-}
-
-/// Lets only so many threads work at once.
-struct Permits {
-    taken: Word,
-    limit: Option<usize>,
-}
-
-impl Permits {
-    fn new(limit: Option<usize>) -> Self {
-        Self { taken: Word::new(0), limit }
-    }
-
-    fn update(&self, op: Op, order: std::sync::atomic::Ordering, site: Site) {
-        if let Some(limit) = self.limit {
-            let _ = self.taken.update(op, [limit as u64, 0], [order, Relaxed], site);
-        }
-    }
-
-    fn take(&self, site: Site) {
-        const TAKE: Op = &Operation::new("runtime", "wait for a free thread", Role::Internal)
-            .updating(Style::Guarded, |old, limit, _| {
-                if old < limit { Effect::Write(old + 1) } else { Effect::Wait }
-            });
-        self.update(TAKE, Acquire, site);
-    }
-
-    fn give(&self, site: Site) {
-        const GIVE: Op =
-            &Operation { unblocks: true, ..Operation::new("runtime", "unlock", Role::Internal) }
-                .updating(Style::Plain, |old, _, _| Effect::Write(old.wrapping_sub(1)));
-        self.update(GIVE, Release, site);
     }
 }
 
@@ -100,8 +67,8 @@ pub struct Pool {
     clock: Arc<Clock>,
     /// The threads that were started from outside the pool.
     family: Guarded<Family>,
-    workers: Permits,
-    blocking_threads: Permits,
+    workers: Crew,
+    blocking_threads: Crew,
 }
 
 /// What a new thread needs of its runtime.
@@ -122,24 +89,14 @@ const UNTIMED_SHUTDOWN: &str = "shutdown_timeout";
 
 impl Pool {
     pub fn new(settings: Settings, clock: Arc<Clock>) -> Arc<Self> {
-        let workers = settings.workers.filter(|&it| it == 1 || runtime::is_precise(ENOUGH_WORKERS));
-        let blocking_threads = Permits::new(settings.blocking_threads);
-        share(Self {
-            settings,
-            clock,
-            family: Guarded::default(),
-            workers: Permits::new(workers),
-            blocking_threads,
-        })
+        let workers = Crew::new(settings.workers, settings.workers == Some(1));
+        let blocking_threads = Crew::new(settings.blocking_threads, true);
+        share(Self { settings, clock, family: Guarded::default(), workers, blocking_threads })
     }
 
-    fn assumes_enough_workers(&self) -> bool {
-        self.settings.workers.is_some() && self.workers.limit.is_none()
-    }
-
-    /// Whether a wait of this thread's could keep a worker waiting for a lock, which `has_waited` must see.
+    /// Whether a wait of this thread's could keep a worker waiting for a lock, which the crew must see.
     pub fn is_held_up(&self) -> bool {
-        self.assumes_enough_workers() && holds_a_lock()
+        self.workers.is_assumed_enough() && crew::holds_a_lock()
     }
 
     /// A task that is `mandatory` runs even if the runtime shuts down before it begins.
@@ -188,7 +145,7 @@ impl Pool {
     }
 
     /// Tells every task to stop, and lets no more start. The result waits for their threads.
-    pub fn shut_down(&self, site: Site) -> impl FnOnce(Option<Duration>) + use<> {
+    pub fn shut_down(self: &Arc<Self>, site: Site) -> impl FnOnce(Option<Duration>) + use<> {
         let close = |family: &Guarded<Family>| {
             family.edit(site, |family, _| {
                 family.is_closed = true;
@@ -201,6 +158,7 @@ impl Pool {
             all.extend(close(&worker.family));
             told += 1;
         }
+        let pool = self.clone();
         move |timeout| {
             let deadline = timeout.map(Deadline::after);
             for (worker, thread) in all {
@@ -210,72 +168,81 @@ impl Pool {
                     drop(thread.join());
                 }
             }
+            for crew in [&pool.workers, &pool.blocking_threads] {
+                crew.dismiss(site, &|| call(&pool.settings.on_stop));
+            }
         }
     }
 }
 
 impl Worker {
+    fn crew(&self) -> &Crew {
+        let is_blocking = self.task.kind == Some(TaskKind::Blocking);
+        if is_blocking { &self.pool.blocking_threads } else { &self.pool.workers }
+    }
+
     fn live(self: &Arc<Self>, mandatory: bool, employer: &dyn Employer) {
-        let (settings, site) = (&self.pool.settings, self.task.site);
+        let (settings, is_own_worker) = (&self.pool.settings, !self.crew().shares_locals());
         let _worker = WORKER.enter(Some(self.clone()));
         self.parker.move_in();
-        settings.on_start.iter().for_each(|it| it());
+        if is_own_worker {
+            runtime::in_model().then(lent::forbid);
+            call(&settings.on_start);
+        }
         if self.task.kind == Some(TaskKind::Blocking) {
-            self.pool.blocking_threads.take(site);
-            let is_unwanted =
-                self.parker.take() & if mandatory { 0 } else { ABORTED | SHUT_DOWN } != 0;
-            let ending = (!is_unwanted).then(|| self.task.poll()).flatten();
-            employer.finish(&self.task, ending.unwrap_or(Ending::Cancelled));
-            self.pool.blocking_threads.give(site);
+            let stops =
+                || self.parker.take() & if mandatory { 0 } else { ABORTED | SHUT_DOWN } != 0;
+            self.take_turn(employer, stops);
         } else {
             self.poll_to_end(employer);
         }
-        settings.on_stop.iter().for_each(|it| it());
+        is_own_worker.then(|| call(&settings.on_stop));
         if runtime::is_precise(UNTIMED_SHUTDOWN) {
-            let _ = self.has_ended.update(END, [0; 2], [Release, Relaxed], site);
+            let _ = self.has_ended.update(END, [0; 2], [Release, Relaxed], self.task.site);
         }
+    }
+
+    /// Polls the task on a worker, or else drops it there. Returns whether it has ended.
+    fn take_turn(&self, employer: &dyn Employer, stops: impl FnOnce() -> bool) -> bool {
+        self.begin_work();
+        let has_ended = self.crew().seated(self.task.site, |is_new| {
+            is_new.then(|| call(&self.pool.settings.on_start));
+            let ending = if stops() { Some(Ending::Cancelled) } else { self.task.poll() };
+            ending.map(|ending| employer.finish(&self.task, ending)).is_some()
+        });
+        self.end_work();
+        has_ended
     }
 
     fn poll_to_end(&self, employer: &dyn Employer) {
+        let (settings, crew) = (&self.pool.settings, self.crew());
         let timers = Timers::new(self.pool.clock.clone(), false);
         let _timers = timers::CURRENT.enter(Some(timers.clone()));
+        let is_seen = crew.is_limited()
+            || crew.shares_locals()
+            || settings.on_park.is_some()
+            || settings.on_unpark.is_some();
         let (mut signals, mut has_lingered) = (self.parker.take(), false);
-        loop {
-            self.begin_work();
+        while !self.take_turn(employer, || {
             // One of tokio's workers may go on while another drops a task, and so see what that causes.
             let lingers = signals & WOKEN_LATE != 0 && !std::mem::replace(&mut has_lingered, true);
-            self.task.is_aborted.set(signals & ABORTED != 0 || self.is_aborted_meanwhile());
-            let stops = self.task.is_aborted.get() || (signals & SHUT_DOWN != 0 && !lingers);
-            if let Some(ending) = if stops { Some(Ending::Cancelled) } else { self.task.poll() } {
-                employer.finish(&self.task, ending);
-                timers.take_all();
-                return self.end_work();
-            }
-            self.end_work();
-            signals = self.pool.settings.parked(|| self.parker.wait(Some(&timers)));
-            let Settings { on_park, on_unpark, .. } = &self.pool.settings;
-            let is_unseen =
-                self.pool.workers.limit.is_none() && on_park.is_none() && on_unpark.is_none();
-            self.task.end_wait(signals == WOKEN && is_unseen);
+            // A task that had to wait for a worker may have been aborted by the one before it.
+            let later = if crew.is_limited() { self.parker.take() } else { 0 };
+            self.task.is_aborted.set((signals | later) & ABORTED != 0);
+            self.task.is_aborted.get() || (signals & SHUT_DOWN != 0 && !lingers)
+        }) {
+            signals = settings.parked(|| self.parker.wait(Some(&timers)));
+            self.task.end_wait(signals == WOKEN && !is_seen);
         }
-    }
-
-    /// A task that had to wait for a worker may have been aborted by the one before it.
-    fn is_aborted_meanwhile(&self) -> bool {
-        self.pool.workers.limit.is_some() && self.parker.take() & ABORTED != 0
+        timers.take_all();
     }
 
     fn begin_work(&self) {
-        self.pool.workers.take(self.task.site);
-        self.since.store(context::try_glance(|run| run.scheduler.now().time).unwrap_or(0), Relaxed);
+        self.since.store(self.crew().take(self.task.site), Relaxed);
     }
 
-    /// The number of workers matters only if a task can keep one while it waits for another task.
     fn end_work(&self) {
-        if self.pool.assumes_enough_workers() && has_waited(self.since.load(Relaxed)) {
-            runtime::need_precise(ENOUGH_WORKERS);
-        }
-        self.pool.workers.give(self.task.site);
+        self.crew().give(self.since.load(Relaxed), self.task.site);
     }
 
     fn ends_within(&self, timeout: Duration, site: Site) -> bool {
@@ -292,48 +259,6 @@ impl Worker {
         )
         .is_some()
     }
-}
-
-/// Whether it can wait for something other than a lock to be free.
-fn is_wait(event: &Event) -> bool {
-    let Operation { style, role, noun, .. } = *event.operation;
-    let is_lock = role == Role::Lock || [guarded::NOUN, SECTION].contains(&noun);
-    (matches!(style, Style::Guarded | Style::Await) && !is_lock)
-        || matches!(event.kind, Kind::Join | Kind::Tick | Kind::Yield)
-}
-
-/// Whether this thread has spun or waited since it had made so many events, or has taken a lock whose
-/// last holder waited with it.
-fn has_waited(since: u32) -> bool {
-    context::glance(|run| {
-        let follows_a_wait = |event: &Event| {
-            let is_taking = |it: &Event| it.location == event.location && it.is_acquisition();
-            let mut holding = run
-                .graph
-                .history(event.source)
-                .map(|it| it.1)
-                .skip(1)
-                .take_while(|it| !is_taking(it));
-            event.operation.role == Role::Lock
-                && run.graph.get(event.source).is_some()
-                && holding.any(is_wait)
-        };
-        let mut events =
-            run.graph.history(run.scheduler.position().last).take_while(|it| it.1.index >= since);
-        run.scheduler.has_hinted(run.scheduler.current(), since)
-            || events.any(|(_, it)| is_wait(it) || follows_a_wait(it))
-    })
-}
-
-fn holds_a_lock() -> bool {
-    context::glance(|run| {
-        let change = |(_, event): (_, &Event)| match event.operation.role {
-            Role::Lock => i64::from(event.is(Flags::WROTE) && event.kind == Kind::Update),
-            Role::Unlock => -i64::from(event.kind != Kind::Commit),
-            _ => 0,
-        };
-        run.graph.history(run.scheduler.position().last).map(change).sum::<i64>() != 0
-    })
 }
 
 fn current_worker() -> Option<Arc<Worker>> {

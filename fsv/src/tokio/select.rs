@@ -41,16 +41,22 @@ fn is_quiet(type_name: &str) -> bool {
     }
 }
 
+/// In a model, tries each number below `count`.
+#[track_caller]
+#[inline(never)]
+pub fn draw(count: u64) -> Option<u64> {
+    const DRAW: Op = &Operation::new("select", "select", Role::Internal);
+    let site = Site::caller();
+    runtime::in_model().then(|| runtime::choose(DRAW, count, site))
+}
+
 /// The branch that is polled first, where tokio would draw one.
 #[track_caller]
 #[inline(never)]
 pub fn first_branch(count: u32) -> u32 {
-    const FIRST: Op = &Operation::new("select", "select", Role::Internal);
     static DRAWS: AtomicU64 = AtomicU64::new(0);
-    if runtime::in_model() {
-        return runtime::choose(FIRST, count.into(), Site::caller()) as u32;
-    }
-    ((mix(mix(DRAWS.fetch_add(1, Relaxed), 0), 1) >> 32) % u64::from(count)) as u32
+    let natively = || (mix(mix(DRAWS.fetch_add(1, Relaxed), 0), 1) >> 32) % u64::from(count);
+    draw(count.into()).unwrap_or_else(natively) as u32
 }
 
 /// One poll of a `select!`.

@@ -215,3 +215,14 @@ async fn one_worker_polls_one_task_at_a_time() {
     let work = || async { (assert!(!IS_BUSY.swap(true, SeqCst)), IS_BUSY.store(false, SeqCst)).0 };
     JoinSet::from_iter([work(), work()]).join_all().await;
 }
+
+#[test]
+fn the_tasks_of_one_worker_share_its_locals_until_the_shutdown() {
+    thread_local!(static KEPT: RefCell<Vec<crate::SetOnDrop>> = const { RefCell::new(Vec::new()) });
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).build().unwrap();
+    let (value, is_dropped) = watched();
+    runtime.block_on(runtime.spawn(async { KEPT.with_borrow_mut(|it| it.push(value)) })).unwrap();
+    assert_eq!(runtime.block_on(runtime.spawn(async { KEPT.with_borrow(Vec::len) })).unwrap(), 1);
+    drop(runtime);
+    assert!(is_dropped());
+}

@@ -130,6 +130,12 @@ mod verified {
         assert_eq!(*total.blocking_lock(), 2);
     }
 
+    #[tokio::test]
+    #[fsv::model]
+    async fn a_test_of_tokios_is_a_model() {
+        spawn(yield_now()).await.unwrap();
+    }
+
     #[fsv::model]
     #[tokio::test]
     async fn a_model_is_a_test_of_tokios() {

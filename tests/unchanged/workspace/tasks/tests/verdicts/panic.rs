@@ -111,3 +111,36 @@ fn on_one_thread_too() {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
     runtime.block_on(async { timeout(SECOND, spawn(async {})).await.unwrap().unwrap() });
 }
+
+thread_local!(static REQUEST: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_task_moves_to_another_worker() {
+    let task = spawn(async { (REQUEST.set(1), yield_now().await, REQUEST.get()).2 });
+    assert_eq!(task.await.unwrap(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_blocking_task_finds_what_another_has_left() {
+    tokio::task::spawn_blocking(|| REQUEST.set(1)).await.unwrap();
+    assert_eq!(tokio::task::spawn_blocking(|| REQUEST.get()).await.unwrap(), 0);
+}
+
+#[tokio::test]
+async fn the_select_of_futures_takes_each_branch() {
+    let [mut first, mut second] = [1, 2].map(futures::future::ready);
+    assert_eq!(futures::select! { it = first => it, it = second => it }, 1);
+}
+
+#[tokio::test]
+async fn and_the_other_one_too() {
+    let [mut first, mut second] = [1, 2].map(futures::future::ready);
+    assert_eq!(futures::select! { it = first => it, it = second => it }, 2);
+}
+
+#[tokio::test]
+async fn a_map_of_streams_begins_anywhere() {
+    use tokio_stream::{StreamExt, StreamMap, iter};
+    let first = async || StreamMap::from_iter([1, 2].map(|it| (it, iter([it])))).next().await;
+    assert!(first().await >= first().await);
+}

@@ -1,7 +1,7 @@
 //! The places at which tokio is made to call fsv.
 
-use super::edits::{self, Insertions, contents, group, is, items};
 use super::sections;
+use crate::overlay::edits::{self, Insertions, contents, group, is, items};
 use anyhow::{Result, ensure};
 use proc_macro2::{Delimiter, TokenTree};
 

@@ -1,7 +1,7 @@
 //! Makes each method of tokio's primitives a section, which the engine takes as one step. A method that
 //! is missed here is explored in full, which costs only time.
 
-use super::edits::{self, Insertions, Item, contents, group, is, items};
+use crate::overlay::edits::{self, Insertions, Item, contents, group, is, items};
 use proc_macro2::{Delimiter, TokenTree};
 
 /// Each has a field that points to the shared state, or else has none and is that state.
