@@ -67,7 +67,7 @@ fn each_verifies_and_matches_genmc() {
             .iter()
             .find(|workload| workload.0 == name)
             .unwrap();
-        let report = Builder::new().explore(|| model(size));
+        let report = Builder::new().set("memory", "rc11").explore(|| model(size));
         assert_eq!(report.verdict, Verdict::Verified, "{name} {size}: {report}");
         if LOOP_FREE.contains(&name.split('-').next().unwrap()) {
             assert_eq!(Some(report.executions), genmc_executions, "{name} {size}");

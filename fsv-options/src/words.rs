@@ -88,8 +88,10 @@ words! {
 words! {
     /// The memory model.
     Memory {
-        /// RC11, with C++20's release sequences. It has no load buffering.
+        /// Rust's own, load buffering included.
         Weak = "weak",
+        /// RC11 with C++20's release sequences, which is `Weak` without load buffering.
+        Rc11 = "rc11",
         /// Every ordering is read as `SeqCst`.
         Sc = "sc",
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::*;
 pub struct Case {
     pub name: String,
     pub program: Program,
-    json: Value,
+    pub json: Value,
 }
 
 impl Case {
@@ -58,7 +58,11 @@ fn step(json: &Value) -> Step {
 }
 
 pub fn cases() -> impl Iterator<Item = Case> {
-    include_str!("data/litmus.jsonl").lines().map(|line| {
+    parse(include_str!("data/litmus.jsonl"))
+}
+
+pub fn parse(lines: &str) -> impl Iterator<Item = Case> {
+    lines.lines().map(|line| {
         let json: Value = serde_json::from_str(line).unwrap();
         let threads = json["threads"]
             .as_array()
@@ -92,8 +96,8 @@ fn check_all(memory: Memory) {
 }
 
 #[test]
-fn exact_under_weak_memory() {
-    check_all(Memory::Weak);
+fn exact_under_rc11() {
+    check_all(Memory::Rc11);
 }
 
 #[test]

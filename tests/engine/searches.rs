@@ -20,7 +20,7 @@ const PLAIN: Features = Features {
 fn setting(seed: u64) -> (Builder, Rules) {
     let sequential = seed % 4 == 3;
     (
-        builder(if sequential { Memory::Sc } else { Memory::Weak }),
+        builder(if sequential { Memory::Sc } else { Memory::Rc11 }),
         Rules {
             sequential,
             spurious: 1,
@@ -301,7 +301,7 @@ fn the_enumerator_agrees_with_herd() {
             .any(|op| format!("{:?}", case.program).contains(op))
     };
     for case in crate::litmus::cases().filter(atomic).step_by(12) {
-        let (executions, outcomes) = case.answer(Memory::Weak).unwrap();
+        let (executions, outcomes) = case.answer(Memory::Rc11).unwrap();
         if executions < 60 {
             let answer = enumerate(
                 &case.program,
@@ -332,7 +332,7 @@ fn a_failure_that_is_seen_beyond_the_bound_is_reported() {
         assert_eq!(count.into_inner().unwrap(), 2);
     };
     let within = |bound: usize| {
-        builder(Memory::Weak)
+        builder(Memory::Rc11)
             .set("preemptions", bound)
             .explore(lost_update)
     };

@@ -120,6 +120,7 @@ programs! {
     lib_pool_aba_fixed
     lib_pool_condvar_waits_once_buggy
     lib_pool_condvar_waits_once_fixed
+    lib_ring_load_buffering_buggy
     lib_ring_load_buffering_fixed
     lib_scope_tls_destructor_fixed
     lib_scope_wakes_through_dead_frame_buggy

@@ -58,7 +58,7 @@ fn a_sample_names_a_seed_that_repeats_it() {
 fn a_bad_option_is_named_with_what_it_accepts() {
     assert_eq!(
         refusal(|| Builder::new().set("Memory ", "tso").check(|| {})),
-        "`memory` accepts `weak` or `sc`, not `tso`"
+        "`memory` accepts `weak`, `rc11` or `sc`, not `tso`"
     );
     assert!(refusal(|| Builder::new().set("memroy", "sc").check(|| {})).contains("`memory`"));
     let mut builder = Builder::new();

@@ -23,6 +23,15 @@ impl Graph {
         }
     }
 
+    /// The write that an event makes, or `NONE`. An update makes its commit.
+    pub fn write_of(&self, stamp: Stamp) -> Stamp {
+        match &self[stamp] {
+            event if event.is(Flags::WROTE) => event.next,
+            event if event.kind == Kind::Store => stamp,
+            _ => Stamp::NONE,
+        }
+    }
+
     #[inline]
     pub fn last_write(&self, location: LocationId) -> Stamp {
         self[location].last_write
@@ -196,6 +205,7 @@ impl Graph {
     /// Moves a store to right after `after`.
     pub fn move_store(&mut self, store: Stamp, after: Stamp) {
         if self[store].overwrites != after {
+            self.note_change(store);
             self.unplace(store);
             self.place(store, after);
         }

@@ -33,6 +33,8 @@ pub enum Kind {
     /// The clock moves to the first operand, in nanoseconds, since no thread could. `source` is the
     /// thread's tick before.
     Tick,
+    /// What is left of a promise that has been fulfilled. `source` is the write that did that.
+    Promise,
 }
 
 impl Kind {
@@ -75,6 +77,11 @@ impl Flags {
     pub const JUMP: Self = Self(1 << 10);
     /// A tick on the way to another thread's alarm, so that no loop around it can be idle.
     pub const AMID_ALARMS: Self = Self(1 << 11);
+    /// It stands for a write of another thread that is yet to be made.
+    pub const PROMISE: Self = Self(1 << 12);
+    /// A write that has fulfilled a promise, and a read that took it from there.
+    pub const PROMISED: Self = Self(1 << 13);
+    pub const EARLY: Self = Self(1 << 14);
 
     #[inline]
     pub fn has(self, any: Self) -> bool {

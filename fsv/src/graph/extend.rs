@@ -1,8 +1,9 @@
 //! Adds events, and gives each its clocks.
 
-use super::operation::Effect;
+use super::operation::{Effect, Role};
 use super::{
-    Clock, Event, Flags, Graph, Kind, Location, LocationId, Request, Stamp, Thread, ThreadId,
+    Clock, Event, Flags, Graph, Kind, Location, LocationId, Locations, Request, Stamp, Thread,
+    ThreadId,
 };
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -126,6 +127,7 @@ impl Graph {
 
     /// Points a read, which nothing depends on, at another write.
     pub fn redirect(&mut self, read: Stamp, source: Stamp, spurious: bool) {
+        self.note_change(read);
         self.reset_clocks(read);
         self.read(read, source, spurious);
     }
@@ -144,6 +146,15 @@ impl Graph {
             self.clocks.join(clock.prefix(), write.prefix());
             if acquires && write.message != Clock::ZERO {
                 self.clocks.join(clock, write.message);
+            }
+            if !matches!(self.unordered, Locations::Several)
+                && write.operation.role == Role::Atomic
+                && !self.covers(clock, write)
+            {
+                self.unordered = match self.has_unordered_read_besides(write.location) {
+                    true => Locations::Several,
+                    false => Locations::One(write.location),
+                };
             }
         }
     }

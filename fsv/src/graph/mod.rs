@@ -1,8 +1,8 @@
 //! Executions as graphs, and the memory model. Pure data: no threads and no I/O.
 //!
 //! The model is RC11 (Lahav et al., PLDI 2017) with C++20's release sequences. Coherence holds
-//! because no access goes below its floor, and there is no load buffering because a read never
-//! takes a write that depends on it. Only the SeqCst axiom needs a test.
+//! because no access goes below its floor, and only the SeqCst axiom needs a test. A read takes a
+//! write that depends on it only by way of a promise.
 
 mod clock;
 mod coherence;
@@ -10,6 +10,7 @@ mod event;
 mod extend;
 mod index;
 pub mod operation;
+mod promise;
 mod revisit;
 mod seq_cst;
 mod site;
@@ -21,6 +22,7 @@ pub use coherence::Candidate;
 pub use event::{Event, Flags, Kind, Request};
 pub(crate) use index::index_type;
 pub use index::{Clock, LocationId, Stamp, ThreadId};
+pub use promise::{Origin, Portable};
 pub use site::Site;
 pub use turn::{MAX_PERIOD, TurnEffect};
 
@@ -54,12 +56,21 @@ impl Thread {
     };
 }
 
+#[derive(Clone, Copy, Default)]
+enum Locations {
+    #[default]
+    None,
+    One(LocationId),
+    Several,
+}
+
 /// The part of a graph that a backward revisit sets aside.
 #[derive(Clone, Default)]
 struct Frame {
     events: Vec<Event>,
     locations: Vec<Location>,
     threads: Vec<Thread>,
+    unchanged: u32,
     clock_count: Clock,
 }
 
@@ -72,6 +83,11 @@ pub struct Graph {
     pub clocks: Clocks,
     /// Whether only interleavings are consistent.
     pub sequential: bool,
+    pub seed: promise::Seed,
+    /// Where some read has taken another thread's write without synchronising. It forgets none.
+    unordered: Locations,
+    /// How many of the first events are as they were at the last `take_changes`.
+    unchanged: u32,
     has_seq_cst: bool,
     has_ticks: bool,
     /// The first `depth` are the graphs that revisits left; the rest keep their memory for reuse.
@@ -183,6 +199,18 @@ impl Graph {
             self.unlink(&event);
         }
         self.events.truncate(len.index());
+        self.note_change(len);
+    }
+
+    #[inline]
+    fn note_change(&mut self, stamp: Stamp) {
+        self.unchanged = self.unchanged.min(stamp.index() as u32);
+    }
+
+    /// The first event that is new or different since the last call.
+    #[inline]
+    pub fn take_changes(&mut self) -> Stamp {
+        Stamp::FIRST + std::mem::replace(&mut self.unchanged, self.events.len() as u32)
     }
 
     /// Takes an event out of its thread and its location, of which it is the newest.
@@ -202,6 +230,16 @@ impl Graph {
             thread.first = Stamp::NONE;
         } else if let Some(previous) = self.events.get_mut(event.previous.index()) {
             previous.next = Stamp::NONE;
+        }
+    }
+
+    /// Whether a read of another location may have taken a write that does not happen before it.
+    #[inline]
+    pub fn has_unordered_read_besides(&self, location: LocationId) -> bool {
+        match self.unordered {
+            Locations::None => false,
+            Locations::One(only) => only != location,
+            Locations::Several => true,
         }
     }
 

@@ -143,6 +143,7 @@ impl Graph {
         let (kept, later) = old.events.split_at(revisited.index() + 1);
         self.events.clear();
         self.events.extend_from_slice(kept);
+        self.unchanged = old.unchanged.min(revisited.index() as u32);
         self.threads.clone_from(&old.threads);
         self.locations.clone_from(&old.locations);
         later.iter().rev().for_each(|event| self.unlink(event));
@@ -214,7 +215,8 @@ impl Graph {
     pub fn copy_at(&self, depth: usize) -> Self {
         let mut copy = Self::new(self.sequential);
         (copy.clocks, copy.has_seq_cst) = (self.clocks.clone(), self.has_seq_cst);
-        copy.has_ticks = self.has_ticks;
+        (copy.has_ticks, copy.unordered) = (self.has_ticks, self.unordered);
+        copy.seed.clone_from(&self.seed);
         if depth == self.depth {
             copy.events.clone_from(&self.events);
             copy.locations.clone_from(&self.locations);
@@ -230,5 +232,6 @@ impl Graph {
         swap(&mut self.events, &mut frame.events);
         swap(&mut self.locations, &mut frame.locations);
         swap(&mut self.threads, &mut frame.threads);
+        swap(&mut self.unchanged, &mut frame.unchanged);
     }
 }

@@ -49,7 +49,18 @@ impl Graph {
             || !event.is_access()
             || event.is_await()
             || self.last_write(event.location) == write
+            || self.seed.is_speculative()
             || self.has_no_cycle(changed)
+    }
+
+    /// The axiom for the whole graph, which is not tested while that has promises in place of writes.
+    pub(super) fn has_sc_order(&mut self) -> bool {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        scratch.first = 0;
+        let mut nodes = self.stamps().filter(|&stamp| Self::is_node(&self[stamp]));
+        let has_cycle = nodes.any(|node| self.psc_returns_to(node, &mut scratch));
+        self.scratch = scratch;
+        !has_cycle
     }
 
     #[inline]

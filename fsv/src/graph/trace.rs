@@ -178,6 +178,8 @@ pub struct Read {
     pub value: u64,
     /// `None` is the initial value.
     pub from: Option<StepId>,
+    /// Whether that write comes later in the trace, as load buffering allows.
+    pub is_early: bool,
     /// A newer write, earlier in the trace, that this read did not see.
     pub missed: Option<StepId>,
 }

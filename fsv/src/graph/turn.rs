@@ -28,7 +28,8 @@ pub enum TurnEffect {
 impl Event {
     #[inline]
     fn is_operation(&self) -> bool {
-        !matches!(self.kind, Kind::Commit | Kind::Spin) && !self.is(Flags::OVERTAKEN | Flags::JUMP)
+        !matches!(self.kind, Kind::Commit | Kind::Spin)
+            && !self.is(Flags::OVERTAKEN | Flags::JUMP | Flags::PROMISE)
     }
 
     /// Whether it takes a lock, or a token that it may have to wait for.

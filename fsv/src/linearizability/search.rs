@@ -165,6 +165,7 @@ impl Subject for Family<'_> {
                 coverage: Coverage::All,
                 executions: 0,
                 runs: 0,
+                may_buffer: false,
                 notes: Vec::new(),
                 failure: None,
             },
@@ -248,6 +249,7 @@ impl Sweep<'_> {
         }
         self.scenarios += 1;
         self.total.executions += finding.executions;
+        self.total.may_buffer |= finding.may_buffer;
         self.total.runs += finding.runs;
         finding.notes.retain(|note| !self.total.notes.contains(note));
         self.total.notes.append(&mut finding.notes);

@@ -208,6 +208,7 @@ impl Builder {
         let fresh_seed = || RandomState::new().hash_one(()) >> 32;
         Ok(Settings {
             sequentially_consistent: self.memory == Memory::Sc,
+            load_buffering: self.memory == Memory::Weak,
             spurious: self.spurious,
             pure_retries: self.retries == Retries::Pure,
             ordered_timeouts: self.timeouts == Timeouts::InOrder,

@@ -229,8 +229,14 @@ impl<'a> Session<'a> {
         }
         let (verdict, gap) = match found.finding.coverage {
             Coverage::All => {
-                let sc = self.settings.sequentially_consistent;
-                let memory = if sc { "sequential consistency" } else { "weak memory" };
+                let memory = match () {
+                    _ if self.settings.sequentially_consistent => "sequential consistency",
+                    _ if !self.settings.load_buffering => "weak memory without load buffering",
+                    _ if found.finding.may_buffer => {
+                        "weak memory, with load buffering tried for one read at a time"
+                    }
+                    _ => "weak memory",
+                };
                 let scope = match crate::runtime::host() {
                     None => "; this covers only fsv's types",
                     Some(_) => "",

@@ -134,7 +134,7 @@ impl std::fmt::Display for Name<'_> {
     }
 }
 
-fn on_fault(address: usize) -> Option<signals::Diversion> {
+fn on_fault(address: Option<usize>) -> Option<signals::Diversion> {
     extern "C" fn fail(address: usize) -> ! {
         let message = format_args!("it uses memory that does not exist, at address {address:#x}");
         context::end(|run| run.crash(None, message.to_string()))
@@ -142,7 +142,7 @@ fn on_fault(address: usize) -> Option<signals::Diversion> {
     // SAFETY: it is only read, and whatever was using it will not go on.
     let execution = unsafe { context::under_way().as_ref() }?;
     let stack = execution.memory.stack(execution.scheduler.current());
-    if address.wrapping_sub(stack.start) < GUARD_BYTES {
+    if address.is_some_and(|it| it.wrapping_sub(stack.start) < GUARD_BYTES) {
         let _ = writeln!(
             std::io::stderr(),
             "\nfsv: {} has overflowed its stack of {} MiB. End its recursion, or ask for more with `thread::Builder::stack_size`.",
@@ -151,7 +151,9 @@ fn on_fault(address: usize) -> Option<signals::Diversion> {
         );
         std::process::abort();
     }
-    (super::host().is_some() && context::in_model()).then_some(fail)
+    let is_followed =
+        execution.graph.seed.is_speculative() || (super::host().is_some() && address.is_some());
+    (is_followed && context::in_model()).then_some(fail)
 }
 
 #[cfg(test)]

@@ -2,7 +2,8 @@
 //! down the tree a level at a time, keeping a few random nodes of each level to stand for it.
 
 use super::job::{Halt, Job};
-use super::walk::{Search, Task, Walker};
+use super::tree::{Search, Task};
+use super::walk::Walker;
 use crate::graph::{Graph, Stamp};
 use crate::runtime::Runner;
 use rand::rngs::Xoshiro256PlusPlus;

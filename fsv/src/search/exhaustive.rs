@@ -5,7 +5,7 @@
 //! nor after a spin: a revisit of its last turn is what gets it out.
 
 use super::symmetry::{self, Link};
-use super::walk::{Advance, Search, Task};
+use super::tree::{Advance, Search, Task};
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Event, Flags, Graph, Kind, Request, Stamp, ThreadId};
 use crate::runtime::{Extension, Restart, Scheduler, Strategy};
@@ -71,6 +71,12 @@ impl Exhaustive {
         }
     }
 
+    /// Visits the executions that go on from a seed.
+    pub fn after(seed: &Graph, max_spurious: u32) -> Self {
+        let items = vec![Item { depth: 0, event: seed.len() - 1, change: Change::Begin }];
+        Self { items, ..Self::new(max_spurious, false) }
+    }
+
     #[inline]
     fn push(&mut self, event: Stamp, change: Change) {
         self.items.push(Item { depth: self.depth, event, change });
@@ -119,6 +125,7 @@ impl Exhaustive {
             let writes = matches!(effect, Effect::Write(_));
             let style = event.operation.style;
             if read > rival
+                || read < graph.seed.end()
                 || event.is(Flags::UNEXPLORED | Flags::HURRIED)
                 || style == Style::Await
                 || (!writes && only_retries(graph, event))
@@ -331,7 +338,9 @@ impl Strategy for Exhaustive {
             }
             Kind::Decrement if explored && request.flags.has(Flags::LAST) => {
                 graph.revisits_of_decrement(event, |decrement| {
-                    self.push(event, Change::HandOver { decrement })
+                    if decrement >= graph.seed.end() {
+                        self.push(event, Change::HandOver { decrement })
+                    }
                 });
             }
             Kind::Choose if explored => self.push(event, Change::Choice(1)),

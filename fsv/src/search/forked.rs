@@ -6,7 +6,8 @@
 use super::job::{Halt, Job, MAX_FINGERPRINTS};
 use super::ledger::{Ledger, Outcome};
 use super::parallel::Chore;
-use super::walk::{Search, Task, Walker};
+use super::tree::{Search, Task};
+use super::walk::Walker;
 use crate::runtime::os::process::{Child, fork};
 use std::fs::File;
 use std::sync::atomic::Ordering::Relaxed;
@@ -97,7 +98,8 @@ impl<'a, S: Search> Team<'a, '_, S> {
                 continue;
             }
             ledger.add_fingerprints(totals.fingerprints.keys().copied());
-            let executions = if S::OPTIMAL { totals.executions } else { 0 };
+            let executions =
+                if S::OPTIMAL { totals.executions - totals.fingerprints.len() as u64 } else { 0 };
             ledger.finish(number, Outcome::Counted { executions, runs: job.runs() - runs });
         }
     }
@@ -187,8 +189,7 @@ pub fn explore<'a, S: Search>(
     chore: &mut Chore<'a, '_>,
 ) -> Result<(), Halt> {
     walker.flush();
-    let fingerprints = if S::OPTIMAL { 0 } else { MAX_FINGERPRINTS };
-    let ledger = &Ledger::new(tasks, fingerprints, job.work.load(Relaxed));
+    let ledger = &Ledger::new(tasks, MAX_FINGERPRINTS, job.work.load(Relaxed));
     let counted = vec![false; tasks];
     let mut team =
         Team { job, task, ledger, helpers: Vec::new(), cores: Vec::new(), counted, slices: 0 };

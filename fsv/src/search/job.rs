@@ -150,6 +150,12 @@ impl<'a> Job<'a> {
         matches!(*self.obstacle.lock().unwrap(), Some(Failure::Unmodelled { .. }))
     }
 
+    /// A run with an early read is put together anew, which a model with hidden state does not allow.
+    #[inline]
+    pub fn tries_load_buffering(&self) -> bool {
+        self.settings.load_buffering && !self.knowledge.in_order
+    }
+
     pub fn runs(&self) -> u64 {
         self.runs.load(Relaxed)
     }
@@ -281,6 +287,7 @@ impl<'a> Job<'a> {
             )));
             notes.extend(omissions);
         }
-        Finding { coverage, executions, runs: self.runs.into_inner(), notes, failure }
+        let (runs, may_buffer) = (self.runs.into_inner(), remarks.may_buffer);
+        Finding { coverage, executions, runs, may_buffer, notes, failure }
     }
 }

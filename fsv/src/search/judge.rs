@@ -73,6 +73,9 @@ fn all_that_ran(runner: &mut Runner<'_>) -> Vec<u32> {
 /// For each thread, how many of its events these points depend on.
 fn prefix_of(graph: &Graph, points: &[Point]) -> Vec<u32> {
     let mut limits = vec![0; graph.threads.len()];
+    for event in &graph.events[..graph.seed.end().index()] {
+        limits[event.thread.index()] = event.index + 1;
+    }
     for point in points {
         let (thread, time) =
             (point.when.thread, point.when.time + u32::from(point.act == Act::Event));

@@ -1,9 +1,10 @@
 //! Chooses which executions to run, and makes a short, confirmed case of a failure.
 //!
-//! A [`walk::Search`] is a strategy that can also backtrack. `plan` decides which to use and
+//! A [`tree::Search`] is a strategy that can also backtrack. `plan` decides which to use and
 //! interleaves them; `parallel`, `shard` and `estimate` work on the subtrees of any.
 
 mod bounded;
+mod buffering;
 mod deepen;
 mod effort;
 mod estimate;
@@ -25,6 +26,7 @@ mod shard;
 mod shrink;
 mod symmetry;
 mod token;
+mod tree;
 mod walk;
 
 pub use crate::runtime::Reorder;
@@ -119,6 +121,7 @@ fn migrate(job: Job<'_>, token: &Token) -> Finding {
         replay: None,
         shard: None,
         sequentially_consistent: token.is_sequential(),
+        load_buffering: false,
         ..job.settings.clone()
     };
     let mut finding = search(job.with(settings));

@@ -107,28 +107,26 @@ impl<'a> Plan<'a> {
         {
             readers[self.reader_slot(read.location, read.source)] += 1;
         }
-        Cursor {
+        let mut cursor = Cursor {
             next: vec![0; self.threads.len()],
             done: vec![false; graph.events.len()],
             readers,
             latest: vec![Stamp::NONE; graph.locations.len()],
             order: Vec::new(),
             cost: Cost::default(),
-            weak: false,
+            weak: graph.seed.is_complete(),
+        };
+        // A seed is known to run in the order of its stamps.
+        for stamp in Stamp::FIRST.until(graph.seed.end()) {
+            if self.upcoming(&cursor, graph[stamp].thread) == Some(stamp) {
+                self.take(&mut cursor, graph[stamp].thread);
+            }
         }
+        cursor
     }
 
     fn upcoming(&self, cursor: &Cursor, thread: ThreadId) -> Option<Stamp> {
         self.threads[thread.index()].get(cursor.next[thread.index()]).copied()
-    }
-
-    /// The write that an event makes, or `NONE`.
-    fn write_of(&self, stamp: Stamp) -> Stamp {
-        match &self.graph[stamp] {
-            event if event.is(Flags::WROTE) => event.next,
-            event if event.kind == Kind::Store => stamp,
-            _ => Stamp::NONE,
-        }
     }
 
     /// `None` if the thread's next event cannot come next.
@@ -154,7 +152,7 @@ impl<'a> Plan<'a> {
         if !ready || !event.is_access() || event.is_await() {
             return ready.then_some(Fit::Clean);
         }
-        let write = self.write_of(stamp);
+        let write = graph.write_of(stamp);
         let before =
             if event.kind == Kind::Store { self.overwrites[stamp.index()] } else { event.source };
         let other_readers = cursor.readers[self.reader_slot(event.location, before)]
@@ -171,7 +169,7 @@ impl<'a> Plan<'a> {
     fn take(&self, cursor: &mut Cursor, thread: ThreadId) {
         let (graph, stamp) =
             (self.graph, self.threads[thread.index()][cursor.next[thread.index()]]);
-        let (event, write) = (&graph[stamp], self.write_of(stamp));
+        let (event, write) = (&graph[stamp], graph.write_of(stamp));
         let mut odd = event.is(Flags::SPURIOUS);
         if event.is_access() && !event.is_await() {
             let latest = &mut cursor.latest[event.location.index()];

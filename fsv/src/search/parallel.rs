@@ -2,7 +2,8 @@
 //! that is busy, which is the largest subtree that it has.
 
 use super::job::{Halt, Job};
-use super::walk::{Search, Task, Walker};
+use super::tree::{Search, Task};
+use super::walk::Walker;
 use crate::runtime::Runner;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};

@@ -1,7 +1,7 @@
 //! Samples executions by PCT (Burckhardt et al., ASPLOS 2010), with stale reads. Threads have random
 //! priorities, the highest that is enabled runs, and at a few random points it drops to the lowest.
 
-use super::walk::{Advance, Search, Task};
+use super::tree::{Advance, Search, Task};
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Flags, Graph, Kind, Request, Stamp, ThreadId, mix};
 use crate::runtime::{Extension, Restart, Scheduler, Strategy};

@@ -1,7 +1,9 @@
 //! One execution as a list of moves, and the strategy that follows it.
 
 use crate::graph::operation::{Effect, Role, Style};
-use crate::graph::{Event, Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId, mix};
+use crate::graph::{
+    Event, Flags, Graph, Kind, LocationId, Portable, Request, Stamp, ThreadId, mix,
+};
 use crate::runtime::{Extension, Operation, Scheduler, Strategy, Table};
 
 /// How a move differs from the usual one, in which the same thread takes the latest write.
@@ -19,6 +21,15 @@ pub enum Cue {
         operations: u64,
         period: u64,
     },
+    /// The move is a promise of this value, for the read that the thread is about to make.
+    Promise(Portable),
+    /// The promised write will release this many events of a thread.
+    Releases {
+        thread: u64,
+        events: u64,
+    },
+    /// The write takes the place of a promise.
+    Fulfil,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,7 +69,7 @@ impl Written {
         // For each location, the positions of the writes so far.
         let mut positions = vec![Vec::new(); graph.locations.len()];
         let mut repeats = Repeats::default();
-        for event in order.iter().map(|&stamp| &graph[stamp]) {
+        for (stamp, event) in order.iter().map(|&stamp| (stamp, &graph[stamp])) {
             if event.kind == Kind::Join {
                 written.start(event.peer);
             }
@@ -73,20 +84,26 @@ impl Written {
                 _ if event.is_await() => {}
                 Kind::Load | Kind::Update | Kind::Store => {
                     let earlier: &mut Vec<u32> = &mut positions[event.location.index()];
-                    let place =
-                        earlier.partition_point(|&position| position <= graph.observed(event));
+                    let write = graph.get(graph.write_of(stamp)).unwrap_or(event);
+                    let fulfils = write.is(Flags::PROMISED);
+                    let observed =
+                        graph.observed(event) - u32::from(fulfils && event.kind.writes());
+                    let place = earlier.partition_point(|&position| position <= observed);
                     cues.push(Cue::Pick((earlier.len() - place) as u64));
                     cues.extend(event.is(Flags::SPURIOUS).then_some(Cue::Spurious));
-                    if event.kind == Kind::Store || event.is(Flags::WROTE) {
-                        earlier.insert(
-                            place,
-                            if event.kind == Kind::Store {
-                                event.position
-                            } else {
-                                graph[event.next].position
-                            },
-                        );
+                    if fulfils {
+                        cues.push(Cue::Fulfil);
+                    } else if write.kind.writes() {
+                        earlier.insert(place, write.position);
                     }
+                }
+                Kind::Promise => {
+                    let write = &graph[event.source];
+                    let earlier: &mut Vec<u32> = &mut positions[write.location.index()];
+                    let place = earlier.partition_point(|&position| position < write.position);
+                    cues.push(Cue::Pick((earlier.len() - place) as u64));
+                    cues.extend(written.promise(graph, stamp));
+                    earlier.insert(place, write.position);
                 }
                 Kind::Choose | Kind::Spurious => cues.push(Cue::Pick(event.operands[0])),
                 Kind::Tick => cues.push(Cue::Tick),
@@ -109,6 +126,22 @@ impl Written {
         }
         started.iter().for_each(|&thread| written.start(thread));
         written
+    }
+
+    fn promise(&self, graph: &Graph, promise: Stamp) -> Vec<Cue> {
+        let (value, number) =
+            (graph.seed.value_of(promise), |it: ThreadId| self.numbers[it.index()]);
+        let origin = value.origin.renumbered(|thread| number(thread).map(ThreadId::new));
+        let origin = origin.expect("a promise is made after the spawn of its value's thread");
+        let releases = graph.thread_ids().filter_map(|thread| {
+            let events = u64::from(graph.clocks.get(graph[promise].message, thread));
+            // In a script, each thread but the main one has an event for its start.
+            let start = graph.get(graph[thread].first).filter(|it| it.kind == Kind::Start);
+            let extra = u64::from(thread != ThreadId::MAIN && start.is_none());
+            (events > 0)
+                .then_some(Cue::Releases { thread: number(thread)? as u64, events: events + extra })
+        });
+        releases.chain([Cue::Promise(Portable { origin, ..value })]).collect()
     }
 
     fn extend_skip(&mut self) {
@@ -165,7 +198,10 @@ impl Repeats {
         let repeats = match event.kind {
             Kind::Load | Kind::Update => {
                 let before = self.reads.insert((event.site.id(), event.location), cues.to_vec());
-                before.as_deref() == Some(cues) && event.period != 0 && !event.is(Flags::SPURIOUS)
+                before.as_deref() == Some(cues)
+                    && event.period != 0
+                    && !event.is(Flags::SPURIOUS)
+                    && !cues.contains(&Cue::Fulfil)
             }
             Kind::Spawn | Kind::Join => false,
             _ => cues.is_empty(),
@@ -222,12 +258,26 @@ impl<'a> Follower<'a> {
         thread: ThreadId,
         request: &Request,
     ) -> Option<Kind> {
-        let (mut pick, mut spurious) = (0, false);
+        let (mut pick, mut spurious, mut fulfils, mut message) = (0, false, false, Vec::new());
         for cue in self.cues() {
             match cue {
                 Cue::Thread(_) => {}
                 Cue::Pick(value) => pick = value,
                 Cue::Spurious => spurious = true,
+                Cue::Fulfil => fulfils = true,
+                Cue::Releases { thread, events } => {
+                    let thread = graph.thread_ids().nth(usize::try_from(thread).ok()?)?;
+                    message.push((thread, u32::try_from(events).ok()?));
+                }
+                Cue::Promise(_) if !request.kind.reads() || graph.seed.is_complete() => {
+                    return None;
+                }
+                Cue::Promise(value) => {
+                    let promise = graph.promise(thread, request, value, &message);
+                    let gap = graph.choices(promise).nth(usize::try_from(pick).ok()?)?;
+                    graph.move_store(promise, gap.write);
+                    return gap.taken_by.is_none().then_some(Kind::Promise);
+                }
                 Cue::Tick => {
                     graph.add(thread, &request.tick(threads.alarm(thread)?));
                     return Some(Kind::Tick);
@@ -255,6 +305,7 @@ impl<'a> Follower<'a> {
                     && (!spurious || (could_write && request.operation.style == Style::Weak))
                     && (choice.taken_by.is_none() || !could_write || spurious)
                     && graph.try_earlier(event, choice.write, spurious)
+                    && (!fulfils || (could_write && !spurious && graph.fulfil(graph.len() - 1)))
             }
             Kind::Choose | Kind::Spurious => {
                 graph.choose(event, pick);

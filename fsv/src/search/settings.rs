@@ -7,6 +7,7 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Settings {
     pub sequentially_consistent: bool,
+    pub load_buffering: bool,
     pub spurious: u32,
     pub pure_retries: bool,
     pub ordered_timeouts: bool,
@@ -41,6 +42,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             sequentially_consistent: false,
+            load_buffering: true,
             spurious: 1,
             pure_retries: false,
             ordered_timeouts: false,
@@ -90,6 +92,8 @@ pub struct Finding {
     pub coverage: Coverage,
     pub executions: u64,
     pub runs: u64,
+    /// Whether reads were tried early, which covers only part of load buffering.
+    pub may_buffer: bool,
     /// Whole sentences about what was left out or noticed.
     pub notes: Vec<String>,
     pub failure: Option<Counterexample>,

@@ -2,7 +2,8 @@
 //! subtree first, and then keeps every n-th of the subtrees that are left.
 
 use super::job::Halt;
-use super::walk::{Search, Task, Walker};
+use super::tree::{Search, Task};
+use super::walk::Walker;
 use crate::graph::Graph;
 use std::collections::BTreeMap;
 use std::rc::Rc;

@@ -1,7 +1,7 @@
 //! Replay tokens: `fsv`, a version, `-` and then base 32.
 //!
 //! The version says which events fsv's primitives made, since a token is a script of those. One of
-//! an earlier version that no longer fits is migrated by searching again. Version 2 adds only a flag and a cue.
+//! an earlier version that no longer fits is migrated by searching again. Version 2 adds only a flag and cues.
 //!
 //! It is a list of numbers, each in 4-bit groups from the lowest, with the fifth bit of a
 //! digit set if more follow: the model's identity, flags, the number of reductions that are off and
@@ -10,8 +10,8 @@
 
 use super::Settings;
 use super::script::{Cue, Script};
-use crate::graph::{Site, mix};
-use crate::runtime::{Knowledge, Options};
+use crate::graph::{Origin, Portable, Site, ThreadId, mix};
+use crate::runtime::{Knowledge, MAX_THREADS, Options};
 use std::fmt;
 
 const PREFIX: &str = "fsv";
@@ -20,6 +20,10 @@ const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const CHECKSUM_DIGITS: usize = 5;
 /// Far above what a search skips, and quick enough to run.
 const MAX_SKIP: u64 = 1 << 32;
+/// In place of the length of a skip, these stand for the cues of load buffering.
+const PROMISE: u64 = MAX_SKIP;
+const RELEASES: u64 = MAX_SKIP + 1;
+const FULFIL: u64 = MAX_SKIP + 2;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Token {
@@ -75,6 +79,7 @@ impl Token {
     pub(super) fn suits(&self, settings: &Settings) -> bool {
         self.sequential == settings.sequentially_consistent
             && self.ordered_timeouts == settings.ordered_timeouts
+            && (settings.load_buffering || self.script.cues.iter().all(|it| it.1 != Cue::Fulfil))
     }
 
     fn numbers(&self) -> Vec<u64> {
@@ -93,6 +98,19 @@ impl Token {
                 Cue::Spurious => numbers.push(head + 2),
                 Cue::Tick => numbers.extend([head + 3, 0]),
                 Cue::Skip { operations, period } => numbers.extend([head + 3, operations, period]),
+                Cue::Promise(Portable { origin, offset }) => {
+                    let origin = match origin {
+                        Origin::Zero => 0,
+                        Origin::Statics => 1,
+                        Origin::Stack(thread) => 2 + 2 * thread.index() as u64,
+                        Origin::Heap(thread) => 3 + 2 * thread.index() as u64,
+                    };
+                    numbers.extend([head + 3, PROMISE, origin, offset]);
+                }
+                Cue::Releases { thread, events } => {
+                    numbers.extend([head + 3, RELEASES, thread, events])
+                }
+                Cue::Fulfil => numbers.extend([head + 3, FULFIL]),
             }
         }
         numbers
@@ -113,8 +131,22 @@ impl Token {
                 0 => Cue::Thread(numbers.next()?),
                 1 => Cue::Pick(numbers.next()?),
                 2 => Cue::Spurious,
-                _ => match numbers.next().filter(|&count| count < MAX_SKIP)? {
+                _ => match numbers.next().filter(|&count| count <= FULFIL)? {
                     0 => Cue::Tick,
+                    PROMISE => {
+                        let origin =
+                            match numbers.next().filter(|&it| it / 2 <= MAX_THREADS as u64)?
+                                as usize
+                            {
+                                0 => Origin::Zero,
+                                1 => Origin::Statics,
+                                code if code % 2 == 0 => Origin::Stack(ThreadId::new(code / 2 - 1)),
+                                code => Origin::Heap(ThreadId::new(code / 2 - 1)),
+                            };
+                        Cue::Promise(Portable { origin, offset: numbers.next()? })
+                    }
+                    RELEASES => Cue::Releases { thread: numbers.next()?, events: numbers.next()? },
+                    FULFIL => Cue::Fulfil,
                     operations => Cue::Skip { operations, period: numbers.next()? },
                 },
             };

@@ -1,47 +1,17 @@
 //! Runs one search on one OS thread.
 
+use super::buffering::{Certifier, Race, Races};
+use super::exhaustive::Exhaustive;
 use super::fingerprint::Names;
 use super::job::{Halt, Job};
 use super::judge;
-use crate::graph::{Graph, Stamp};
-use crate::runtime::{Ending, Restart, Runner, Strategy};
+use super::tree::{Advance, Search, Task};
+use crate::graph::Graph;
+use crate::runtime::{Ending, Runner};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Events between looks at the clock and at the other workers.
 const CHECK_INTERVAL: u64 = 1 << 14;
-
-/// A depth-first search. It keeps a stack of alternatives, each the root of a subtree.
-pub trait Search: Strategy + Send + Sized {
-    /// Whether it never meets an execution twice.
-    const OPTIMAL: bool;
-
-    /// Applies the next alternative to the graph.
-    fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart>;
-
-    /// How many alternatives are waiting.
-    fn waiting(&self) -> usize;
-
-    /// A search for the subtree of one alternative, counted from the oldest.
-    fn branch(&self, graph: &Graph, index: usize) -> Task<Self>;
-
-    /// Forgets the oldest alternative.
-    fn abandon_oldest(&mut self);
-}
-
-pub enum Advance {
-    Runnable,
-    /// The graph is inconsistent, or only leads to others.
-    Skipped,
-    Over,
-}
-
-/// A subtree, which any worker can explore.
-pub struct Task<S> {
-    pub search: S,
-    pub graph: Graph,
-    /// The smaller, the larger the subtree is likely to be.
-    pub height: Stamp,
-}
 
 pub struct Walker<'a, S> {
     job: &'a Job<'a>,
@@ -53,6 +23,9 @@ pub struct Walker<'a, S> {
     fingerprints: Vec<u64>,
     names: Names,
     checked_at: u64,
+    races: Races,
+    /// Explores the executions with load buffering that this one's races lead to.
+    sequel: Option<Box<Walker<'a, Exhaustive>>>,
 }
 
 impl<'a, S: Search> Walker<'a, S> {
@@ -67,11 +40,27 @@ impl<'a, S: Search> Walker<'a, S> {
             fingerprints: Vec::new(),
             names: Names::default(),
             checked_at: 0,
+            races: Races::default(),
+            sequel: None,
         }
     }
 
     pub fn work(&mut self) -> u64 {
-        self.runner.execution().work()
+        self.runner.execution().work() + self.sequel.as_mut().map_or(0, |sequel| sequel.work())
+    }
+
+    #[inline]
+    fn is_due(&mut self) -> bool {
+        self.runner.execution().work() >= self.checked_at + CHECK_INTERVAL
+    }
+
+    #[inline]
+    fn check_in(&mut self) -> Result<(), Halt> {
+        if self.is_due() || self.job.settings.max_runs.is_some() {
+            self.flush();
+            self.job.tick()?;
+        }
+        Ok(())
     }
 
     pub fn take_on(&mut self, task: Task<S>) {
@@ -91,22 +80,17 @@ impl<'a, S: Search> Walker<'a, S> {
             match advance {
                 Advance::Runnable => break,
                 Advance::Over => return Ok(None),
-                Advance::Skipped if self.work() < self.checked_at + CHECK_INTERVAL => {}
-                Advance::Skipped => {
-                    self.flush();
-                    self.job.tick()?;
-                }
+                Advance::Skipped if self.is_due() => self.check_in()?,
+                Advance::Skipped => {}
             }
         }
-        if self.work() >= self.checked_at + CHECK_INTERVAL || self.job.settings.max_runs.is_some() {
-            self.flush();
-            self.job.tick()?;
-        }
+        self.check_in()?;
         let ending = self.runner.run(&mut self.search);
 
         if matches!(ending, Ending::Complete) {
             self.executions += 1;
-            if !S::OPTIMAL && self.counts {
+            // More than one race may lead to an execution with load buffering.
+            if (!S::OPTIMAL && self.counts) || self.runner.graph().seed.is_complete() {
                 self.fingerprints.push(self.names.fingerprint(self.runner.graph()));
             }
         }
@@ -116,21 +100,42 @@ impl<'a, S: Search> Walker<'a, S> {
     /// Makes the next run and deals with its ending. Returns whether there was one.
     #[inline]
     pub fn step(&mut self) -> Result<bool, Halt> {
-        match self.run_next()? {
-            None => Ok(false),
-            Some(Ending::Complete | Ending::Redundant | Ending::Unfit) => Ok(true),
-            Some(Ending::Restart(restart)) => Err(Halt::Restart(restart)),
-            Some(Ending::Failed(failure))
-                if self.job.is_obstacle(&failure, self.search.in_order()) =>
-            {
+        let Some(ending) = self.run_next()? else {
+            return Ok(false);
+        };
+        if matches!(ending, Ending::Complete) && self.job.tries_load_buffering() {
+            self.follow_races()?;
+        }
+        self.deal_with(ending).map(|()| true)
+    }
+
+    #[inline]
+    fn deal_with(&mut self, ending: Ending) -> Result<(), Halt> {
+        match ending {
+            Ending::Complete | Ending::Redundant | Ending::Unfit => Ok(()),
+            Ending::Restart(restart) => Err(Halt::Restart(restart)),
+            Ending::Failed(failure) if self.job.is_obstacle(&failure, self.search.in_order()) => {
                 Err(Halt::OutOfBudget)
             }
-            Some(Ending::Failed(failure)) => {
+            Ending::Failed(failure) => {
                 let case =
                     judge::judge(self.job, &mut self.runner, self.search.in_order(), &failure)?;
                 Err(Halt::Failed(Box::new(case)))
             }
         }
+    }
+
+    #[inline]
+    fn follow_races(&mut self) -> Result<(), Halt> {
+        let run = self.runner.execution();
+        for race in self.races.find(&mut run.graph, |value| run.memory.portable(value)) {
+            run.remarks.may_buffer = true;
+            let new = || Box::new(Walker::new(self.job, Exhaustive::new(0, false)));
+            let sequel = self.sequel.get_or_insert_with(new);
+            sequel.counts = self.counts;
+            sequel.explore_race(&run.graph, &race, S::OPTIMAL)?;
+        }
+        Ok(())
     }
 
     /// Goes on for about `work` events. Returns whether the search is over.
@@ -145,9 +150,39 @@ impl<'a, S: Search> Walker<'a, S> {
     }
 }
 
+impl Walker<'_, Exhaustive> {
+    /// Unless it is `thorough`, each seed gets only the run that has made it.
+    #[cold]
+    fn explore_race(&mut self, old: &Graph, race: &Race, thorough: bool) -> Result<(), Halt> {
+        let mut certifier = Certifier::new(old, race);
+        loop {
+            self.check_in()?;
+            *self.runner.graph() = Graph::new(false);
+            let ending = self.runner.run(&mut certifier);
+            self.deal_with(ending)?;
+            let seed = certifier.seed.take().filter(|_| thorough);
+            if let Some(seed) = seed.filter(|seed| self.races.is_new(self.names.fingerprint(seed)))
+            {
+                self.search = Exhaustive::after(&seed, self.job.settings.spurious);
+                *self.runner.graph() = seed;
+                while let Some(ending) = self.run_next()? {
+                    self.deal_with(ending)?;
+                }
+            }
+            if !certifier.advance() {
+                return Ok(());
+            }
+        }
+    }
+}
+
 impl<S> Walker<'_, S> {
     /// Adds what it has done to the job's totals.
     pub fn flush(&mut self) {
+        if let Some(sequel) = &mut self.sequel {
+            sequel.counts = self.counts;
+            sequel.flush();
+        }
         self.job.runs.fetch_add(self.runner.take_runs(), Relaxed);
         let execution = self.runner.execution();
         self.job.work.fetch_add(
@@ -177,7 +212,12 @@ impl<S> Walker<'_, S> {
     /// Stops or starts counting executions.
     pub fn set_counting(&mut self, counts: bool) {
         self.flush();
-        (self.counts, self.executions) = (counts, 0);
+        self.counts = counts;
+        self.forget_last_run();
+        self.sequel.iter_mut().for_each(|sequel| sequel.forget_last_run());
+        // What has been explored without counting may come up again.
+        self.races = Races::default();
+        self.sequel.iter_mut().for_each(|sequel| sequel.races = Races::default());
     }
 }
 

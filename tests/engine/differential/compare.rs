@@ -90,7 +90,7 @@ fn is_whole(search: Search, report: &Report) -> bool {
 impl Case<'_> {
     fn builder(&self) -> Builder {
         let weak = self.seed.is_multiple_of(2) && is_strongly_ordered(self.program);
-        let mut builder = builder(if weak { Memory::Weak } else { Memory::Sc });
+        let mut builder = builder(if weak { Memory::Rc11 } else { Memory::Sc });
         builder.retries = self.retries;
         builder.spurious = self.program.spurious.into();
         (builder.max_permutations, builder.max_events) = (Some(self.max_runs), MAX_EVENTS);

@@ -135,3 +135,64 @@ pub fn program(seed: u64, operations: usize, features: Features) -> Program {
 pub fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("FSV_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
 }
+
+/// Threads that each read one location and then write the next, with a few more operations among them.
+pub fn ring(seed: u64) -> Program {
+    let mut generator = Generator {
+        random: Xoshiro256PlusPlus::seed_from_u64(seed),
+        features: Features::default(),
+        locations: 2 + (seed % 2) as usize,
+        budget: 0,
+        forks: 0,
+        strength: 0.1,
+    };
+    let locations = generator.locations;
+    let accesses = |thread: usize| vec![(thread, false), ((thread + 1) % locations, true)];
+    let mut threads = Vec::from_iter((0..locations).map(accesses));
+    for _ in 0..5 - locations {
+        let random = &mut generator.random;
+        let thread = &mut threads[random.random_range(0..locations)];
+        let access = (random.random_range(0..=locations), random.random_bool(0.5));
+        thread.insert(random.random_range(0..=thread.len()), access);
+    }
+    // No two writes have the same value, so that none can be taken for another.
+    let mut values = (0..).map(|power| 1 << power);
+    let mut step = |(at, writes): (usize, bool), results: usize| {
+        let (value, kind) = (values.next().unwrap(), generator.random.random_range(0..10));
+        let any = generator.order(&[Relaxed, Relaxed, Relaxed, Acquire, Release]);
+        let op = match (kind, writes) {
+            _ if at == locations => Op::Fence(generator.order(&[Acquire, Release, AcqRel])),
+            (0, _) => Op::Swap(at, value, any),
+            (1, _) => Op::Add(at, value, any),
+            (2, true) => Op::Cas {
+                at,
+                expect: 0,
+                new: value,
+                orders: [any, Relaxed],
+                weak: false,
+            },
+            (_, true) => Op::Store(at, value, generator.order(&[Relaxed, Relaxed, Release])),
+            (_, false) => Op::Load(at, generator.order(&[Relaxed, Relaxed, Acquire])),
+        };
+        let random = &mut generator.random;
+        let guard = (results > 0 && random.random_bool(0.3)).then(|| {
+            (
+                random.random_range(0..results),
+                (1 << random.random_range(0..8)) * i64::from(random.random_bool(0.7)),
+            )
+        });
+        Step { op, guard }
+    };
+    let steps = |accesses: Vec<_>| {
+        accesses
+            .into_iter()
+            .fold(Vec::new(), |mut steps: Vec<Step>, access| {
+                steps.push(step(access, steps.iter().map(|it| it.op.results()).sum()));
+                steps
+            })
+    };
+    Program {
+        locations,
+        threads: threads.into_iter().map(steps).collect(),
+    }
+}

@@ -1,7 +1,7 @@
 //! Why the memory model allowed what happened.
 
 use super::Story;
-use super::fold::{is_spurious, read, unordered};
+use super::fold::{early_source, is_spurious, read, unordered};
 use crate::graph::operation::Role;
 use crate::graph::trace::{Action, Fault, StepId, Trace};
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
@@ -32,6 +32,7 @@ impl Story<'_> {
         let mut notes = Vec::new();
         let stale = self.shown.iter().filter_map(|&id| self.stale_read(id));
         notes.extend(stale.take(MAX_SENTENCES));
+        notes.extend(self.shown.iter().filter_map(|&id| self.early_read(id)).take(MAX_SENTENCES));
         for &id in self.shown.iter().filter(|&&id| is_spurious(&steps[id])) {
             let (step, name) = (self.step(id), steps[id].operation.name);
             notes.push(match steps[id].action {
@@ -63,6 +64,15 @@ impl Story<'_> {
             self.names.object_of(id),
             self.step(missed),
             self.why_unordered(missed, id)
+        ))
+    }
+
+    fn early_read(&self, id: StepId) -> Option<String> {
+        let (write, read) = (early_source(&self.trace.steps[id])?, self.step(id));
+        Some(format!(
+            "{read} may read what {} writes later, because {read} does not happen before it, and {} makes the same write when it has read an older value. This is load buffering: a compiler or processor may move a write ahead of a read that it does not depend on.",
+            self.step(write),
+            self.thread_of(write),
         ))
     }
 

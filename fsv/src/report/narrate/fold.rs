@@ -21,6 +21,11 @@ pub fn read(step: &Step) -> Option<&Read> {
     }
 }
 
+/// The later write that a step has read.
+pub fn early_source(step: &Step) -> Option<StepId> {
+    read(step).filter(|read| read.is_early)?.from
+}
+
 pub fn is_spurious(step: &Step) -> bool {
     matches!(step.action, Action::Spurious | Action::Access { spurious: true, .. })
 }
@@ -118,6 +123,9 @@ fn essential(fault: &Fault, trace: &Trace) -> Vec<StepId> {
     for (first, second) in unordered {
         essential.extend([first, second]);
         essential.extend(bridge(trace, first, second).into_iter().flatten());
+    }
+    for &id in last(&select(&|step| early_source(step).is_some()), FEW) {
+        essential.extend(early_source(&steps[id]).into_iter().chain([id]));
     }
     essential.extend(last(&select(&is_spurious), FEW));
     let is_choice = |step: &Step| is_visible(step) && matches!(step.action, Action::Choose { .. });

@@ -88,6 +88,9 @@ impl Story<'_> {
         {
             return Some("repeats for ever".into());
         }
+        if let Some(write) = fold::early_source(step) {
+            return Some(format!("early: written at {}", self.step(write)));
+        }
         match fold::read(step).and_then(|read| read.missed) {
             _ if is_spurious(step) => Some("spurious".into()),
             missed => missed.map(|missed| format!("stale: missed {}", self.step(missed))),

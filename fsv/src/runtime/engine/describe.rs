@@ -44,6 +44,7 @@ pub fn describe(execution: &Execution, failure: &Failure) -> (Fault, Trace) {
             teller.tell_event(stamp);
         }
     }
+    teller.link_early_reads();
     for point in failure.points().into_iter().filter(|point| matches!(point.act, Act::Stuck(_))) {
         teller.tell_point(point, scheduler.position_of(point.when.thread).last);
     }
@@ -230,6 +231,16 @@ impl<'a> Teller<'a> {
         self.tell_points(When { thread: event.thread, time: event.index + 1 }, stamp);
     }
 
+    fn link_early_reads(&mut self) {
+        let graph = &self.execution.graph;
+        for stamp in graph.stamps().filter(|&stamp| graph[stamp].is(Flags::EARLY)) {
+            let action = self.step_of[stamp.index()].map(|it| &mut self.trace.steps[it].action);
+            if let Some(Action::Access { read: Some(read), .. }) = action {
+                (read.from, read.missed) = (self.step_of[graph[stamp].source.index()], None);
+            }
+        }
+    }
+
     fn action(&self, event: &Event) -> Option<Action> {
         let step = |stamp: Stamp| self.step_of.get(stamp.index()).copied().flatten();
         let first = event.operands[0];
@@ -238,7 +249,12 @@ impl<'a> Teller<'a> {
                 let (read, wrote) = self.execution.graph.values(event);
                 let missed = step(self.latest[event.location.index()])
                     .filter(|&newest| Some(newest) != step(event.source));
-                let read = read.map(|value| Read { value, from: step(event.source), missed });
+                let read = read.map(|value| Read {
+                    value,
+                    from: step(event.source),
+                    is_early: event.is(Flags::EARLY),
+                    missed,
+                });
                 Action::Access { read, wrote, spurious: event.is(Flags::SPURIOUS) }
             }
             Kind::Decrement => Action::Decrement { last: event.is(Flags::LAST) },

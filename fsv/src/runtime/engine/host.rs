@@ -19,6 +19,7 @@ pub trait Host: Sync {
     ) -> Result<(), String>;
 
     /// Whether copies of this process could run beside it. They would share its files.
+    #[cfg(feature = "instrumented")]
     fn can_be_copied(&self) -> bool;
 
     /// The program's own statics, which each run finds as they were before the first.

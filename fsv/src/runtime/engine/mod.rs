@@ -249,6 +249,9 @@ impl Execution {
     #[inline]
     pub fn end_run(&mut self) -> Option<Ending> {
         let phase = self.scheduler.phase();
+        if self.graph.seed.is_speculative() {
+            self.end(Ending::Unfit.into());
+        }
         let survives = self.ending.is_none() && phase != Phase::Discarding;
         if survives && let Err(ended) = self.check_leaks() {
             self.end(ended);
@@ -351,6 +354,12 @@ impl Execution {
     /// Only the first ending counts.
     #[cold]
     pub fn end(&mut self, Ended(ending): Ended) {
+        // A run that may be impossible shows nothing, except what it needs in order to go on.
+        if self.graph.seed.is_speculative()
+            && !matches!(&*ending, Ending::Restart(it) if it.is_about_the_code())
+        {
+            self.ending.get_or_insert(Ending::Unfit);
+        }
         // What happens while a dropped execution unwinds means nothing, unless fsv lost track of it.
         let counts = self.scheduler.phase() != Phase::Discarding
             || matches!(&*ending, Ending::Failed(it) if matches!(**it, Failure::Unmodelled { .. }));
@@ -477,6 +486,10 @@ impl Execution {
     fn drain(&mut self) -> Step {
         self.scheduler.drain();
         self.loops.drained.begin(&self.graph);
+        if self.graph.seed.is_speculative() {
+            // Its threads are left where they are, unless that would leave this OS thread panicking.
+            std::thread::panicking().then(|| self.scheduler.discard()).ok_or(Ending::Unfit)?;
+        }
         // Instrumented code cannot be unwound from an access, and its host needs nothing freed.
         let is_dropped = host().is_some() && self.scheduler.phase() == Phase::Discarding;
         if self.options.pauses.is_empty() && !is_dropped {

@@ -113,6 +113,18 @@ pub enum Restart {
     Jumping(Jumping),
 }
 
+impl Restart {
+    /// Whether it comes of an operation that the model has, and not of the values in a run.
+    pub(super) fn is_about_the_code(&self) -> bool {
+        match self {
+            Self::Precise(_) => true,
+            #[cfg(feature = "instrumented")]
+            Self::Again => true,
+            _ => false,
+        }
+    }
+}
+
 impl Knowledge {
     pub fn add(&mut self, reason: Restart) {
         match reason {

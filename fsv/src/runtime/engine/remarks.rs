@@ -23,6 +23,8 @@ pub struct Remarks {
     /// How many blocks an ordinary test leaks in every execution.
     pub leaked: usize,
     pub unexplored: bool,
+    /// Whether some execution has a race that may allow load buffering.
+    pub may_buffer: bool,
     /// Whether one thread dropped the last of a `std::sync::Arc` that others had shared.
     pub shared_std_arc: bool,
     /// Where threads were started that are expected to share an object, and whether any did.
@@ -60,6 +62,7 @@ impl Remarks {
         self.leaked = self.leaked.max(other.leaked);
         self.read_clock |= other.read_clock;
         self.unexplored |= other.unexplored;
+        self.may_buffer |= other.may_buffer;
         self.shared |= other.shared;
         self.survived |= other.survived;
     }

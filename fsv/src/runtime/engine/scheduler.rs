@@ -496,7 +496,9 @@ impl Scheduler {
         let cursor = self.thread(thread).position.cursor;
         let event = graph.get(cursor)?;
         match event.kind {
-            Kind::Load | Kind::Update if !self.has_run(graph, event.source) => {
+            Kind::Load | Kind::Update
+                if !self.has_run(graph, event.source) && !event.is(Flags::EARLY) =>
+            {
                 Some(graph[event.source].thread)
             }
             Kind::Join => Some(event.peer).filter(|&ended| self.state(ended) != State::Finished),

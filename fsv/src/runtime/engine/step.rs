@@ -277,7 +277,7 @@ fn replay(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step<
     let event = &run.graph[stamp];
     let reply = match request.kind {
         Kind::Load | Kind::Update => {
-            if !run.scheduler.has_run(&run.graph, event.source) {
+            if !run.scheduler.has_run(&run.graph, event.source) && !event.is(Flags::EARLY) {
                 return Ok(Reply::Wait);
             }
             let old = run.graph.value(event.location, event.source);
@@ -354,6 +354,11 @@ fn replay_oddity(
             return Ok(Some(reply));
         }
         return go_on(run, object, request).map(Some);
+    } else if event.is(Flags::PROMISE) {
+        // A pointer to a block that is allocated later depends on whatever leads there.
+        let value = run.memory.resolve(run.graph.seed.value_of(stamp)).ok_or(Ending::Unfit)?;
+        let write = if event.kind == Kind::Promise { event.source } else { stamp };
+        run.graph[write].operands[0] = value;
     } else if event.is(Flags::JUMP) {
         run.loops.jump(&scene!(run), &event)?;
     } else if event.kind != Kind::Spin {

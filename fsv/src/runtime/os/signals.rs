@@ -4,8 +4,9 @@ pub use platform::{OsThread, cpu_time, install};
 
 /// Called on the interrupted thread, with the address from which its stack holds its registers.
 pub type OnInterrupt = fn(usize);
-/// Called with the address of a bad access. It may give a function for the thread to call in place of that.
-pub type OnFault = fn(usize) -> Option<Diversion>;
+/// Called with the address of a bad access, or with none for an abort. It may give a function for the thread
+/// to call in place of that.
+pub type OnFault = fn(Option<usize>) -> Option<Diversion>;
 /// Takes the address of the access.
 pub type Diversion = extern "C" fn(usize) -> !;
 
@@ -18,9 +19,10 @@ mod platform {
 
     /// Debuggers let it through, and a thread without a handler ignores it.
     const INTERRUPT: c_int = libc::SIGURG;
-    const SIGNALS: [c_int; 3] = [INTERRUPT, libc::SIGSEGV, libc::SIGBUS];
+    const SIGNALS: [c_int; 5] =
+        [INTERRUPT, libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT];
 
-    static HANDLERS: OnceLock<(OnInterrupt, OnFault, [sigaction; 3])> = OnceLock::new();
+    static HANDLERS: OnceLock<(OnInterrupt, OnFault, [sigaction; 5])> = OnceLock::new();
 
     extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
         let Some((on_interrupt, on_fault, previous)) = HANDLERS.get() else {
@@ -34,7 +36,8 @@ mod platform {
                 INTERRUPT => on_interrupt(context.expose_provenance()),
                 _ => {
                     let address = (*info).si_addr().addr();
-                    if on_fault(address).is_some_and(|to| divert(context, to, address)) {
+                    let access = matches!(signal, libc::SIGSEGV | libc::SIGBUS).then_some(address);
+                    if on_fault(access).is_some_and(|to| divert(context, to, address)) {
                         return;
                     }
                 }
@@ -42,9 +45,10 @@ mod platform {
             type Full = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
             match previous.sa_sigaction {
                 libc::SIG_DFL | libc::SIG_IGN if signal == INTERRUPT => {}
-                // The access is made again, and then has its usual effect.
+                // It has its usual effect once this returns.
                 libc::SIG_DFL | libc::SIG_IGN => {
                     sigaction(signal, previous, std::ptr::null_mut());
+                    libc::raise(signal);
                 }
                 handler if previous.sa_flags & libc::SA_SIGINFO != 0 => {
                     std::mem::transmute::<usize, Full>(handler)(signal, info, context)

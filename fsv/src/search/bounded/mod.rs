@@ -18,7 +18,7 @@ mod stale;
 mod visited;
 
 use super::exhaustive::only_retries;
-use super::walk::{Advance, Search, Task};
+use super::tree::{Advance, Search, Task};
 use crate::graph::operation::{Role, Style};
 use crate::graph::{Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId};
 use crate::runtime::{Extension, Restart, Scheduler, Strategy};

@@ -66,6 +66,7 @@ struct Region {
     live: usize,
     /// Each is preceded in memory by its index here.
     blocks: Vec<Block>,
+    blocks_of_last_run: Vec<Block>,
     /// One more than the index of the block that was last looked for.
     last_found: usize,
 }
@@ -271,6 +272,26 @@ impl Heap {
         }
     }
 
+    /// The thread that allocated the small block at `address`, and a place that says which of its blocks
+    /// that is, in which lane, and where in it.
+    pub fn place_in_last_run(&self, address: usize) -> Option<(ThreadId, u64)> {
+        (0..2 * self.lanes.len()).find_map(|lane| {
+            let regions = self.regions.iter().filter(|region| region.lane == lane);
+            let mut blocks = regions.flat_map(|region| &region.blocks_of_last_run).enumerate();
+            let (number, block) =
+                blocks.find(|(_, it)| address.wrapping_sub(it.start) <= it.size)?;
+            let place = ((2 * number + lane % 2) as u64) << 32 | (address - block.start) as u64;
+            Some((ThreadId::new(lane / 2), place))
+        })
+    }
+
+    pub fn address_of(&self, thread: ThreadId, place: u64) -> Option<usize> {
+        let (number, lane) =
+            ((place >> 33) as usize, 2 * thread.index() + (place >> 32) as usize % 2);
+        let regions = self.regions.iter().filter(|region| region.lane == lane);
+        Some(regions.flat_map(|region| &region.blocks).nth(number)?.start + place as u32 as usize)
+    }
+
     /// How many blocks the run has allocated, freed or not.
     pub fn allocations(&self) -> usize {
         self.regions.iter().map(|region| region.blocks.len()).sum::<usize>() + self.large.len()
@@ -316,6 +337,7 @@ impl Heap {
                 region.keep_survivors(self.id, index);
             }
             region.top = region.start;
+            std::mem::swap(&mut region.blocks, &mut region.blocks_of_last_run);
             region.blocks.clear();
         }
         for lanes in &mut self.lanes {
@@ -356,6 +378,7 @@ impl Region {
             end,
             live: 0,
             blocks: Vec::new(),
+            blocks_of_last_run: Vec::new(),
             last_found: 0,
         };
         if host().is_some() {
@@ -380,7 +403,9 @@ impl Region {
         // SAFETY: the chunk is ours.
         unsafe { self.chunk.release_blocks(-(std::mem::take(&mut self.live) as isize)) };
         if self.start > self.chunk.base() + chunk::BYTES / 4 * 3 {
+            let blocks = std::mem::take(&mut self.blocks);
             *self = Self::new(heap, index, self.lane);
+            self.blocks = blocks;
         }
     }
 }

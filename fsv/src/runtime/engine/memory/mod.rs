@@ -10,6 +10,7 @@ mod loans;
 mod mirrors;
 mod objects;
 mod places;
+mod portable;
 pub mod statics;
 mod std_arcs;
 
@@ -23,7 +24,7 @@ use super::output::Output;
 use super::uses::Use;
 use super::view::Present;
 use crate::graph::operation::{Operation, Role};
-use crate::graph::{Graph, Kind, LocationId, Request, Site, Stamp, ThreadId};
+use crate::graph::{Graph, Kind, LocationId, Portable, Request, Site, Stamp, ThreadId};
 use crate::runtime::integer::Integer;
 use crate::runtime::os::machine;
 use crate::runtime::{Op, Table, host};
@@ -124,6 +125,15 @@ impl Memory {
 
     pub fn stack(&self, thread: ThreadId) -> Range<usize> {
         self.places.stack(thread)
+    }
+
+    /// `value` is from the run that has just ended.
+    pub fn portable(&self, value: u64) -> Portable {
+        portable::of(&self.places, value)
+    }
+
+    pub(super) fn resolve(&self, value: Portable) -> Option<u64> {
+        portable::resolve(&self.places, value)
     }
 
     pub fn set_lasting(&mut self, thread: ThreadId, lasting: bool) -> bool {

@@ -13,6 +13,7 @@ use std::ops::Range;
 pub struct Places {
     pub heap: Heap,
     stacks: Vec<(Range<usize>, Uses)>,
+    stacks_of_last_run: Vec<(Range<usize>, Uses)>,
     /// Lists of the objects in a block: each with the next, plus one.
     residents: Vec<(ObjectId, u32)>,
     uses: UsePool,
@@ -35,6 +36,7 @@ impl Places {
         Self {
             heap: Heap::new(),
             stacks: Vec::new(),
+            stacks_of_last_run: Vec::new(),
             residents: Vec::new(),
             uses: UsePool::default(),
             ends: Table::default(),
@@ -44,6 +46,7 @@ impl Places {
     #[inline]
     pub fn reset(&mut self) {
         self.heap.reset();
+        std::mem::swap(&mut self.stacks, &mut self.stacks_of_last_run);
         self.stacks.clear();
         self.residents.clear();
         self.uses.reset();
@@ -68,6 +71,12 @@ impl Places {
     #[inline]
     pub fn stack_owner(&self, address: usize) -> Option<ThreadId> {
         self.stacks.iter().position(|stack| stack.0.contains(&address)).map(ThreadId::new)
+    }
+
+    /// The thread whose stack had `address`, and how far below its top that was.
+    pub fn depth_in_last_run(&self, address: usize) -> Option<(ThreadId, usize)> {
+        let slot = self.stacks_of_last_run.iter().position(|stack| stack.0.contains(&address))?;
+        Some((ThreadId::new(slot), self.stacks_of_last_run[slot].0.end - address))
     }
 
     fn end_of(ends: &Table<usize, Point>, block: &Block) -> Option<Point> {

@@ -52,7 +52,7 @@ fn explore_primitive<T: Ord + Send + 'static>(
 }
 
 fn builder() -> Builder {
-    interpret::builder(Memory::Weak)
+    interpret::builder(Memory::Rc11)
 }
 
 mod interpret {

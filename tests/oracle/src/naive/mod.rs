@@ -1,6 +1,8 @@
 //! A naive enumerator that shares nothing with the engine. It tries every interleaving with every
 //! source and coherence position, and tests whole graphs against RC11's axioms as bit matrices.
 
+pub mod cyclic;
+
 use crate::program::{Op, Outcome, Program, SKIPPED, Step};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};

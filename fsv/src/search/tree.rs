@@ -1,0 +1,37 @@
+//! What all the searches have in common.
+
+use crate::graph::{Graph, Stamp};
+use crate::runtime::{Restart, Strategy};
+
+/// A depth-first search. It keeps a stack of alternatives, each the root of a subtree.
+pub trait Search: Strategy + Send + Sized {
+    /// Whether it never meets an execution twice.
+    const OPTIMAL: bool;
+
+    /// Applies the next alternative to the graph.
+    fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart>;
+
+    /// How many alternatives are waiting.
+    fn waiting(&self) -> usize;
+
+    /// A search for the subtree of one alternative, counted from the oldest.
+    fn branch(&self, graph: &Graph, index: usize) -> Task<Self>;
+
+    /// Forgets the oldest alternative.
+    fn abandon_oldest(&mut self);
+}
+
+pub enum Advance {
+    Runnable,
+    /// The graph is inconsistent, or only leads to others.
+    Skipped,
+    Over,
+}
+
+/// A subtree, which any worker can explore.
+pub struct Task<S> {
+    pub search: S,
+    pub graph: Graph,
+    /// The smaller, the larger the subtree is likely to be.
+    pub height: Stamp,
+}
