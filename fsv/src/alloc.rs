@@ -23,7 +23,7 @@ fn untrack(block: *mut u8) {
     Lease::of(block).release(DEALLOC);
 }
 
-/// [`std::alloc::alloc`]. A model fails unless [`dealloc`] frees the block exactly once.
+/// [`std::alloc::alloc`]. A model fails unless the block is freed exactly once, by [`dealloc`] or by a `Box`.
 ///
 /// # Safety
 /// As for std's.

@@ -90,9 +90,14 @@ programs! {
     caught_panic_poisons_mutex
     channel_reports_disconnection
     condvar_wait_timeout_can_expire
+    crossbeam_bounded_keeps_messages
+    crossbeam_select_is_not_atomic
+    crossbeam_timer_may_be_due
+    crossbeam_wide_load_releases_nothing
     deadlock_with_arcs_alive
     dropping_a_cell_is_a_write
     extra_load_hides_no_outcome
+    fronts_have_small_items
     guard_drops_its_pointer_after_unlock
     hidden_arc_wait_group
     hidden_lost_update_is_seen
@@ -113,6 +118,7 @@ programs! {
     lib_latch_borrows_handle_fixed
     lib_long_bounded_poll_buggy
     lib_long_bounded_poll_fixed
+    lib_mixed_size_buggy
     lib_mixed_size_fixed
     lib_once_weak_cas_buggy
     lib_once_weak_cas_fixed
@@ -122,6 +128,7 @@ programs! {
     lib_pool_condvar_waits_once_fixed
     lib_ring_load_buffering_buggy
     lib_ring_load_buffering_fixed
+    lib_scope_tls_destructor_buggy
     lib_scope_tls_destructor_fixed
     lib_scope_wakes_through_dead_frame_buggy
     lib_scope_wakes_through_dead_frame_fixed
@@ -140,6 +147,7 @@ programs! {
     panic_with_guards_and_arcs_alive
     park_may_return_spuriously
     park_timeout_and_recv_timeout_expire
+    parking_lot_condvar_two_mutexes
     publish_heap_cell_relaxed
     publish_stack_node_relaxed
     publish_stack_node_release
@@ -160,6 +168,13 @@ programs! {
     static_atomic_is_fresh
     static_mutex_vec_is_fresh
     static_reference_outlives_execution
+    std_hook_was_replaced
+    std_instant_is_monotonic
+    std_local_cell_methods
+    std_longest_timeout_never_expires
+    std_once_waits_for_force
+    std_recv_may_take_park_token
+    std_try_read_orders_no_readers
     straight_five_locks_then_failure
     straight_five_thousand_locks
     straight_rwlock_same_write

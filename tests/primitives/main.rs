@@ -4,6 +4,7 @@
 mod atomics;
 mod channels;
 mod conformance;
+mod contracts;
 mod futures;
 mod memory;
 mod oracle;

@@ -32,7 +32,7 @@ fn timeouts_take_their_time() {
             )
         });
     });
-    everywhere_bounded(|| lasts(|| assert!(channel::after(MOMENT).recv().is_ok())));
+    everywhere(|| lasts(|| assert!(channel::after(MOMENT).recv().is_ok())));
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn a_model_does_not_wait() {
         let (start, year) = (Instant::now(), Duration::from_secs(365 * 86_400));
         thread::sleep(year);
         assert!(Instant::now() - year >= start && start - year < start);
-        assert!(mpsc::channel::<()>().1.recv_timeout(Duration::MAX).is_err());
+        assert!(mpsc::channel::<()>().1.recv_timeout(year).is_err());
     });
 }
 

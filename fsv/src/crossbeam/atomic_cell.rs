@@ -1,19 +1,20 @@
+use super::wide::Wide;
 use crate::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use crate::sync::atomic::*;
-use crate::sync::{Mutex, MutexGuard, PoisonError};
-use std::mem::{self, ManuallyDrop, needs_drop, transmute, transmute_copy};
+use std::convert::Infallible;
+use std::mem::{ManuallyDrop, needs_drop, transmute, transmute_copy};
 use std::{fmt, ptr};
 
 /// `crossbeam::atomic::AtomicCell`.
 ///
 /// As in the original, a value that fits an atomic integer is one, with Acquire loads and Release
-/// stores. Any other is behind a lock.
+/// stores. Any other has the same orderings, though writers take a lock.
 pub struct AtomicCell<T>(Storage<T>);
 
 enum Storage<T> {
     /// Owns a `T`, as its zero-extended bits.
     Atomic(AtomicU64),
-    Locked(Mutex<T>),
+    Wide(Wide<T>),
 }
 
 /// Where a value lies among the bytes of its zero-extended bits.
@@ -37,15 +38,16 @@ unsafe fn from_bits<T>(bits: u64) -> T {
 }
 
 #[track_caller]
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+fn replace<T>(wide: &Wide<T>, f: impl FnOnce(&T) -> T) -> T {
+    let Ok(old) = wide.update(|old| Ok::<_, Infallible>(f(old)));
+    old
 }
 
 impl<T> AtomicCell<T> {
     /// Creates a cell.
     pub const fn new(value: T) -> Self {
         if !Self::is_lock_free() {
-            return Self(Storage::Locked(Mutex::new(value)));
+            return Self(Storage::Wide(Wide::new(value)));
         }
         if size_of::<T>() != size_of::<usize>() {
             return Self(Storage::Atomic(AtomicU64::new(into_bits(value))));
@@ -71,7 +73,7 @@ impl<T> AtomicCell<T> {
         match unsafe { ptr::read(&ManuallyDrop::new(self).0) } {
             // SAFETY: the atomic owned the value.
             Storage::Atomic(atomic) => unsafe { from_bits(atomic.into_inner()) },
-            Storage::Locked(mutex) => mutex.into_inner().unwrap_or_else(PoisonError::into_inner),
+            Storage::Wide(wide) => wide.into_inner(),
         }
     }
 
@@ -80,7 +82,7 @@ impl<T> AtomicCell<T> {
     pub fn as_ptr(&self) -> *mut T {
         match &self.0 {
             Storage::Atomic(atomic) => atomic.as_ptr().wrapping_byte_add(offset::<T>()).cast(),
-            Storage::Locked(mutex) => mutex.data_at(crate::runtime::Site::caller()),
+            Storage::Wide(wide) => wide.as_ptr(),
         }
     }
 
@@ -101,7 +103,7 @@ impl<T> AtomicCell<T> {
         match &self.0 {
             // SAFETY: the swap took the old value out.
             Storage::Atomic(atomic) => unsafe { from_bits(atomic.swap(into_bits(value), AcqRel)) },
-            Storage::Locked(mutex) => mem::replace(&mut lock(mutex), value),
+            Storage::Wide(wide) => replace(wide, |_| value),
         }
     }
 
@@ -122,7 +124,7 @@ impl<T: Copy> AtomicCell<T> {
         match &self.0 {
             // SAFETY: it is `Copy`.
             Storage::Atomic(atomic) => unsafe { from_bits(atomic.load(Acquire)) },
-            Storage::Locked(mutex) => *lock(mutex),
+            Storage::Wide(wide) => wide.load(),
         }
     }
 }
@@ -133,13 +135,8 @@ impl<T: Copy + Eq> AtomicCell<T> {
     pub fn compare_exchange(&self, mut current: T, new: T) -> Result<T, T> {
         let atomic = match &self.0 {
             Storage::Atomic(atomic) => atomic,
-            Storage::Locked(mutex) => {
-                let mut value = lock(mutex);
-                return if *value == current {
-                    Ok(mem::replace(&mut value, new))
-                } else {
-                    Err(*value)
-                };
+            Storage::Wide(wide) => {
+                return wide.update(|&old| if old == current { Ok(new) } else { Err(old) });
             }
         };
         // Equal values may differ in their bits.
@@ -181,11 +178,8 @@ macro_rules! fetch_method {
                 return unsafe { &*ptr::from_ref(atomic).cast::<$atomic>() }.$name(operand, AcqRel);
             })?
             let combine: fn($value, $value) -> $value = $combine;
-            let Storage::Locked(mutex) = &self.0 else { unreachable!("the value is too wide for an atomic") };
-            let mut value = lock(mutex);
-            let old = *value;
-            *value = combine(old, operand);
-            old
+            let Storage::Wide(wide) = &self.0 else { unreachable!("the value is too wide for an atomic") };
+            replace(wide, |&old| combine(old, operand))
         }
     };
 }

@@ -82,6 +82,8 @@ impl Flags {
     /// A write that has fulfilled a promise, and a read that took it from there.
     pub const PROMISED: Self = Self(1 << 13);
     pub const EARLY: Self = Self(1 << 14);
+    /// A SeqCst access that acquires nothing, as a reading of the clock.
+    pub const UNSYNCHRONIZED: Self = Self(1 << 15);
 
     #[inline]
     pub fn has(self, any: Self) -> bool {
@@ -227,6 +229,7 @@ impl Event {
     #[inline]
     pub fn acquires(&self) -> bool {
         !matches!(self.order(), Ordering::Relaxed | Ordering::Release)
+            && !self.is(Flags::UNSYNCHRONIZED)
     }
 
     #[inline]

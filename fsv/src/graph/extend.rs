@@ -142,10 +142,12 @@ impl Graph {
         event.flags.set(Flags::OVERTAKEN, effect == Effect::Wait);
         event.flags.set(Flags::SPURIOUS, spurious);
         let (clock, acquires) = (event.clock, effect != Effect::Wait && event.acquires());
+        let is_reader = event.operation.is_readers;
         if let Some(write) = self.events.get(source.index()) {
             self.clocks.join(clock.prefix(), write.prefix());
-            if acquires && write.message != Clock::ZERO {
-                self.clocks.join(clock, write.message);
+            let message = if is_reader { self.message_to_readers(source) } else { write.message };
+            if acquires && message != Clock::ZERO {
+                self.clocks.join(clock, message);
             }
             if !matches!(self.unordered, Locations::Several)
                 && write.operation.role == Role::Atomic
@@ -157,6 +159,15 @@ impl Graph {
                 };
             }
         }
+    }
+
+    /// What the last writer of a lock released, as of `write`.
+    #[cold]
+    fn message_to_readers(&self, write: Stamp) -> Clock {
+        let mut earlier = self.walk(write, |write| write.overwrites).map(|(_, write)| write);
+        earlier
+            .find(|it| it.releases() && !it.operation.is_readers)
+            .map_or(Clock::ZERO, |it| it.message)
     }
 
     /// Adds the write of an update, if it has one, right after its source.
@@ -217,7 +228,11 @@ impl Graph {
                 if event.kind == Kind::Fence && event.acquires() {
                     break;
                 }
-                if event.kind.reads() && event.is_access() && event.source.is_some() {
+                if event.kind.reads()
+                    && event.is_access()
+                    && event.source.is_some()
+                    && !event.is(Flags::UNSYNCHRONIZED)
+                {
                     self.clocks.join(clock, self[event.source].message);
                 }
                 earlier = event.previous;

@@ -81,6 +81,8 @@ pub struct Operation {
     /// Whether its values are counters that only grow, so that no two turns of a loop look alike.
     /// A model that polls through it starts again without the reduction that is named by `noun`.
     pub counts: bool,
+    /// Whether it takes or gives back shared access to a lock. What these release, only others acquire.
+    pub is_readers: bool,
 }
 
 impl Operation {
@@ -95,6 +97,7 @@ impl Operation {
             apply: |_, _, _| Effect::Read,
             unblocks: !matches!(role, Role::Atomic | Role::Internal),
             counts: false,
+            is_readers: false,
         }
     }
 
@@ -104,6 +107,10 @@ impl Operation {
 
     pub const fn counting(self) -> Self {
         Self { unblocks: true, counts: true, ..self }
+    }
+
+    pub const fn of_readers(self) -> Self {
+        Self { is_readers: true, ..self }
     }
 
     pub const fn formatted(self, format: Format) -> Self {

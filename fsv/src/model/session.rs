@@ -249,7 +249,9 @@ impl<'a> Session<'a> {
             }
             Coverage::Preemptions(bound) => {
                 let bound = count(bound.into(), "preemption");
-                (Verdict::Bounded, format!("those with more than {bound} were not run"))
+                let others =
+                    if found.finding.may_buffer { ", nor all with load buffering" } else { "" };
+                (Verdict::Bounded, format!("those with more than {bound} were not run{others}"))
             }
             Coverage::Restricted => (Verdict::Bounded, "some others were not run".into()),
             Coverage::Sampled => {

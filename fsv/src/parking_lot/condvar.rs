@@ -4,10 +4,14 @@ use crate::runtime::Site;
 use crate::time::{Duration, Instant};
 use lock_api::RawMutex;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 /// `parking_lot::Condvar`. In a model a timeout may always expire, and `notify_one` may wake any
 /// waiter.
 pub struct Condvar(WaitQueue);
+
+impl UnwindSafe for Condvar {}
+impl RefUnwindSafe for Condvar {}
 
 impl Condvar {
     /// Creates a condition variable with no waiters.
@@ -35,8 +39,9 @@ impl Condvar {
     ) -> WaitTimeoutResult {
         // SAFETY: the guard is borrowed exclusively, and holds the lock again before that ends.
         let mutex = unsafe { MutexGuard::mutex(guard).raw() };
+        let address = Some(std::ptr::from_ref(mutex).addr());
         // SAFETY: as above.
-        let timed_out = self.0.wait(timeout, &mut || unsafe { mutex.unlock() }, Site::caller());
+        let timed_out = self.0.wait(timeout, address, &mut || unsafe { mutex.unlock() });
         mutex.lock();
         WaitTimeoutResult(timed_out)
     }

@@ -1,4 +1,4 @@
-//! The `parking_lot` crate's locks, on [`lock_api`]. They do not poison, and a wait never ends
+//! The locks of `parking_lot` 0.12, on [`lock_api`]. They do not poison, and a wait never ends
 //! spuriously. A model tries every order of waiters, so the fair unlocks add nothing.
 
 mod condvar;

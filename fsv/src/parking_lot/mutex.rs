@@ -100,12 +100,14 @@ unsafe impl lock_api::GetThreadId for RawThreadId {
 
 wrapper! {
     /// `parking_lot::Mutex`.
-    Mutex, const_mutex, lock_api::Mutex<RawMutex, T>
+    Mutex, const_mutex, lock_api::Mutex<RawMutex, T>,
+    lock -> MutexGuard<'_, T>, try_lock -> Option<MutexGuard<'_, T>>, is_locked -> bool
 }
 
 wrapper! {
     /// `parking_lot::ReentrantMutex`.
-    ReentrantMutex, const_reentrant_mutex, lock_api::ReentrantMutex<RawMutex, RawThreadId, T>
+    ReentrantMutex, const_reentrant_mutex, lock_api::ReentrantMutex<RawMutex, RawThreadId, T>,
+    lock -> ReentrantMutexGuard<'_, T>, try_lock -> Option<ReentrantMutexGuard<'_, T>>, is_locked -> bool
 }
 
 /// `parking_lot::FairMutex`. A model also tries the orders that fairness rules out.

@@ -226,7 +226,10 @@ unsafe impl lock_api::RawRwLockUpgradeTimed for RawRwLock {
 
 wrapper! {
     /// `parking_lot::RwLock`. A waiting writer keeps new readers out, except recursive ones.
-    RwLock, const_rwlock, lock_api::RwLock<RawRwLock, T>
+    RwLock, const_rwlock, lock_api::RwLock<RawRwLock, T>,
+    read -> RwLockReadGuard<'_, T>, try_read -> Option<RwLockReadGuard<'_, T>>,
+    write -> RwLockWriteGuard<'_, T>, try_write -> Option<RwLockWriteGuard<'_, T>>,
+    upgradable_read -> RwLockUpgradableReadGuard<'_, T>, is_locked -> bool
 }
 
 /// Holds shared access to an [`RwLock`].

@@ -1,9 +1,9 @@
 //! What joins a `lock_api` lock to a model: it sits in a `Data`, so that a static one is fresh in
 //! each execution.
 
-/// Defines a lock that dereferences to `lock_api`'s. `$watch` finds the `Watch` of that one.
+/// Defines a lock that dereferences to `lock_api`'s. The methods that are listed can be named by path too.
 macro_rules! wrapper {
-    ($(#[$doc:meta])* $name:ident, $constructor:ident, $inner:ty) => {
+    ($(#[$doc:meta])* $name:ident, $constructor:ident, $inner:ty $(, $method:ident -> $result:ty)*) => {
         $(#[$doc])*
         ///
         /// It dereferences to `lock_api`'s lock, which has the rest of its methods.
@@ -26,6 +26,20 @@ macro_rules! wrapper {
             /// Returns the data.
             pub fn into_inner(self) -> T {
                 self.0.into_inner().into_inner()
+            }
+        }
+
+        impl<T: ?Sized> $name<T> {
+            $(#[doc = concat!("`lock_api`'s `", stringify!($method), "`.")]
+            #[track_caller]
+            pub fn $method(&self) -> $result {
+                (**self).$method()
+            })*
+
+            /// Borrows the data without locking.
+            #[track_caller]
+            pub fn get_mut(&mut self) -> &mut T {
+                (**self).get_mut()
             }
         }
 

@@ -9,6 +9,7 @@ pub mod flag;
 pub mod guarded;
 pub mod lock;
 pub mod once;
+pub mod park;
 pub mod poison;
 pub mod rwlock;
 pub mod wait_queue;

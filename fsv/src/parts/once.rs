@@ -94,14 +94,22 @@ impl RawOnce {
             }
             failures = self.await_attempt(failures, site);
             if failures == COMPLETE || !force {
-                return failures == COMPLETE;
+                return self.await_repairs(failures, site);
             }
         }
     }
 
     /// Blocks until a call has completed. Returns false if one panics and `force` is not set.
     pub fn wait(&self, force: bool, site: Site) -> bool {
-        self.await_attempt(if force { COMPLETE - 1 } else { 0 }, site) == COMPLETE
+        self.await_repairs(self.await_attempt(if force { COMPLETE - 1 } else { 0 }, site), site)
+    }
+
+    /// It is poisoned only while no attempt is under way. Returns whether one has completed.
+    fn await_repairs(&self, mut failures: u64, site: Site) -> bool {
+        while failures != COMPLETE && self.begun.load(INSPECT, Relaxed, site) > failures {
+            failures = self.await_attempt(failures, site);
+        }
+        failures == COMPLETE
     }
 
     fn await_attempt(&self, attempt: u64, site: Site) -> u64 {

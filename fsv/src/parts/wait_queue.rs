@@ -43,14 +43,16 @@ impl Waiter {
 pub struct WaitQueue {
     lock: Lock,
     waiters: Data<Vec<Waiter>>,
+    /// The address of the mutex that they have given up, where they must agree on one.
+    mutex: Data<Option<usize>>,
 }
 
-// SAFETY: `waiters` is touched only under `lock`.
+// SAFETY: `waiters` and `mutex` are touched only under `lock`.
 unsafe impl Sync for WaitQueue {}
 
 impl WaitQueue {
     pub const fn new() -> Self {
-        Self { lock: Lock::new(), waiters: Data::new(Vec::new()) }
+        Self { lock: Lock::new(), waiters: Data::new(Vec::new()), mutex: Data::new(None) }
     }
 
     fn edit<R>(&self, op: Op, site: Site, edit: impl FnOnce(&mut Vec<Waiter>) -> R) -> R {
@@ -67,9 +69,28 @@ impl WaitQueue {
     }
 
     /// Joins the queue, calls `unlock`, and sleeps. Returns whether the time ran out.
-    pub fn wait(&self, timeout: Option<Duration>, unlock: &mut dyn FnMut(), site: Site) -> bool {
-        let me = Waiter::current();
-        self.edit(JOIN, site, |waiters| waiters.push(me.clone()));
+    ///
+    /// # Panics
+    /// If others are waiting with another `mutex`.
+    #[track_caller]
+    pub fn wait(
+        &self,
+        timeout: Option<Duration>,
+        mutex: Option<usize>,
+        unlock: &mut dyn FnMut(),
+    ) -> bool {
+        let (me, site) = (Waiter::current(), Site::caller());
+        let agrees = self.edit(JOIN, site, |waiters| {
+            // SAFETY: the lock is held.
+            let theirs = unsafe { &mut *self.mutex.get(site) };
+            let agrees = waiters.is_empty() || *theirs == mutex;
+            if agrees {
+                *theirs = mutex;
+                waiters.push(me.clone());
+            }
+            agrees
+        });
+        assert!(agrees, "attempted to use a condition variable with more than one mutex");
         unlock();
         if let Some(timeout) = timeout {
             if runtime::before(timeout, || WAKE.take(me.word(), site)).is_some() {

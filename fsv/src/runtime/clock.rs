@@ -1,9 +1,9 @@
 //! Sleeps, timeouts and readings of the clock.
 
 use super::context;
-use super::control::hint;
-use super::engine::note;
-use super::{Op, Operation, Role, Site};
+use super::control::{hint, is_precise};
+use super::engine::{CLOCK, note};
+use super::{Effect, Op, Operation, Role, Site, Style, Word};
 use crate::graph::{Kind, Request};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
@@ -13,10 +13,17 @@ pub fn orders_timeouts() -> bool {
     context::try_glance(|run| run.options.ordered_timeouts) == Some(true)
 }
 
-/// Where timeouts are in order, makes the one blocking operation of `wait` unless the time is up first.
-/// Anywhere else it does nothing.
+/// Whether a timeout is beyond what an `Instant` can count to, as `Duration::MAX` is.
+pub fn is_forever(timeout: Duration) -> bool {
+    timeout.as_secs() >= 1 << 62
+}
+
+/// Makes the one blocking operation of `wait` unless the time is up first. It does nothing outside a
+/// model, or if the timeout may expire at any moment.
 pub fn before<R>(timeout: Duration, wait: impl FnOnce() -> R) -> Option<R> {
-    if !orders_timeouts() || timeout.is_zero() {
+    if is_forever(timeout) && context::in_model() {
+        return Some(wait());
+    } else if !orders_timeouts() || timeout.is_zero() {
         return None;
     }
     context::with(|run| run.time.end_streak(run.scheduler.current()));
@@ -71,7 +78,22 @@ pub fn now(site: Site) -> Duration {
     if let Some(nap) = nap.flatten() {
         with_alarm(nap, || await_tick(site));
     }
-    context::try_with(|run| run.read_clock()).unwrap_or_else(|| START.elapsed())
+    match context::try_with(|run| run.read_clock()) {
+        Some(own) if is_precise(CLOCK) => read_in_turn(own, site),
+        time => time.unwrap_or_else(|| START.elapsed()),
+    }
+}
+
+/// Takes a reading that is later than all those before it in the order of SeqCst operations.
+fn read_in_turn(own: Duration, site: Site) -> Duration {
+    static LATEST: Word = Word::new(0);
+    const READ: Op = &Operation::new("Instant", "now", Role::Internal)
+        .updating(Style::Plain, |latest, own, _| Effect::Write(own.max(latest.saturating_add(1))));
+    let latest =
+        LATEST.update_unsynchronized(READ, own.as_nanos().try_into().unwrap_or(u64::MAX), site);
+    let time = own.max(Duration::from_nanos(latest) + Duration::from_nanos(1));
+    context::with(|run| run.time.pass(run.scheduler.now(), time - own));
+    time
 }
 
 /// The time as far as waits have moved it, which is no reading of the model's.

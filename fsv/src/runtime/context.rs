@@ -253,7 +253,11 @@ pub(super) fn interrupt(f: impl FnOnce(&mut Execution) -> Step) {
 fn suspend(execution: *mut Execution) {
     let (unwinding, fiber) = (std::thread::panicking(), FIBER.get());
     borrow(execution, |execution| {
-        execution.unwinding.suspend(execution.scheduler.current(), unwinding)
+        execution.unwinding.suspend(
+            execution.scheduler.current(),
+            unwinding,
+            execution.memory.heap(),
+        )
     });
     // SAFETY: the yielder lives at the base of this thread's stack.
     unsafe { (*fiber.yielder).suspend(()) };

@@ -111,6 +111,16 @@ pub fn print(text: std::fmt::Arguments<'_>) {
     }
 }
 
+/// How many events of other threads happen before this point of a model, and how many are in its prefix.
+pub fn knowledge() -> Option<[u64; 2]> {
+    context::try_glance(|run| {
+        let (clock, clocks) = (run.scheduler.position().clock, &run.graph.clocks);
+        let all = |clock| clocks.row(clock).iter().map(|&seen| seen as u64).sum::<u64>();
+        [clock, clock.prefix()]
+            .map(|it| all(it) - u64::from(clocks.get(it, run.scheduler.current())))
+    })
+}
+
 /// A point in a thread, with what happens before it.
 #[derive(Clone)]
 pub struct Moment {

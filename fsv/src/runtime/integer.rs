@@ -57,6 +57,10 @@ impl Integer {
         })
     }
 
+    pub fn overlaps(self, other: Self) -> bool {
+        self.address < other.address + other.size && other.address < self.address + self.size
+    }
+
     pub fn pointer(self) -> *mut u8 {
         std::ptr::with_exposed_provenance_mut(self.address)
     }

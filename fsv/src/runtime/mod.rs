@@ -43,7 +43,7 @@ pub use engine::{
 pub use extents::OwnWork;
 pub use os::machine::retarget;
 pub use ownership::{Lease, Mark, RefCount, use_dropped_handle, use_handle};
-pub use panics::{keeping_panic, panicking, take_panic};
+pub use panics::{Hooked, keeping_panic, panicking, take_panic};
 pub use runner::Runner;
 pub use table::Table;
 pub use thread_words::ThreadWords;

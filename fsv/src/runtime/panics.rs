@@ -3,36 +3,61 @@
 use super::engine::Phase;
 use super::{Site, ThreadId, context, host};
 use std::any::Any;
-use std::panic;
-use std::sync::Once;
+use std::panic::{self, PanicHookInfo};
+use std::sync::Mutex;
 
-/// Chains a hook that notes a model thread's panic and prints nothing, since the report will.
-pub(super) fn install_hook() {
-    static INSTALLED: Once = Once::new();
-    // Setting a hook while unwinding would panic.
-    if INSTALLED.is_completed() || std::thread::panicking() {
-        return;
+type Hook = Box<dyn Fn(&PanicHookInfo<'_>) + Sync + Send>;
+
+/// The checks that are under way, and the address and vtable of fsv's hook.
+static HOOK: Mutex<(usize, [usize; 2])> = Mutex::new((0, [0; 2]));
+
+/// While one of these lives, the process has a hook that notes a model thread's panic.
+pub struct Hooked(());
+
+impl Hooked {
+    /// A test may have replaced the hook since. To look takes it away, so only the first of the checks that overlap does.
+    pub fn new() -> Self {
+        // SAFETY: a pointer to a trait object is two words, which are only compared.
+        let identity = |hook: &Hook| unsafe {
+            std::mem::transmute::<*const dyn Fn(&PanicHookInfo<'_>), [usize; 2]>(&**hook)
+        };
+        let (checks, ours) = &mut *HOOK.lock().unwrap();
+        // Setting a hook while unwinding would panic.
+        if *checks == 0 && !std::thread::panicking() {
+            let found = panic::take_hook();
+            let hook = if identity(&found) == *ours { found } else { chain(found) };
+            *ours = identity(&hook);
+            panic::set_hook(hook);
+        }
+        *checks += 1;
+        Self(())
     }
-    INSTALLED.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            host().inspect(|host| host.call_panic_hook(info));
-            let is_quiet = context::try_with(|run| {
-                let site =
-                    info.location().map(|it| Site::intern(it.file(), it.line(), it.column()));
-                run.unwinding.note_panic(run.scheduler.now(), site, info.payload_as_str());
-                run.output.note_panic(run.scheduler.now());
-                // This panic may be handed over by `join`, and so never reach the report.
-                if run.options.ordinary && run.scheduler.current() != ThreadId::MAIN {
-                    run.output.note_text(run.scheduler.now(), &format!("a thread {info}\n"));
-                }
-                !run.options.echo || std::env::var_os("RUST_BACKTRACE").is_none_or(|it| it == "0")
-            });
-            if is_quiet != Some(true) {
-                context::outside(|| previous(info));
+}
+
+impl Drop for Hooked {
+    fn drop(&mut self) {
+        HOOK.lock().unwrap().0 -= 1;
+    }
+}
+
+/// For a model thread's panic it prints nothing, since the report will.
+fn chain(previous: Hook) -> Hook {
+    Box::new(move |info| {
+        host().inspect(|host| host.call_panic_hook(info));
+        let is_quiet = context::try_with(|run| {
+            let site = info.location().map(|it| Site::intern(it.file(), it.line(), it.column()));
+            run.unwinding.note_panic(run.scheduler.now(), site, info.payload_as_str());
+            run.output.note_panic(run.scheduler.now());
+            // This panic may be handed over by `join`, and so never reach the report.
+            if run.options.ordinary && run.scheduler.current() != ThreadId::MAIN {
+                run.output.note_text(run.scheduler.now(), &format!("a thread {info}\n"));
             }
-        }));
-    });
+            !run.options.echo || std::env::var_os("RUST_BACKTRACE").is_none_or(|it| it == "0")
+        });
+        if is_quiet != Some(true) {
+            context::outside(|| previous(info));
+        }
+    })
 }
 
 /// Ends the run with a panic that nothing has caught. No more user code runs, so only a payload
@@ -78,6 +103,8 @@ pub fn take_panic(thread: ThreadId) -> Option<Box<dyn Any + Send>> {
 #[inline]
 pub fn panicking() -> bool {
     std::thread::panicking()
-        && context::try_with(|run| run.unwinding.is_unwinding(run.scheduler.current()))
-            .unwrap_or(true)
+        && context::try_with(|run| {
+            run.unwinding.is_unwinding(run.scheduler.current(), run.memory.heap())
+        })
+        .unwrap_or(true)
 }

@@ -2,7 +2,7 @@
 
 use super::engine::{self, Ending, Execution, Failure, Options, Strategy};
 use super::fiber::{Fiber, STACK_BYTES};
-use super::{OwnWork, beacon, context, panics, watchdog};
+use super::{OwnWork, beacon, context, watchdog};
 use crate::graph::trace::{Fault, Trace};
 use crate::graph::{Graph, ThreadId};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -20,7 +20,6 @@ pub struct Runner<'m> {
 impl<'m> Runner<'m> {
     pub fn new(model: &'m (dyn Fn() + Sync), options: Options) -> Self {
         let _own_work = OwnWork::begin();
-        panics::install_hook();
         watchdog::start();
         let execution = Box::into_raw(Box::new(Execution::new(options, beacon::own())));
         Self { model, execution, fibers: Vec::new(), runs: 0, last_run: 0, _own_work }

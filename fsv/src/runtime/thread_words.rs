@@ -7,10 +7,17 @@ pub struct ThreadWords {
     pub park: Word,
     pub wake: Word,
     pub ending: Word,
+    pub returned: Word,
 }
 
-static ALL: [ThreadWords; MAX_THREADS] =
-    [const { ThreadWords { park: Word::new(0), wake: Word::new(0), ending: Word::new(0) } }; _];
+static ALL: [ThreadWords; MAX_THREADS] = [const {
+    ThreadWords {
+        park: Word::new(0),
+        wake: Word::new(0),
+        ending: Word::new(0),
+        returned: Word::new(0),
+    }
+}; _];
 
 impl ThreadWords {
     pub fn of(thread: ThreadId) -> &'static Self {

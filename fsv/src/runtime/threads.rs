@@ -1,8 +1,10 @@
 //! Model threads and what they own. All of this works only inside a model.
 
 use super::engine::{Body, Ending, Hook, Phase, Task, note};
+use super::fiber::STACK_BYTES;
 use super::{Op, Operation, Role, Site, ThreadId, beacon, context, panics};
 use crate::graph::{Kind, Request};
+use corosensei::stack::DefaultStack;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
@@ -117,6 +119,18 @@ pub fn set_thread_value(key: usize, value: *mut ()) {
 /// Hooks run newest first, and may add more.
 pub fn at_thread_exit(hook: Box<dyn FnOnce()>) {
     context::glance(|run| run.locals.at_exit(run.scheduler.current(), hook));
+}
+
+pub fn has_exit_hooks() -> bool {
+    context::glance(|run| run.locals.has_exit_hooks(run.scheduler.current()))
+}
+
+/// Whether the system would give a thread a stack of this size.
+pub fn check_stack(bytes: usize) -> std::io::Result<()> {
+    match bytes {
+        ..=STACK_BYTES => Ok(()),
+        _ => context::outside(|| DefaultStack::new(bytes.min(isize::MAX as usize)).map(drop)),
+    }
 }
 
 /// These run on the main thread, once all the others have ended.

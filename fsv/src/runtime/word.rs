@@ -7,7 +7,7 @@ use super::engine::{Act, present};
 use super::integer::Integer;
 use super::native::{self, Alias};
 use super::{Op, Operation, Role, Site};
-use crate::graph::{Kind, Request};
+use crate::graph::{Flags, Kind, Request};
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -118,6 +118,19 @@ impl Word {
             return self.native(8, op, site).update(op, operands, orders);
         }
         self.perform(Kind::Update, op, operands, orders, site)
+    }
+
+    /// In a model, an update that has its place among SeqCst operations, and orders nothing else.
+    pub(super) fn update_unsynchronized(&self, op: Op, operand: u64, site: Site) -> u64 {
+        let (orders, flags) = ([Ordering::SeqCst; 2], Flags::UNSYNCHRONIZED);
+        let request = Request {
+            operands: [operand, 0],
+            orders,
+            flags,
+            ..Request::new(Kind::Update, op, site)
+        };
+        let (Ok(old) | Err(old)) = context::perform(Some(self.subject()), request);
+        old
     }
 
     /// Blocks until the value is `ready` or the time is up. In a model the time is always up.

@@ -170,6 +170,9 @@ pub fn judge(
     match failure {
         Failure::Diverged { .. } if !in_order => return Err(Halt::Restart(Restart::InOrder)),
         Failure::Diverged { .. } => return Ok(describe(job, runner, failure, None)),
+        Failure::Panic(..) if let Some(restart) = runner.execution().doubt_about_clock() => {
+            return Err(Halt::Restart(restart));
+        }
         Failure::Unmodelled { message, sites } => {
             return Ok(unmodelled(message.clone(), sites.clone()));
         }

@@ -48,7 +48,7 @@ pub fn check(
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Finding, String> {
     runtime::check_environment()?;
-    let _own_work = runtime::OwnWork::begin();
+    let (_own_work, _hooked) = (runtime::OwnWork::begin(), runtime::Hooked::new());
     // The search's own state must lie below this frame, and the caller's above.
     let caller = 0u8;
     let caller = (&raw const caller).addr();

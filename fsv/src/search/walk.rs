@@ -12,6 +12,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Events between looks at the clock and at the other workers.
 const CHECK_INTERVAL: u64 = 1 << 14;
+/// A search that proves nothing gives load buffering this many events, and then one for this many of its own.
+const BUFFERING_ALLOWANCE: u64 = 1 << 15;
+const BUFFERING_SHARE: u64 = 24;
 
 pub struct Walker<'a, S> {
     job: &'a Job<'a>,
@@ -46,7 +49,11 @@ impl<'a, S: Search> Walker<'a, S> {
     }
 
     pub fn work(&mut self) -> u64 {
-        self.runner.execution().work() + self.sequel.as_mut().map_or(0, |sequel| sequel.work())
+        self.runner.execution().work() + self.buffering_work()
+    }
+
+    fn buffering_work(&mut self) -> u64 {
+        self.races.work + self.sequel.as_mut().map_or(0, |sequel| sequel.work())
     }
 
     #[inline]
@@ -127,7 +134,11 @@ impl<'a, S: Search> Walker<'a, S> {
 
     #[inline]
     fn follow_races(&mut self) -> Result<(), Halt> {
+        let spent = self.buffering_work();
         let run = self.runner.execution();
+        if !S::OPTIMAL && spent > BUFFERING_ALLOWANCE + run.work() / BUFFERING_SHARE {
+            return Ok(());
+        }
         for race in self.races.find(&mut run.graph, |value| run.memory.portable(value)) {
             run.remarks.may_buffer = true;
             let new = || Box::new(Walker::new(self.job, Exhaustive::new(0, false)));
@@ -216,8 +227,8 @@ impl<S> Walker<'_, S> {
         self.forget_last_run();
         self.sequel.iter_mut().for_each(|sequel| sequel.forget_last_run());
         // What has been explored without counting may come up again.
-        self.races = Races::default();
-        self.sequel.iter_mut().for_each(|sequel| sequel.races = Races::default());
+        self.races.forget();
+        self.sequel.iter_mut().for_each(|sequel| sequel.races.forget());
     }
 }
 

@@ -43,7 +43,7 @@ impl Condvar {
         let (mutex, site) = (guard.mutex, Site::caller());
         let mut guard = Some(guard);
         let timed_out =
-            !WaitQueue::wakes_spuriously(site) && self.0.wait(timeout, &mut || guard = None, site);
+            !WaitQueue::wakes_spuriously(site) && self.0.wait(timeout, None, &mut || guard = None);
         drop(guard);
         let locked = mutex.lock_at(site);
         let poisoned = locked.is_err();

@@ -150,7 +150,7 @@ impl<T> Receiver<T> {
     /// As [`recv`](Self::recv). In a model the timeout may expire whenever the channel is empty.
     #[track_caller]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.receive(Patience::For(timeout)).map_err(|refusal| match refusal {
+        self.receive(Patience::of(timeout)).map_err(|refusal| match refusal {
             Refusal::NotReady => RecvTimeoutError::Timeout,
             Refusal::Disconnected => RecvTimeoutError::Disconnected,
         })

@@ -1,13 +1,12 @@
 //! A thread's identity and its park token.
 
 use crate::parts::Op;
-use crate::parts::flag::Flag;
+use crate::parts::park::{TOKEN, own_token};
 use crate::runtime::{self, Operation, Role, RunId, Site, ThreadWords};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-static TOKEN: Flag = Flag::new("Thread", "unpark", "park");
 const UNPARK: Op = &Operation::new("Thread", "unpark", Role::Primitive);
 
 /// Its address is the key of a model thread's name.
@@ -104,7 +103,7 @@ pub fn current() -> Thread {
 #[track_caller]
 pub fn park() {
     if runtime::in_model() {
-        TOKEN.take_or_wake_spuriously(&ThreadWords::of(runtime::current()).park, Site::caller());
+        TOKEN.take_or_wake_spuriously(own_token(), Site::caller());
     } else {
         std::thread::park();
     }
@@ -117,8 +116,8 @@ pub fn park_timeout(timeout: Duration) {
         return std::thread::park_timeout(timeout);
     }
     let site = Site::caller();
-    let token = &ThreadWords::of(runtime::current()).park;
-    if runtime::orders_timeouts() && !timeout.is_zero() {
+    let token = own_token();
+    if runtime::is_forever(timeout) || (runtime::orders_timeouts() && !timeout.is_zero()) {
         if runtime::before(timeout, || TOKEN.take_or_wake_spuriously(token, site)).is_none() {
             TOKEN.try_take(token, site);
         }

@@ -2,7 +2,7 @@
 
 use super::lent::Shelf;
 use crate::runtime;
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::error::Error;
 use std::{fmt, ptr};
 
@@ -15,7 +15,7 @@ pub struct LocalKey<T: 'static> {
     identity: &'static u8,
     is_users: bool,
     init: fn() -> T,
-    native: &'static std::thread::LocalKey<OnceCell<T>>,
+    native: &'static std::thread::LocalKey<UnsafeCell<Option<T>>>,
 }
 
 /// A thread-local value was used during or after its destructor.
@@ -37,7 +37,7 @@ impl<T: 'static> LocalKey<T> {
         identity: &'static u8,
         [file, name]: [&str; 2],
         init: fn() -> T,
-        native: &'static std::thread::LocalKey<OnceCell<T>>,
+        native: &'static std::thread::LocalKey<UnsafeCell<Option<T>>>,
     ) -> Self {
         // The compiler names the workspace's files from its root. tokio's `task_local!` declares a `__KEY`.
         let is_users =
@@ -65,7 +65,10 @@ impl<T: 'static> LocalKey<T> {
         f: impl FnOnce(&T) -> R,
     ) -> Result<R, AccessError> {
         if !runtime::in_model() {
-            return self.native.try_with(|slot| f(slot.get_or_init(init))).map_err(|_| AccessError);
+            return self
+                .native
+                .try_with(|slot| f(get_or_init(slot, init)))
+                .map_err(|_| AccessError);
         }
         let (key, shelf) = (ptr::from_ref(self.identity).addr(), Shelf::of(self.is_users));
         let mut value = shelf.value(key);
@@ -73,7 +76,14 @@ impl<T: 'static> LocalKey<T> {
             return Err(AccessError);
         }
         if value.is_null() {
-            value = install(shelf, key, init());
+            let first = init();
+            value = shelf.value(key);
+            if value.is_null() {
+                value = install(shelf, key, first);
+            } else {
+                // SAFETY: the initialiser has used its own key, and no borrow outlasts a use.
+                drop(unsafe { value.cast::<T>().replace(first) });
+            }
         }
         // SAFETY: `install` put a `T` under this key, and it is dropped only when the thread ends.
         Ok(f(unsafe { &*value.cast::<T>() }))
@@ -89,6 +99,17 @@ impl<T: 'static> LocalKey<T> {
 }
 
 const GONE: &str = "cannot access a Thread Local Storage value during or after destruction";
+
+/// As in std, what an initialiser returns takes the place of any value that it has made meanwhile.
+fn get_or_init<T>(slot: &UnsafeCell<Option<T>>, init: impl FnOnce() -> T) -> &T {
+    // SAFETY: only this thread has the slot, and while it was empty no borrow of it began that is still alive.
+    unsafe {
+        if (*slot.get()).is_none() {
+            drop(slot.get().replace(Some(init())));
+        }
+        (*slot.get()).as_ref().expect("it has been filled")
+    }
+}
 
 fn install<T: 'static>(shelf: Shelf, key: usize, value: T) -> *mut () {
     let value = Box::into_raw(Box::new(value));
@@ -107,46 +128,53 @@ fn install<T: 'static>(shelf: Shelf, key: usize, value: T) -> *mut () {
     value.cast()
 }
 
-impl<T: 'static> LocalKey<Cell<T>> {
-    /// Stores a value, without running the initialiser.
-    #[track_caller]
-    pub fn set(&'static self, value: T) {
-        self.initialize_or(value, Cell::set);
-    }
+macro_rules! cell_methods {
+    ($cell:ty) => {
+        impl<T: 'static> LocalKey<$cell> {
+            /// Stores a value, without running the initialiser.
+            #[track_caller]
+            pub fn set(&'static self, value: T) {
+                self.initialize_or(value, <$cell>::set);
+            }
 
-    /// Copies the value out.
-    #[track_caller]
-    pub fn get(&'static self) -> T
-    where
-        T: Copy,
-    {
-        self.with(Cell::get)
-    }
+            /// Copies the value out.
+            #[track_caller]
+            pub fn get(&'static self) -> T
+            where
+                T: Copy,
+            {
+                self.with(<$cell>::get)
+            }
 
-    /// Stores what `f` makes of the value.
-    #[track_caller]
-    pub fn update(&'static self, f: impl FnOnce(T) -> T)
-    where
-        T: Copy,
-    {
-        self.with(|cell| cell.update(f));
-    }
+            /// Stores what `f` makes of the value.
+            #[track_caller]
+            pub fn update(&'static self, f: impl FnOnce(T) -> T)
+            where
+                T: Copy,
+            {
+                self.with(|cell| cell.update(f));
+            }
 
-    /// Stores the default value, and returns the old one.
-    #[track_caller]
-    pub fn take(&'static self) -> T
-    where
-        T: Default,
-    {
-        self.with(Cell::take)
-    }
+            /// Stores the default value, and returns the old one.
+            #[track_caller]
+            pub fn take(&'static self) -> T
+            where
+                T: Default,
+            {
+                self.with(<$cell>::take)
+            }
 
-    /// Stores a value, and returns the old one.
-    #[track_caller]
-    pub fn replace(&'static self, value: T) -> T {
-        self.with(|cell| cell.replace(value))
-    }
+            /// Stores a value, and returns the old one.
+            #[track_caller]
+            pub fn replace(&'static self, value: T) -> T {
+                self.with(|cell| cell.replace(value))
+            }
+        }
+    };
 }
+
+cell_methods!(Cell<T>);
+cell_methods!(crate::cell::Cell<T>);
 
 impl<T: 'static> LocalKey<RefCell<T>> {
     /// Calls `f` with the value borrowed.
@@ -200,7 +228,8 @@ macro_rules! thread_local {
             &IDENTITY
         }, [::core::file!(), ::core::stringify!($name)], || $init, {
             $crate::__private::thread_local! {
-                static NATIVE: ::core::cell::OnceCell<$type> = const { ::core::cell::OnceCell::new() };
+                static NATIVE: ::core::cell::UnsafeCell<::core::option::Option<$type>> =
+                    const { ::core::cell::UnsafeCell::new(::core::option::Option::None) };
             }
             &NATIVE
         });

@@ -1,7 +1,8 @@
 //! Threads that borrow.
 
-use super::spawn::Pending;
+use super::spawn::{Pending, await_return};
 use super::{Builder, Result, Thread};
+use crate::parts::park::Wait;
 use crate::runtime::{self, Site, ThreadId};
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
@@ -24,7 +25,7 @@ unsafe impl Sync for Scope<'_, '_> {}
 unsafe impl Send for Scope<'_, '_> {}
 impl RefUnwindSafe for Scope<'_, '_> {}
 
-/// Calls `f`, and then joins every thread that was spawned on the scope.
+/// Calls `f`, and then waits for every thread of the scope, though not for its thread-local destructors.
 #[track_caller]
 pub fn scope<'env, F, T>(f: F) -> T
 where
@@ -71,11 +72,12 @@ impl JoinAll<'_> {
 impl Drop for JoinAll<'_> {
     #[inline(never)]
     fn drop(&mut self) {
-        let mut done = vec![runtime::current()];
+        let (mut done, wait) = (vec![runtime::current()], Wait::begin());
         while let Some(thread) = self.take_next(&done) {
-            runtime::join(thread, self.site);
+            await_return(thread, self.site);
             done.push(thread);
         }
+        wait.end(false, self.site);
         let panics = done[1..].iter().filter_map(|&thread| runtime::take_panic(thread));
         if panics.count() > 0 && !runtime::panicking() {
             std::panic::resume_unwind(Box::new("a scoped thread panicked"));
@@ -118,7 +120,7 @@ impl Builder {
             });
         }
         // SAFETY: the scope joins the thread.
-        let (thread, pending) = unsafe { self.start_in_model(f, Site::caller()) };
+        let (thread, pending) = unsafe { self.checked()?.start_in_model(f, true, Site::caller()) };
         enlist(&scope.spawned, pending.id);
         Ok(ScopedJoinHandle { thread, joinable: Joinable::Model(pending) })
     }

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::mem::{ManuallyDrop, needs_drop};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::{fmt, io};
 
 /// Threads announce their end only in models that ask for it.
@@ -18,6 +18,13 @@ const DETACHED: u64 = 2;
 
 const LET_GO: Op = &Operation::new("JoinHandle", "drop", Role::Internal)
     .updating(Style::Plain, |parties, party, _| Effect::Write(parties | party));
+/// A scope does not wait for thread-local destructors. Until one of its threads has any, it joins them.
+const JOINED: &str = "scope";
+const RETURN: Op = &Operation::new("thread", "return", Role::Internal);
+const AWAIT_RETURN: Op =
+    &Operation::new("thread", "scope", Role::Primitive).updating(Style::Await, |returned, _, _| {
+        if returned == 0 { Effect::Wait } else { Effect::Read }
+    });
 const IS_FINISHED: Op = &Operation::new("JoinHandle", "is_finished", Role::Primitive);
 
 /// Says that the thread or its handle is done with the result. The second to say so drops it.
@@ -34,11 +41,13 @@ struct Packet<T, W: ?Sized> {
 struct Work<F> {
     body: Cell<Option<F>>,
     name: Option<Arc<str>>,
+    is_scoped: bool,
     site: Site,
 }
 
 impl<T, F: FnOnce() -> T> Task for Packet<T, Work<F>> {
     fn run(&self, wanted: bool) {
+        let _returns = self.work.is_scoped.then(|| Return(self.work.site));
         let Some(body) = self.work.body.take().filter(|_| wanted) else {
             return;
         };
@@ -47,6 +56,29 @@ impl<T, F: FnOnce() -> T> Task for Packet<T, Work<F>> {
         if announce_end(needs_drop::<T>(), self.work.site) {
             self.result.take();
         }
+    }
+}
+
+/// Tells a scope that its thread is done with what it has borrowed, also when that unwinds.
+struct Return(Site);
+
+impl Drop for Return {
+    #[inline(never)]
+    fn drop(&mut self) {
+        if runtime::is_precise(JOINED) {
+            ThreadWords::of(runtime::current()).returned.store(RETURN, 1, Release, self.0);
+        } else if runtime::has_exit_hooks() && !runtime::panicking() {
+            runtime::need_precise(JOINED);
+        }
+    }
+}
+
+/// Waits for a scoped thread, as the end of its scope does.
+pub(super) fn await_return(thread: runtime::ThreadId, site: Site) {
+    if runtime::is_precise(JOINED) {
+        let _ = ThreadWords::of(thread).returned.update(AWAIT_RETURN, [0; 2], [Acquire; 2], site);
+    } else {
+        runtime::join(thread, site);
     }
 }
 
@@ -149,7 +181,8 @@ impl Builder {
     {
         if runtime::in_model() {
             // SAFETY: the caller keeps the borrows alive.
-            let (thread, pending) = unsafe { self.start_in_model(f, Site::caller()) };
+            let (thread, pending) =
+                unsafe { self.checked()?.start_in_model(f, false, Site::caller()) };
             return Ok(JoinHandle { thread, joinable: Joinable::Model(pending) });
         }
         // SAFETY: the caller keeps the borrows alive.
@@ -166,10 +199,11 @@ impl Builder {
     pub(super) unsafe fn start_in_model<F: FnOnce() -> T, T>(
         self,
         f: F,
+        is_scoped: bool,
         site: Site,
     ) -> (Thread, Pending<T>) {
         let name = self.name.map(|name| runtime::privately(|| Arc::<str>::from(&*name)));
-        let work = Work { body: Cell::new(Some(f)), name: name.clone(), site };
+        let work = Work { body: Cell::new(Some(f)), name: name.clone(), is_scoped, site };
         let packet = runtime::privately(|| Rc::new(Packet { result: Cell::new(None), work }));
         // SAFETY: the caller keeps the borrows alive.
         let id =
@@ -182,6 +216,10 @@ impl Builder {
             Thread::model(id, name),
             Pending { id, run: RunId::current(), packet, joined: false, spawned: site },
         )
+    }
+
+    pub(super) fn checked(self) -> io::Result<Self> {
+        self.stack_size.map_or(Ok(()), runtime::check_stack).map(|()| self)
     }
 
     pub(super) fn into_native(self) -> std::thread::Builder {
@@ -251,7 +289,7 @@ where
 pub unsafe fn __spawn_in_model<F: FnOnce() -> T + 'static, T: 'static>(f: F) -> JoinHandle<T> {
     assert!(runtime::in_model(), "loom's `thread::spawn` works only inside a model");
     // SAFETY: nothing is borrowed.
-    let (thread, pending) = unsafe { Builder::new().start_in_model(f, Site::caller()) };
+    let (thread, pending) = unsafe { Builder::new().start_in_model(f, false, Site::caller()) };
     JoinHandle { thread, joinable: Joinable::Model(pending) }
 }
 

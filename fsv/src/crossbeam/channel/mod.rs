@@ -65,7 +65,7 @@ pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
 #[track_caller]
 fn connect<T>(capacity: Option<usize>) -> (Sender<T>, Receiver<T>) {
     let handles = [RefCount::new(1), RefCount::new(1)];
-    // SAFETY: the last receiver takes all messages with it, so none is left to drop.
+    // SAFETY: the last handle takes all messages with it, so none is left to drop.
     let shared = unsafe {
         share(Shared { channel: Channel::new(capacity, true), handles, created: Site::caller() })
     };

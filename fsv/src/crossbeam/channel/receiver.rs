@@ -1,9 +1,10 @@
 use super::select::Select;
-use super::timer::Timer;
+use super::timer::{self, Timer};
 use super::{End, RecvError, RecvTimeoutError, TryRecvError, end_methods};
 use crate::parts::channel::{Patience, Refusal, USE_HANDLE};
 use crate::runtime::{self, Site};
 use crate::time::{Duration, Instant};
+use std::iter::FusedIterator;
 use std::sync::Arc;
 
 /// The receiving end of a channel.
@@ -50,7 +51,7 @@ impl<T> Receiver<T> {
     /// As [`recv`](Self::recv). In a model the timeout may expire whenever the channel is empty.
     #[track_caller]
     pub fn recv_timeout(&self, timeout: Duration) -> Result<T, RecvTimeoutError> {
-        self.receive(Patience::For(timeout)).map_err(|refusal| match refusal {
+        self.receive(Patience::of(timeout)).map_err(|refusal| match refusal {
             Refusal::NotReady => RecvTimeoutError::Timeout,
             Refusal::Disconnected => RecvTimeoutError::Disconnected,
         })
@@ -68,7 +69,9 @@ impl<T> Receiver<T> {
         match &self.0 {
             Flavor::Channel(end) => end.0.channel.ledger.len(Site::caller()),
             Flavor::Timer(timer, _) => {
-                usize::from(timer.due(Site::caller()).is_some_and(|due| due <= Instant::now()))
+                let due = timer.due(Site::caller());
+                timer::may_pass(due.as_slice(), Site::caller());
+                usize::from(due.is_some_and(|due| due <= Instant::now()))
             }
             Flavor::Never => 0,
         }
@@ -106,3 +109,6 @@ impl<T> Clone for Receiver<T> {
 
 end_methods!(Receiver);
 crate::parts::channel::receiver_iterators!();
+
+impl<T> FusedIterator for Iter<'_, T> {}
+impl<T> FusedIterator for IntoIter<T> {}

@@ -1,11 +1,12 @@
 //! Waiting for any of several operations.
 
 use super::receiver::Flavor;
-use super::timer::Timer;
+use super::timer::{self, Timer};
 use super::*;
+use crate::parts::Op;
 use crate::parts::channel::{Claim, Patience, Port, SELECT, find_ready, pick, reserve};
 use crate::parts::flag::Flag;
-use crate::runtime::{self, Word};
+use crate::runtime::{self, Operation, Role, Word};
 use crate::thread;
 use crate::time::{Duration, Instant};
 use std::marker::PhantomData;
@@ -107,11 +108,18 @@ impl<'a> Select<'a> {
             if count == 0 {
                 return idle(patience, site);
             }
-            on_ports(&ports[..count], patience).map(|(place, result)| (indices[place], result))
+            let found = patience.parking(site, || on_ports(&ports[..count], patience).ok_or(()));
+            found.ok().map(|(place, result)| (indices[place], result))
         };
+        // A lone timer that is waited for ends the wait in any case.
+        let mut may_pass = self.sources().count() > 1 || !matches!(patience, Patience::Forever);
         loop {
-            let earliest = self.timers(site).min_by_key(|&(.., due)| due);
-            let earliest = earliest.map(|(index, _, due)| (index, due - Instant::now()));
+            let timers = Vec::from_iter(self.timers(site));
+            if std::mem::take(&mut may_pass) {
+                timer::may_pass(&Vec::from_iter(timers.iter().map(|&(.., due)| due)), site);
+            }
+            let earliest = timers.iter().min_by_key(|&&(.., due)| due);
+            let earliest = earliest.map(|&(index, _, due)| (index, due - Instant::now()));
             let Some((index, left)) = earliest.filter(|&(_, left)| patience.lasts(left)) else {
                 return try_ports(ports.len(), patience);
             };
@@ -121,7 +129,7 @@ impl<'a> Select<'a> {
                 _ => ports.len(),
             };
             let result = try_ports(rivals, Patience::For(left)).or_else(|| {
-                let (index, timer) = self.due_timer(site)?;
+                let (index, timer) = self.due_timer(&timers, site)?;
                 Some((index, on_timer(timer)?))
             });
             if result.is_some() {
@@ -142,9 +150,13 @@ impl<'a> Select<'a> {
     }
 
     /// Any timer whose time has come.
-    fn due_timer(&self, site: Site) -> Option<(usize, &'a Timer)> {
+    fn due_timer(
+        &self,
+        timers: &[(usize, &'a Timer, Instant)],
+        site: Site,
+    ) -> Option<(usize, &'a Timer)> {
         let now = Instant::now();
-        let due = Vec::from_iter(self.timers(site).filter(|&(.., due)| due <= now));
+        let due = Vec::from_iter(timers.iter().copied().filter(|&(.., due)| due <= now));
         let choice = if self.biased { 0 } else { pick(due.len().max(1), site) };
         due.get(choice).map(|&(index, timer, _)| (index, timer))
     }
@@ -170,7 +182,11 @@ impl<'a> Select<'a> {
 
     #[track_caller]
     fn find(&self, patience: Patience) -> Option<usize> {
-        let site = Site::caller();
+        const READY: Op = &Operation::new("Select", "ready", Role::Primitive);
+        let (site, count) = (Site::caller(), self.sources().count());
+        if count > 0 && runtime::spurious(READY, site) {
+            return self.sources().nth(pick(count, site)).map(|(index, _)| index);
+        }
         let found = self.wait(
             patience,
             |ports, patience| {
@@ -199,7 +215,7 @@ impl<'a> Select<'a> {
         &mut self,
         timeout: Duration,
     ) -> Result<SelectedOperation<'a>, SelectTimeoutError> {
-        self.claim(Patience::For(timeout)).ok_or(SelectTimeoutError)
+        self.claim(Patience::of(timeout)).ok_or(SelectTimeoutError)
     }
 
     /// As [`select_timeout`](Self::select_timeout), until a deadline.
@@ -211,7 +227,7 @@ impl<'a> Select<'a> {
         self.select_timeout(deadline - Instant::now())
     }
 
-    /// The index of an operation that is ready, if any. It may not stay so.
+    /// The index of an operation that is ready, if any. It may not stay so, and may be spurious.
     #[track_caller]
     pub fn try_ready(&mut self) -> Result<usize, TryReadyError> {
         self.find(Patience::None).ok_or(TryReadyError)
@@ -226,7 +242,7 @@ impl<'a> Select<'a> {
     /// As [`ready`](Self::ready), for a limited time.
     #[track_caller]
     pub fn ready_timeout(&mut self, timeout: Duration) -> Result<usize, ReadyTimeoutError> {
-        self.find(Patience::For(timeout)).ok_or(ReadyTimeoutError)
+        self.find(Patience::of(timeout)).ok_or(ReadyTimeoutError)
     }
 
     /// As [`ready`](Self::ready), until a deadline.

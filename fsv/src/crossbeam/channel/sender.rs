@@ -36,7 +36,7 @@ impl<T> Sender<T> {
     /// As [`send`](Self::send). In a model the timeout may expire whenever the channel is full.
     #[track_caller]
     pub fn send_timeout(&self, message: T, timeout: Duration) -> Result<(), SendTimeoutError<T>> {
-        self.channel().send(message, Patience::For(timeout), Site::caller()).map_err(
+        self.channel().send(message, Patience::of(timeout), Site::caller()).map_err(
             |(refusal, message)| match refusal {
                 Refusal::NotReady => SendTimeoutError::Timeout(message),
                 Refusal::Disconnected => SendTimeoutError::Disconnected(message),

@@ -5,7 +5,7 @@
 use super::SYNCHRONIZE;
 use crate::parts::lock::{FLAGS, Lock, Summary, Until, acquiring};
 use crate::parts::{Op, hidden};
-use crate::runtime::{self, Mark, Operation, Role, Site};
+use crate::runtime::{self, Mark, Operation, Role, Site, ThreadId};
 use std::cell::{Cell, UnsafeCell};
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
@@ -81,6 +81,8 @@ struct Book {
     /// The receives whose slots have not been filled again.
     freed: VecDeque<Mark>,
     offers: Vec<Offer>,
+    /// The thread that has made every claim of each side, or `NONE` if several have.
+    claimants: [Option<ThreadId>; 2],
 }
 
 impl Book {
@@ -170,6 +172,11 @@ impl Ledger {
     pub fn claim(&self, side: Side, section: &mut Section<'_>) -> Claim {
         let site = section.site;
         let book = self.book(section);
+        if runtime::in_model() {
+            let (claimant, thread) = (&mut book.claimants[side as usize], runtime::current());
+            *claimant =
+                Some(if claimant.is_none_or(|it| it == thread) { thread } else { ThreadId::NONE });
+        }
         let closed = book.closed[side.other() as usize];
         if closed.is_some() && (side == Side::Send || book.len() == 0) {
             return Claim { ticket: None, after: closed };
@@ -271,6 +278,12 @@ impl<'a> Port<'a> {
 
     pub fn is_ready(self, section: &mut Section<'_>) -> bool {
         self.ledger.is_ready(self.side, self.ledger.book(section))
+    }
+
+    /// Whether another thread of the model has taken what this port was ready for.
+    pub fn has_rivals(self, section: &mut Section<'_>) -> bool {
+        self.ledger.book(section).claimants[self.side as usize]
+            .is_some_and(|it| it != runtime::current())
     }
 
     pub fn is_rendezvous(self) -> bool {

@@ -85,8 +85,13 @@ macro_rules! receiver_iterators {
     };
     ($(#[$doc:meta])* $name:ident<$($life:lifetime)?>($receiver:ty) $method:ident) => {
         $(#[$doc])*
-        #[derive(Debug)]
         pub struct $name<$($life,)? T>($receiver);
+
+        impl<$($life,)? T> std::fmt::Debug for $name<$($life,)? T> {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
 
         impl<$($life,)? T> Iterator for $name<$($life,)? T> {
             type Item = T;

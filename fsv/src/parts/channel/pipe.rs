@@ -95,6 +95,10 @@ impl<T> Pipe<T> {
 
     /// Only one thread may receive at a time.
     pub fn recv(&self, patience: Patience, site: Site) -> Result<T, Refusal> {
+        patience.parking(site, || self.take(patience, site))
+    }
+
+    fn take(&self, patience: Patience, site: Site) -> Result<T, Refusal> {
         let received = self.edit(|contents| contents.received);
         let word = await_news(&self.word, received, patience, site).ok_or(Refusal::NotReady)?;
         if word / MESSAGE == received {

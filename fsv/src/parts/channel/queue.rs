@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 pub struct Channel<T> {
     pub ledger: Ledger,
+    /// Whether messages stay until the senders are gone too, as in crossbeam's bounded channel.
+    keeps_messages: bool,
     /// By ticket. A selection sends some time after it reserves, so there may be gaps.
     messages: UnsafeCell<BTreeMap<u64, (T, Mark)>>,
 }
@@ -16,8 +18,13 @@ pub struct Channel<T> {
 unsafe impl<T: Send> Sync for Channel<T> {}
 
 impl<T> Channel<T> {
-    pub fn new(capacity: Option<usize>, selectable: bool) -> Self {
-        Self { ledger: Ledger::new(capacity, selectable), messages: UnsafeCell::default() }
+    pub fn new(capacity: Option<usize>, is_crossbeams: bool) -> Self {
+        let keeps_messages = is_crossbeams && capacity.is_some_and(|capacity| capacity > 0);
+        Self {
+            ledger: Ledger::new(capacity, is_crossbeams),
+            keeps_messages,
+            messages: UnsafeCell::default(),
+        }
     }
 
     pub fn port(&self, side: Side) -> Port<'_> {
@@ -30,18 +37,20 @@ impl<T> Channel<T> {
     }
 
     pub fn send(&self, message: T, patience: Patience, site: Site) -> Result<(), (Refusal, T)> {
-        match reserve(&[self.port(Side::Send)], patience, true, site) {
+        patience.parking(site, || match reserve(&[self.port(Side::Send)], patience, true, site) {
             Some((_, claim, section)) => self
                 .complete_send(message, claim, section, site)
                 .map_err(|message| (Refusal::Disconnected, message)),
             None => Err((Refusal::NotReady, message)),
-        }
+        })
     }
 
     pub fn recv(&self, patience: Patience, site: Site) -> Result<T, Refusal> {
-        let (_, claim, section) =
-            reserve(&[self.port(Side::Recv)], patience, true, site).ok_or(Refusal::NotReady)?;
-        self.complete_recv(claim, section, site).ok_or(Refusal::Disconnected)
+        patience.parking(site, || {
+            let (_, claim, section) =
+                reserve(&[self.port(Side::Recv)], patience, true, site).ok_or(Refusal::NotReady)?;
+            self.complete_recv(claim, section, site).ok_or(Refusal::Disconnected)
+        })
     }
 
     pub fn complete_send(
@@ -53,7 +62,7 @@ impl<T> Channel<T> {
     ) -> Result<(), T> {
         let mut message = Some(message);
         if let Some(ticket) = claim.ticket
-            && !self.ledger.is_closed(Side::Recv, &mut section)
+            && (self.keeps_messages || !self.ledger.is_closed(Side::Recv, &mut section))
         {
             let entry = message.take().map(|message| (ticket, (message, Mark::here())));
             privately(|| self.messages(&mut section).extend(entry));
@@ -83,10 +92,11 @@ impl<T> Channel<T> {
         Some(message)
     }
 
-    /// Disconnects one side. The receivers take the waiting messages with them.
+    /// Disconnects one side, which may be the end of the waiting messages.
     pub fn close(&self, side: Side, site: Site) {
         let mut section = self.ledger.close(side, site);
-        if side == Side::Recv {
+        let mut is_closed = |side| self.ledger.is_closed(side, &mut section);
+        if is_closed(Side::Recv) && (!self.keeps_messages || is_closed(Side::Send)) {
             let abandoned = std::mem::take(self.messages(&mut section));
             drop(section);
             discard(abandoned.into_values(), site);

@@ -2,8 +2,12 @@
 
 use super::ledger::{Claim, Port, Reply, Section, pick};
 use crate::parts::Deadline;
+use crate::parts::park::Wait;
 use crate::runtime::{self, Site};
 use std::time::Duration;
+
+/// The reduction by which a selection that does not wait sees all its ports at one moment.
+const RIVALS: &str = "select among rivals";
 
 /// How long an operation may wait.
 #[derive(Clone, Copy)]
@@ -14,6 +18,20 @@ pub enum Patience {
 }
 
 impl Patience {
+    pub fn of(timeout: Duration) -> Self {
+        if runtime::is_forever(timeout) { Self::Forever } else { Self::For(timeout) }
+    }
+
+    /// Calls `wait`, for which the original parks its thread unless it has no patience.
+    pub fn parking<R, E>(self, site: Site, wait: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
+        if !self.lasts(Duration::from_nanos(1)) {
+            return wait();
+        }
+        let (begun, result) = (Wait::begin(), wait());
+        begun.end(result.is_err() && matches!(self, Self::For(_)), site);
+        result
+    }
+
     pub fn lasts(self, time: Duration) -> bool {
         match self {
             Self::None => time.is_zero(),
@@ -23,7 +41,7 @@ impl Patience {
     }
 }
 
-/// Claims a ready port, the first if `biased`, and returns its index with the lock still held.
+/// Claims a ready port, the first that it sees if `biased`, and returns its index with the lock still held.
 /// There must be a port, and all must share one lock.
 pub fn reserve<'a>(
     ports: &[Port<'a>],
@@ -48,6 +66,9 @@ pub fn find_ready(
 }
 
 /// With `offers`, a partner may match a port meanwhile, and the result then has the claim.
+///
+/// The original looks at one port at a time. That shows only if some are preferred, or if it gives up
+/// while rivals take what it has not looked at yet.
 fn await_port<'a>(
     ports: &[Port<'a>],
     patience: Patience,
@@ -55,6 +76,20 @@ fn await_port<'a>(
     offers: bool,
     site: Site,
 ) -> Option<(usize, Option<Claim>, Section<'a>)> {
+    let gives_up = !patience.lasts(Duration::from_nanos(1));
+    if ports.len() > 1 && (biased || (gives_up && runtime::is_precise(RIVALS))) {
+        let mut unseen = Vec::from_iter(0..ports.len());
+        while !unseen.is_empty() {
+            let index = unseen.remove(if biased { 0 } else { pick(unseen.len(), site) });
+            let mut section = ports[index].enter(false, site);
+            if ports[index].is_ready(&mut section) {
+                return Some((index, None, section));
+            }
+        }
+        if gives_up {
+            return None;
+        }
+    }
     let blocks = matches!(patience, Patience::Forever);
     let mut section = ports[0].enter(blocks && ports.len() == 1, site);
     let deadline = match patience {
@@ -67,10 +102,13 @@ fn await_port<'a>(
     // A new offer must wake those in `find_ready`, unless it is over before any time passes.
     let is_instant = runtime::in_model() && !runtime::orders_timeouts();
     let mut announce = blocks || !is_instant;
+    if gives_up && ports.len() > 1 && ports.iter().any(|port| port.has_rivals(&mut section)) {
+        runtime::need_precise(RIVALS);
+    }
     loop {
         let count = ports.iter().filter(|port| port.is_ready(&mut section)).count();
         if count > 0 {
-            let choice = if biased { 0 } else { pick(count, site) };
+            let choice = pick(count, site);
             let index =
                 (0..ports.len()).filter(|&i| ports[i].is_ready(&mut section)).nth(choice)?;
             return Some((index, None, section));

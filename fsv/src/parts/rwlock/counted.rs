@@ -48,9 +48,12 @@ impl Access {
         const fn pair(name: &'static str, attempt: &'static str) -> [Operation; 2] {
             [blocking(name, Role::Lock), attempting(attempt)]
         }
+        const fn shared([blocking, attempt]: [Operation; 2]) -> [Operation; 2] {
+            [blocking.of_readers(), attempt.of_readers()]
+        }
         match self {
-            Self::Read | Self::Recursive => &const { pair("read", "try_read") },
-            Self::Upgradable => &const { pair("upgradable_read", "try_upgradable_read") },
+            Self::Read | Self::Recursive => &const { shared(pair("read", "try_read")) },
+            Self::Upgradable => &const { shared(pair("upgradable_read", "try_upgradable_read")) },
             Self::Write => &const { pair("write", "try_write") },
         }
     }
@@ -87,6 +90,7 @@ const TRY_DRAIN: Op =
 const UPGRADE: Op = &attempting("upgrade");
 const UNLOCK: Op =
     &Operation::new("RwLock", "unlock", Role::Unlock).updating(Style::Plain, ATTEMPT);
+const UNLOCK_READ: Op = &UNLOCK.of_readers();
 const UNLOCK_WRITE: Op = &Operation::new("RwLock", "unlock", Role::Unlock)
     .updating(Style::Plain, |_, word, _| Effect::Write(word));
 const INSPECT: Op = &Operation::new("RwLock", "is_locked", Role::Primitive);
@@ -182,7 +186,9 @@ impl Counted {
     /// Gives up `held` for a weaker access, or for none.
     pub fn convert(&self, held: Access, kept: Option<Access>, site: Site) {
         let change = kept.map_or(0, Access::share).wrapping_sub(held.share());
-        let _ = self.0.update(UNLOCK, [0, change], [Release, Relaxed], site);
+        let op =
+            if matches!(held, Access::Read | Access::Recursive) { UNLOCK_READ } else { UNLOCK };
+        let _ = self.0.update(op, [0, change], [Release, Relaxed], site);
     }
 
     pub fn unlock_write(&self, summary: Summary, kept: Option<Access>, site: Site) {

@@ -36,7 +36,7 @@ pub(super) fn intercept(run: &mut Execution, request: &Request) -> Option<Reply>
     let thread = run.scheduler.current();
     let is_exempt = || {
         run.unwinding.is_dismissed(thread)
-            || (std::thread::panicking() && run.unwinding.is_unwinding(thread))
+            || (std::thread::panicking() && run.unwinding.is_unwinding(thread, run.memory.heap()))
     };
     (run.scheduler.phase() == Phase::Discarding && !is_exempt() && !is_release(request))
         .then(|| if begin_unwinding(run) { Reply::Unwind } else { Reply::Wait })

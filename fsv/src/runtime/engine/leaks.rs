@@ -113,6 +113,11 @@ impl Leaks {
     #[cold]
     fn find_leaks(&self, present: Present<'_>, memory: &Memory) -> Step {
         let mut leaked: Vec<_> = self.leases.iter().map(|it| it.released.is_none()).collect();
+        // `Box` and `Vec` may free a block that came from `alloc`.
+        for (&block, &lease) in &self.blocks {
+            leaked[self.index(lease)] &=
+                memory.heap().around(block).is_some_and(|it| it.freed.is_none());
+        }
         memory.visit_lasting_words(present, |word| {
             let lease = self.of_block(word).unwrap_or(word as u64);
             leaked.get_mut(self.index(lease)).into_iter().for_each(|leaked| *leaked = false);

@@ -42,6 +42,10 @@ impl Locals {
         self.at_exit.entry(thread).push(ManuallyDrop::new(hook));
     }
 
+    pub fn has_exit_hooks(&self, thread: ThreadId) -> bool {
+        self.at_exit.get(thread).is_some_and(|hooks| !hooks.is_empty())
+    }
+
     pub fn at_end(&mut self, hook: Hook) {
         self.at_end.push(ManuallyDrop::new(hook));
     }

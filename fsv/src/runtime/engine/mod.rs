@@ -38,6 +38,7 @@ pub use remarks::{Remarks, note};
 pub use scheduler::{Body, Hook, Phase, Scheduler, Task};
 pub use step::{MAX_THREADS, Reply};
 pub use strategy::{Extension, Strategy};
+pub use time::CLOCK;
 pub use uses::Use;
 pub use view::Present;
 
@@ -50,7 +51,7 @@ use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 /// Runs take serial numbers in batches, so that workers do not contend for the counter.
@@ -562,6 +563,16 @@ impl Execution {
             note(&mut self.remarks.timed_loops, last.site);
         }
         self.time.read(self.scheduler.now(), ordered, known_events(graph, position.clock))
+    }
+
+    /// The finer treatment of the clock, if the last run could have shown it running backwards.
+    pub fn doubt_about_clock(&self) -> Option<Restart> {
+        let is_seq_cst = |it: &crate::graph::Event| it.orders.contains(&SeqCst);
+        let is_in_doubt = self.remarks.read_clock
+            && self.time.has_several_readers()
+            && self.graph.events.iter().any(is_seq_cst)
+            && !self.options.knowledge.precise.contains(&key_of(CLOCK));
+        is_in_doubt.then(|| Restart::Precise(key_of(CLOCK)))
     }
 
     /// Whether this run is part of a search that gets to every execution, one by one.

@@ -8,6 +8,9 @@ use super::per_thread::PerThread;
 use crate::graph::ThreadId;
 use std::time::Duration;
 
+/// The reduction by which readings of the clock are no events, so that only happens-before orders them.
+pub const CLOCK: &str = "clock";
+
 /// A thread that reads the clock more often than this, with no sleep or timeout between, waits for it.
 const BUSY_READINGS: u32 = 200;
 const MICROSECOND: Duration = Duration::from_micros(1);
@@ -82,6 +85,10 @@ impl Time {
 
     pub(super) fn readings(&self, thread: ThreadId) -> u32 {
         self.accounts.get(thread).map_or(0, |account| account.readings)
+    }
+
+    pub(super) fn has_several_readers(&self) -> bool {
+        self.accounts.iter().filter(|(_, account)| account.readings > 0).count() > 1
     }
 
     /// Whether the thread's last reading came between two of its events.

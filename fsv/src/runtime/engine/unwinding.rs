@@ -6,10 +6,12 @@
 //! second one is thrown.
 
 use super::ending::{Act, Failure, ObjectId, Point, Step, When};
+use super::memory::Heap;
 use super::per_thread::PerThread;
 use crate::graph::operation::{Operation, Role};
 use crate::graph::{Site, ThreadId};
 use crate::runtime::Op;
+use crate::runtime::os::machine;
 
 /// The payload's box, and the exception.
 const THROW_BLOCKS: usize = 2;
@@ -47,16 +49,17 @@ impl Unwinding {
 
     /// `anyone_unwinds` is std's answer, which all model threads share.
     #[inline]
-    pub fn suspend(&mut self, thread: ThreadId, anyone_unwinds: bool) {
+    pub fn suspend(&mut self, thread: ThreadId, anyone_unwinds: bool, heap: &Heap) {
         if anyone_unwinds || !self.is_quiet() {
-            self.0.entry(thread).unwinding = anyone_unwinds && self.is_unwinding(thread);
+            self.0.entry(thread).unwinding = anyone_unwinds && self.is_unwinding(thread, heap);
         }
     }
 
     /// Given that some thread unwinds, whether this one, which runs, does.
-    pub fn is_unwinding(&self, thread: ThreadId) -> bool {
-        self.0.get(thread).is_some_and(|own| own.in_flight || own.unwinding)
-            || !self.0.iter().any(|(_, panic)| panic.unwinding)
+    pub fn is_unwinding(&self, thread: ThreadId, heap: &Heap) -> bool {
+        self.0.get(thread).is_some_and(|own| own.in_flight || (own.unwinding && !cfg!(unix)))
+            || !self.0.iter().any(|(other, panic)| other != thread && panic.unwinding)
+            || has_exception(heap, thread)
     }
 
     #[inline]
@@ -156,6 +159,16 @@ impl Unwinding {
     pub(super) fn was_unwinding(&self, thread: ThreadId) -> bool {
         self.0.get(thread).is_some_and(|panic| panic.unwinding)
     }
+}
+
+/// `resume_unwind` calls no hook. On Unix, the exception that it allocates begins with Rust's mark.
+#[cold]
+fn has_exception(heap: &Heap, thread: ThreadId) -> bool {
+    let mark =
+        usize::from_ne_bytes(*b"MOZ\0RUST".first_chunk().expect("a word has at most 8 bytes"));
+    let mut own = heap.live_blocks().filter(|block| block.made.thread == thread);
+    // SAFETY: the block is live.
+    own.any(|block| unsafe { machine::words(block.bytes()) }.next().is_some_and(|it| it.1 == mark))
 }
 
 #[cfg(test)]

@@ -23,6 +23,8 @@ pub struct Race {
 pub struct Races {
     known: Table<u64, ()>,
     names: Names,
+    /// How many events have been looked at for them.
+    pub work: u64,
 }
 
 fn is_atomic(event: &Event) -> bool {
@@ -49,9 +51,13 @@ impl Races {
     /// Whether a race or a seed has not come up before. Forgetting one costs only time.
     pub fn is_new(&mut self, fingerprint: u64) -> bool {
         if self.known.len() >= MAX_FINGERPRINTS {
-            self.known.clear();
+            self.forget();
         }
         self.known.insert(fingerprint, ()).is_none()
+    }
+
+    pub fn forget(&mut self) {
+        self.known.clear();
     }
 
     fn add_races_of(
@@ -80,6 +86,7 @@ impl Races {
             return;
         }
         let limits = needed_by(graph, write);
+        self.work += u64::from(limits.iter().sum::<u32>());
         let past = self.names.of_part(graph, &limits);
         let mut order = None;
         for (read, _) in reads.filter(|(_, it)| it.index < limits[it.thread.index()]) {

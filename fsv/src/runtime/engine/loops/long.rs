@@ -4,7 +4,7 @@
 use super::super::ending::Step;
 use super::super::options::{LongLoop, Restart};
 use super::super::step::Reply;
-use super::Scene;
+use super::{Scene, chooses};
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Event, Flags, Graph, Kind, Request, Site, ThreadId};
 use std::time::{Duration, Instant};
@@ -39,7 +39,7 @@ impl LongLoop {
         }
     }
 
-    /// Whether the running thread is in this loop. Its turns may vary if they poll one write.
+    /// Whether the running thread is in this loop. Its turns may vary if they poll one write, or choose.
     pub(super) fn has(&self, scene: &Scene<'_>, request: &Request) -> bool {
         let polls = || {
             let last = scene.graph.turn(scene.scheduler.current(), request.period).last();
@@ -48,7 +48,9 @@ impl LongLoop {
             })
         };
         self.sites.iter().any(|site| site.is(request.site))
-            && (self.period == request.period || polls())
+            && (self.period == request.period
+                || polls()
+                || chooses(scene.graph, scene.scheduler.current(), request.period))
     }
 
     pub(super) fn begins_with(&self, request: &Request) -> bool {
@@ -65,6 +67,8 @@ pub struct Trial {
     waits: bool,
     /// Whether another thread's writes have come between several of its latest turns.
     is_driven: bool,
+    /// Whether a turn has a choice, which may keep it going for any number of them.
+    chooses: bool,
     bytes: usize,
     began: Instant,
 }
@@ -83,6 +87,7 @@ impl Trial {
         Self {
             thread: now.thread,
             is_driven: graph.turn(now.thread, u16::MAX).filter(has_news).nth(2).is_some(),
+            chooses: chooses(graph, now.thread, request.period),
             waits: found.polls || hints,
             found,
             first_lap: request.lap,
@@ -113,7 +118,8 @@ impl Trial {
     /// A loop that ends as soon as it is left alone may have been kept going by another thread, which
     /// can do so any number of times.
     pub fn verdict(&self, ended: bool) -> Restart {
-        let has_own_end = ended && (self.lap > self.first_lap + 1 || !self.is_driven);
+        let has_own_end =
+            ended && !self.chooses && (self.lap > self.first_lap + 1 || !self.is_driven);
         let length = has_own_end.then_some(self.lap + 1);
         Restart::LongLoop(Box::new(LongLoop { length, slow: self.is_slow(), ..self.found.clone() }))
     }

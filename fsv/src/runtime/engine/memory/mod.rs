@@ -302,12 +302,42 @@ impl Memory {
         writes: bool,
     ) -> Step<ObjectId> {
         let how = Access(Act::Attempt, operation, site);
+        if !self.mirrors.is_empty()
+            && let Some(object) = self.object_of(subject.identity.get())
+        {
+            self.check_overlaps(present, object, how, writes)?;
+        }
         let object = self.find_word(present, subject, how)?;
         self.objects.check_event(seen!(self, present), how.point(present, object), writes)?;
         if !self.mirrors.is_empty() && self.mirrors.of(object).is_some() {
             self.objects.revoke_clearance(object);
         }
         Ok(object)
+    }
+
+    /// To an atomic that has some of its bytes and is of another size, an access is as good as plain.
+    #[cold]
+    fn check_overlaps(
+        &self,
+        present: Present<'_>,
+        object: ObjectId,
+        how: Access,
+        writes: bool,
+    ) -> Step {
+        let Some(own) = self.mirrors.of(object) else {
+            return Ok(());
+        };
+        let overlapping = self
+            .mirrors
+            .iter()
+            .filter(|it| it.integer != own.integer && it.integer.overlaps(own.integer));
+        overlapping.filter(|it| self.objects[it.object].address == it.word).try_for_each(|other| {
+            self.objects.check_as_plain(
+                seen!(self, present),
+                how.point(present, other.object),
+                writes,
+            )
+        })
     }
 
     /// As `identify`, and brings the word's initial value up to date.

@@ -153,7 +153,12 @@ impl Objects {
     /// will make the same check from their side.
     #[inline(always)]
     pub fn check_all_accesses(&self, seen: Seen<'_>, now: Point) -> Step {
-        let (writes, (present, inherited)) = (now.act != Act::Read, seen);
+        self.check_as_plain(seen, now, now.act != Act::Read)
+    }
+
+    #[inline(always)]
+    pub fn check_as_plain(&self, seen: Seen<'_>, now: Point, writes: bool) -> Step {
+        let (present, inherited) = seen;
         self.check_plain_accesses(seen, now, writes)?;
         let location = self[now.object].location;
         if location.is_none() || present.has_seen_everything() {
