@@ -21,7 +21,10 @@ fn failure(model: impl Fn() + Sync) -> Report {
     let mut builder = builder(Memory::Weak);
     let report = builder.explore(&model);
     let again = builder
-        .set("replay", report.replay.as_ref().expect(&report.to_string()))
+        .set(
+            "replay",
+            report.replay.as_ref().unwrap_or_else(|| panic!("{report}")),
+        )
         .explore(&model);
     assert_eq!((again.kind, again.runs), (report.kind, 1), "{again}");
     assert!(report.needs_weak_memory());

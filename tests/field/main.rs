@@ -106,6 +106,7 @@ programs! {
     hidden_std_mutex_blocks
     hidden_threads_share_nothing
     large_stack_frame
+    lib_aba_reused_address_buggy
     lib_aba_reused_address_fixed
     lib_arc_unique_check_buggy
     lib_arc_unique_check_fixed

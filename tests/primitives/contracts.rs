@@ -4,11 +4,12 @@ use crate::{assert_outcomes, builder, everywhere, verified};
 use fsv::crossbeam::sync::{Parker, WaitGroup};
 use fsv::crossbeam::{self, AtomicCell, channel};
 use fsv::model::Kind;
-use fsv::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, Ordering::*};
+use fsv::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU16, Ordering::*};
 use fsv::sync::{Condvar, Mutex, mpsc};
 use fsv::time::Duration;
 use fsv::{thread, threads};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr::null_mut;
 
 fn kind(model: impl Fn() + Sync) -> Option<Kind> {
     builder().explore(model).kind
@@ -225,4 +226,41 @@ fn crossbeams_scope_parker_and_wait_group_order_what_they_promise() {
         });
         assert_eq!((result.unwrap(), flags[2].load(Relaxed)), (7, true));
     });
+}
+
+/// A stack of one node at most. A pop frees its node at once, or after the threads have ended.
+fn pop_races_with_pop_and_push(frees_at_once: bool) {
+    let top = AtomicPtr::new(Box::into_raw(Box::new(1u64)));
+    let (first, mut retired) = (top.load(Relaxed).addr(), Vec::new());
+    // SAFETY: each pointer is from a box, and is taken out of the stack once.
+    let unbox = |node: *mut u64| (!node.is_null()).then(|| unsafe { Box::from_raw(node) });
+    let pop_first = || {
+        top.compare_exchange(
+            std::ptr::without_provenance_mut(first),
+            null_mut(),
+            SeqCst,
+            SeqCst,
+        )
+    };
+    let (popped, ()) = threads!(|| pop_first().ok().and_then(unbox), || {
+        let node = unbox(top.swap(null_mut(), SeqCst));
+        retired.extend(node.filter(|_| !frees_at_once));
+        top.store(Box::into_raw(Box::new(2)), SeqCst);
+    });
+    drop(unbox(top.load(Relaxed)));
+    assert!(popped.is_none_or(|it| *it == 1));
+}
+
+#[test]
+fn an_address_is_reused_only_after_its_free_and_only_spuriously() {
+    let report = crate::fails(Kind::Panic, || pop_races_with_pop_and_push(true));
+    assert!(report.contains("allocates at a freed address"), "{report}");
+    verified(|| pop_races_with_pop_and_push(false));
+    assert_eq!(
+        builder()
+            .set("spurious", 0)
+            .explore(|| pop_races_with_pop_and_push(true))
+            .kind,
+        None
+    );
 }

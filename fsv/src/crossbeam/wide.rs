@@ -54,7 +54,8 @@ impl<T> Wide<T> {
         let old = std::mem::replace(&mut values.latest, new);
         if runtime::in_model() {
             // SAFETY: the copy is never dropped, and is read only if `T` is `Copy`.
-            values.earlier.push(unsafe { (&raw const old).cast::<MaybeUninit<T>>().read() });
+            let bytes = unsafe { (&raw const old).cast::<MaybeUninit<T>>().read() };
+            runtime::privately(|| values.earlier.push(bytes));
             self.version.store(PUBLISH, values.earlier.len() as u64, Release, Site::caller());
         }
         Ok(old)

@@ -64,6 +64,9 @@ pub enum Role {
 /// The noun of the lock that makes one step of a call of tokio's, and the key of that reduction.
 pub const SECTION: &str = "section";
 
+/// The name of the spurious step in which a new block gets the address of a freed one.
+pub const REUSED: &str = "reuse";
+
 /// One kind of operation, such as `AtomicU8::fetch_add`.
 #[derive(Clone, Copy, Debug)]
 pub struct Operation {

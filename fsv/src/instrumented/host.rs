@@ -215,7 +215,12 @@ impl Host for Instrumented {
         let mut state = state();
         match state.is_private {
             true => state.raw.shadow.mark(address..address + layout.size(), Mark::Private),
-            false => state.observer.note_block(address, layout),
+            false => {
+                if state.raw.shadow.is_marked(address, Mark::Freed) {
+                    state.raw.shadow.mark(address..address + layout.size(), Mark::Blank);
+                }
+                state.observer.note_block(address, layout)
+            }
         }
         run.spend(48 + layout.size() as u64 / 16)
     }

@@ -15,6 +15,7 @@ pub const TABLE: Range<usize> = 2 * DIRECT..2 * DIRECT + DIRECT / WORD * size_of
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Mark {
+    Blank = 0,
     Freed = u32::MAX,
     /// fsv's own, and so not checked.
     Private = u32::MAX - 1,

@@ -1,7 +1,11 @@
 //! The global allocator wrapper, through which fsv sees a model's heap.
 
+use super::data::is_private;
 use super::engine::memory::{chunk, is_small};
-use super::{context, extents, host};
+use super::engine::reuse;
+use super::{Op, Operation, Role, Site, context, extents, host};
+use crate::graph::operation::REUSED;
+use crate::graph::{Kind, Request};
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -36,12 +40,8 @@ pub fn check_environment() -> Result<(), String> {
 
 #[inline(never)]
 fn allocate_small(layout: Layout) -> Option<*mut u8> {
-    #[cold]
-    fn slowly(layout: Layout) -> Option<*mut u8> {
-        context::checked(|run| run.allocate(layout))
-    }
     if host().is_some() && context::in_model() {
-        return context::checked(|run| run.allocate(layout));
+        return allocate_slowly(layout);
     } else if !is_small(layout) {
         INSTALLED.store(true, Relaxed);
         return None;
@@ -49,11 +49,43 @@ fn allocate_small(layout: Layout) -> Option<*mut u8> {
         return None;
     }
     let quickly = context::unwatched(|run| {
-        run.unwinding
-            .is_quiet()
+        (run.unwinding.is_quiet() && !run.reuses_addresses)
             .then(|| run.memory.allocate_quickly(layout, run.scheduler.now()))?
     });
-    quickly.or_else(|| slowly(layout))
+    quickly.or_else(|| allocate_slowly(layout))
+}
+
+#[inline(never)]
+fn allocate_slowly(layout: Layout) -> Option<*mut u8> {
+    let may_reuse = context::glance(|run| run.reuses_addresses && run.unwinding.is_quiet());
+    let reused = (may_reuse && !is_private()).then(|| reuse(layout)).flatten();
+    reused.or_else(|| context::checked(|run| run.allocate(layout)))
+}
+
+/// The address of a freed block, as a spurious event. An allocator must not unwind, so a thread that is
+/// told to goes on.
+#[cold]
+fn reuse(layout: Layout) -> Option<*mut u8> {
+    const REUSE: Op = &Operation::new("allocator", REUSED, Role::Internal);
+    context::enter(|entry| {
+        let pick = |kind, count: usize| {
+            let request = Request {
+                operands: [0, count as u64],
+                ..Request::new(kind, REUSE, Site::caller())
+            };
+            entry.perform(None, request).map(|(Ok(value) | Err(value))| value as usize)
+        };
+        // The list belongs to the engine, so it must not outlive a look at the run.
+        let count = entry.check(|run| Ok(reuse::candidates(run, layout).len()));
+        if count == 0 || pick(Kind::Spurious, 2)? == 0 {
+            return None;
+        }
+        let index = if count > 1 { pick(Kind::Choose, count)? } else { 0 };
+        entry.check(|run| {
+            let address = reuse::candidates(run, layout).get(index).copied();
+            address.map(|address| reuse::revive(run, address, layout)).transpose()
+        })
+    })?
 }
 
 fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {

@@ -101,13 +101,20 @@ pub fn lastingly<R>(lasting: bool, f: impl FnOnce() -> R) -> R {
 /// that a host must not take for races.
 #[inline(always)]
 pub fn privately<R>(f: impl FnOnce() -> R) -> R {
-    let Some(host) = super::host().filter(|_| context::in_model()) else {
-        return f();
-    };
-    let before = host.set_private(true);
+    let host = super::host().filter(|_| context::in_model());
+    let before = PRIVATE.with(|private| private.replace(true));
+    let hosts = host.map(|host| host.set_private(true));
     let result = f();
-    host.set_private(before);
+    host.zip(hosts).map(|(host, before)| host.set_private(before));
+    PRIVATE.with(|private| private.set(before));
     result
+}
+
+thread_local!(static PRIVATE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+
+/// Whether this is within `privately`, where no other thread may move.
+pub(super) fn is_private() -> bool {
+    PRIVATE.get()
 }
 
 /// Says that what `value` owns is to outlive the execution.

@@ -2,7 +2,7 @@
 
 use super::Story;
 use super::fold::{early_source, is_spurious, read, unordered};
-use crate::graph::operation::Role;
+use crate::graph::operation::{REUSED, Role};
 use crate::graph::trace::{Action, Fault, StepId, Trace};
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
@@ -36,6 +36,9 @@ impl Story<'_> {
         for &id in self.shown.iter().filter(|&&id| is_spurious(&steps[id])) {
             let (step, name) = (self.step(id), steps[id].operation.name);
             notes.push(match steps[id].action {
+                Action::Spurious if name == REUSED => {
+                    format!("at {step}, a new block gets the address of one that was freed, as it may. An old pointer then equals the new one.")
+                }
                 Action::Spurious => {
                     format!("at {step}, `{name}` returns for no reason, as it may.")
                 }

@@ -3,7 +3,7 @@
 use super::Story;
 use super::fold::{self, is_spurious, is_visible};
 use super::tasks::AWAIT;
-use crate::graph::operation::Role;
+use crate::graph::operation::{REUSED, Role};
 use crate::graph::trace::{Action, Fault, Step, StepId};
 use crate::report::source::short_path;
 use crate::report::{Link, Place, Row, Timeline, Tone};
@@ -45,7 +45,13 @@ impl Story<'_> {
                     (false, None) => Tone::Plain,
                 },
                 remark,
-                place: step.nearest_site().map(Into::into),
+                place: step
+                    .nearest_site()
+                    .filter(|it| {
+                        step.operation.name != REUSED
+                            || it.is_in_workspace() && !step.calls.is_empty()
+                    })
+                    .map(Into::into),
                 folded: !is_shown(&id),
                 omitted: std::mem::take(&mut omitted),
                 links: self.links(id).into_iter().filter_map(row).collect(),
@@ -122,6 +128,9 @@ impl Story<'_> {
             Action::Task(deed) => self.deed(step, deed),
             Action::Stuck { .. } if step.operation.name == AWAIT => {
                 format!("{} waits for ever", self.awaited_call(step))
+            }
+            Action::Spurious if step.operation.name == REUSED => {
+                "allocates at a freed address".into()
             }
             Action::Yield => "lets the others run".into(),
             Action::Decrement { last: true } => format!("drops the last {}", step.operation.noun),

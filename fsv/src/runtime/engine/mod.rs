@@ -18,6 +18,7 @@ mod options;
 mod output;
 mod per_thread;
 mod remarks;
+pub mod reuse;
 mod scheduler;
 pub mod step;
 mod strategy;
@@ -122,6 +123,7 @@ pub struct Execution {
     effort: u64,
     /// Whether the host has an access to finish before the running thread does anything else.
     pub is_unsettled: bool,
+    pub reuses_addresses: bool,
     /// Whether the program is over, so that threads which are left need not end.
     has_exited: bool,
     /// The identity of this run's first object.
@@ -156,6 +158,7 @@ impl Execution {
             conditions: Default::default(),
             output: output::Output::new(options.record, options.locate_drops),
             remarks: Remarks::default(),
+            reuses_addresses: knowledge.precise.contains(&key_of(reuse::FRESH)),
             options,
             work: 0,
             effort: 0,

@@ -359,7 +359,11 @@ impl Scheduler {
 
     /// A small number that differs between sibling threads, and is the same in every replay.
     pub fn lane(&self) -> usize {
-        self.thread(self.current).lane
+        self.lane_of(self.current)
+    }
+
+    pub fn lane_of(&self, thread: ThreadId) -> usize {
+        self.thread(thread).lane
     }
 
     #[inline]

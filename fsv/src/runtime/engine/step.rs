@@ -5,7 +5,7 @@ use super::loops::Decision;
 use super::memory::Subject;
 use super::scheduler::{Phase, State};
 use super::strategy::Extension;
-use super::{Execution, Exploring, discard, present, scene, tick};
+use super::{Execution, Exploring, discard, present, reuse, scene, tick};
 use crate::graph::operation::{Effect, Operation, Role};
 use crate::graph::{Event, Flags, Kind, Request, Stamp, ThreadId};
 use crate::runtime::Op;
@@ -331,7 +331,11 @@ fn replay_update(
             return Ok(Reply::Wrote(old));
         }
         Effect::Write(_) if flags.has(Flags::SPURIOUS) => {}
-        Effect::Read if !flags.has(Flags::WROTE) => {}
+        Effect::Read if !flags.has(Flags::WROTE) => {
+            if request.operation.role == Role::Atomic {
+                reuse::note_failure(run, request.operands[0])?;
+            }
+        }
         _ => return diverged(run, *request),
     }
     run.scheduler.advance(&mut run.graph, stamp);

@@ -1,5 +1,5 @@
-//! The heap of a run. Each thread bumps through chunks of its own and nothing is reused before the
-//! run ends, so addresses repeat from run to run, and a freed block can still be recognised.
+//! The heap of a run. Each thread bumps through chunks of its own and nothing is reused unless the
+//! search asks for that, so addresses repeat from run to run, and a freed block can still be recognised.
 
 use super::super::ending::{BacktraceId, When};
 use super::super::uses::Uses;
@@ -300,6 +300,19 @@ impl Heap {
     pub fn live_blocks(&self) -> impl Iterator<Item = &Block> {
         let small = self.regions.iter().flat_map(|region| &region.blocks);
         small.chain(self.large.values().map(|(block, _)| block)).filter(|it| it.freed.is_none())
+    }
+
+    /// The small blocks that have been freed.
+    pub fn freed_blocks(&self) -> impl Iterator<Item = &Block> {
+        self.regions.iter().flat_map(|region| &region.blocks).filter(|it| it.freed.is_some())
+    }
+
+    /// Makes a new block of a small one that has been freed.
+    pub fn revive(&mut self, address: usize, made: When) {
+        let found = chunk::containing(address).and_then(|chunk| self.small_block(chunk, address));
+        let (block, live) = found.expect("the block is this run's");
+        *block = Block::new(address, block.size, made);
+        *live += 1;
     }
 
     /// Takes the slots of the arena back from whichever heap had the last run.

@@ -648,6 +648,10 @@ impl Memory {
         }
     }
 
+    pub(super) fn revive(&mut self, address: usize, now: When) {
+        self.places.revive(address, now);
+    }
+
     pub(super) fn note_birth(&mut self, address: usize, backtrace: BacktraceId) {
         if backtrace.is_some()
             && let Some(block) = self.places.heap.find(address)

@@ -128,6 +128,11 @@ impl Places {
         Ok(Some(block))
     }
 
+    pub fn revive(&mut self, address: usize, now: When) {
+        self.heap.revive(address, now);
+        self.ends.remove(&address);
+    }
+
     /// Notes a use of the handle at `new.address`, unless that is on the thread's own stack.
     #[inline(always)]
     pub fn use_handle(&mut self, seen: Seen<'_>, new: Use) -> Step {

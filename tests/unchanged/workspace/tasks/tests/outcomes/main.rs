@@ -22,6 +22,8 @@ fn explore(runs: usize, model: impl Fn() -> Outcome + Sync) -> (Option<BTreeSet<
     (builder.spurious, builder.advice, builder.max_permutations) = (0, Duration::ZERO, Some(runs));
     builder.timeouts = fsv::model::Timeouts::InOrder;
     let report = builder.explore(|| drop(model()));
+    // A second search may get a little further on the same budget, and to a deadlock.
+    builder.max_permutations = (report.verdict != Verdict::Verified).then_some(runs / 2);
     match report.kind {
         None => (Some(builder.outcomes(model)), report.verdict == Verdict::Verified),
         kind => (assert_eq!(kind, Some(Kind::Deadlock), "{report}"), (None, true)).1,
