@@ -145,7 +145,10 @@ impl Ledger {
     }
 
     pub fn len(&self, site: Site) -> usize {
-        self.book(&mut Section::enter(self, INSPECT, Until::Free, site)).len()
+        let mut section = Section::enter(self, INSPECT, Until::Free, site);
+        // An unbounded channel's messages go with its receivers.
+        let is_emptied = self.capacity.is_none() && self.is_closed(Side::Recv, &mut section);
+        if is_emptied { 0 } else { self.book(&mut section).len() }
     }
 
     pub fn close(&self, side: Side, site: Site) -> Section<'_> {
