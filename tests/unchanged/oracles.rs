@@ -75,7 +75,11 @@ fn the_shortcuts_for_raw_memory_agree_with_naive_interleaving() {
 
 #[test]
 fn the_fronts_have_every_outcome_of_their_originals() {
-    shows(&run(&mut fsv("test -p models --test originals"), true), "ok. 2 passed", 1);
+    shows(
+        &run(&mut fsv("test -p models --test originals"), true),
+        "ok. 2 passed",
+        1,
+    );
 }
 
 #[test]

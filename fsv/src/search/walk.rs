@@ -49,11 +49,11 @@ impl<'a, S: Search> Walker<'a, S> {
     }
 
     pub fn work(&mut self) -> u64 {
-        self.runner.execution().work() + self.buffering_work()
+        self.runner.execution().work() + self.sequels_work()
     }
 
-    fn buffering_work(&mut self) -> u64 {
-        self.races.work + self.sequel.as_mut().map_or(0, |sequel| sequel.work())
+    fn sequels_work(&mut self) -> u64 {
+        self.sequel.as_mut().map_or(0, |sequel| sequel.work())
     }
 
     #[inline]
@@ -134,7 +134,7 @@ impl<'a, S: Search> Walker<'a, S> {
 
     #[inline]
     fn follow_races(&mut self) -> Result<(), Halt> {
-        let spent = self.buffering_work();
+        let spent = self.races.work + self.sequels_work();
         let run = self.runner.execution();
         if !S::OPTIMAL && spent > BUFFERING_ALLOWANCE + run.work() / BUFFERING_SHARE {
             return Ok(());

@@ -6,6 +6,7 @@ use super::super::order::{self, Aim};
 use crate::graph::operation::Role;
 use crate::graph::{Event, Flags, Graph, Kind, Portable, Stamp, ThreadId, mix};
 use crate::runtime::Table;
+use std::cell::LazyCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub struct Race {
@@ -81,8 +82,17 @@ impl Races {
                 && is_atomic(read)
                 && !read.is(Flags::UNEXPLORED | Flags::FIXED)
         };
-        let mut reads = graph.accesses(event.location).filter(is_unordered).peekable();
-        if reads.peek().is_none() || !leaves_location(graph, event) {
+        // Only a few writes get as far as needing these.
+        let exits = LazyCell::new(|| exits(graph, event));
+        let leads_out = |(_, read): &(Stamp, &Event)| {
+            let leaves = |exit: &&Event| {
+                graph.covers(graph[exit.source].prefix(), read) && !graph.covers(exit.clock, read)
+            };
+            exits.iter().any(leaves)
+        };
+        let mut reads =
+            graph.accesses(event.location).filter(is_unordered).filter(leads_out).peekable();
+        if reads.peek().is_none() {
             return;
         }
         let limits = needed_by(graph, write);
@@ -99,14 +109,16 @@ impl Races {
     }
 }
 
-/// Whether a read of another location that does not synchronise is among what `write` depends on.
-fn leaves_location(graph: &Graph, write: &Event) -> bool {
-    graph.events.iter().any(|read| {
+/// The reads of other locations that `write` depends on, and that do not synchronise.
+fn exits<'a>(graph: &'a Graph, write: &Event) -> Vec<&'a Event> {
+    let is_exit = |read: &&Event| {
         read.kind.reads()
             && read.location != write.location
             && graph.covers(write.prefix(), read)
             && graph.get(read.source).is_some_and(|source| !graph.covers(read.clock, source))
-    })
+            && is_atomic(read)
+    };
+    graph.events.iter().filter(is_exit).collect()
 }
 
 /// For each thread, how many of its events `last` depends on. Its prefix would have those of twins too.
