@@ -184,6 +184,32 @@ fn nothing_that_an_impossible_run_does_is_a_failure() {
 }
 
 #[test]
+fn an_assumption_may_hold_only_with_an_early_read() {
+    let report = builder(Memory::Weak).explore(|| fsv::assume(ring(|_| {}) == 1));
+    assert_eq!(
+        (report.verdict, report.executions),
+        (Verdict::Verified, 1),
+        "{report}"
+    );
+}
+
+#[test]
+fn interchangeable_threads_are_tried_too() {
+    let _ = failure(|| {
+        let (slot, done, seen) = (AtomicU32::new(0), AtomicU32::new(0), AtomicU32::new(0));
+        fsv::threads! {
+            consumer[2]: || {
+                let item = slot.load(Relaxed);
+                done.fetch_add(1, Relaxed);
+                seen.fetch_add(item, Relaxed)
+            },
+            producer: || if done.load(Relaxed) == 2 { slot.store(1, Relaxed) },
+        };
+        assert_eq!(seen.load(Relaxed), 0);
+    });
+}
+
+#[test]
 fn two_updates_may_change_places() {
     let _ = failure(|| {
         let (count, done) = (AtomicU32::new(0), AtomicU32::new(0));

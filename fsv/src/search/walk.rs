@@ -110,7 +110,12 @@ impl<'a, S: Search> Walker<'a, S> {
         let Some(ending) = self.run_next()? else {
             return Ok(false);
         };
-        if matches!(ending, Ending::Complete) && self.job.tries_load_buffering() {
+        // An assumption that has failed may hold with an early read.
+        let is_whole = match ending {
+            Ending::Redundant => self.runner.execution().scheduler.is_discarding(),
+            _ => matches!(ending, Ending::Complete),
+        };
+        if is_whole && self.job.tries_load_buffering() {
             self.follow_races()?;
         }
         self.deal_with(ending).map(|()| true)

@@ -343,6 +343,11 @@ impl Scheduler {
     }
 
     #[inline]
+    pub fn is_discarding(&self) -> bool {
+        self.phase == Phase::Discarding
+    }
+
+    #[inline]
     pub fn in_order(&self) -> bool {
         self.in_order
     }
