@@ -36,7 +36,7 @@ fn compare<P: Debug + Sync>(generate: fn(&mut Random) -> P, original: fn(&P) -> 
         builder.max_permutations = None;
         let allowed = builder.outcomes(|| front(&program));
         // The originals spin and back off, so they have too many executions to try all.
-        builder.set("random", 300).set("seed", seed);
+        builder.set("random", 300).set("seed", seed).set("memory", "rc11");
         let report = builder.explore(|| drop(original(&program)));
         assert_eq!(report.kind, None, "seed {seed}: {program:?}\n{report}");
         let seen = builder.outcomes(|| original(&program));
