@@ -264,3 +264,61 @@ fn an_address_is_reused_only_after_its_free_and_only_spuriously() {
         None
     );
 }
+
+#[test]
+fn a_reader_that_compares_two_loads_may_meet_a_reused_address() {
+    let model = |frees_at_once: bool| {
+        let slot = AtomicPtr::new(Box::into_raw(Box::new(1u64)));
+        let (version, mut retired) = (fsv::sync::atomic::AtomicU8::new(0), Vec::new());
+        // SAFETY: each pointer is from a box, and is taken out of the slot once.
+        let take = || unsafe { Box::from_raw(slot.swap(null_mut(), SeqCst)) };
+        threads!(
+            || {
+                let (first, before) = (slot.load(SeqCst), version.load(SeqCst));
+                let (after, second) = (version.load(SeqCst), slot.load(SeqCst));
+                assert!(first != second || first.is_null() || after - before < 2);
+            },
+            || {
+                version.store(1, SeqCst);
+                retired.extend(Some(take()).filter(|_| !frees_at_once));
+                version.store(2, SeqCst);
+                slot.store(Box::into_raw(Box::new(2)), SeqCst);
+            }
+        );
+        drop(take());
+    };
+    verified(|| model(false));
+    let report = crate::fails(Kind::Panic, || model(true));
+    assert!(report.contains("allocates at a freed address"), "{report}");
+}
+
+#[test]
+fn a_writer_that_has_waited_may_keep_readers_out_after_a_downgrade() {
+    let model = |is_contended: bool| {
+        let lock = fsv::sync::RwLock::new(());
+        let first = is_contended.then(|| lock.write());
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let _held = fsv::sync::RwLockWriteGuard::downgrade(lock.write().unwrap());
+                thread::scope(|scope| drop(scope.spawn(|| drop(lock.read()))));
+            });
+            drop(first);
+        });
+    };
+    verified(|| model(false));
+    let report = crate::fails(Kind::Deadlock, || model(true));
+    assert!(report.contains("lets no new reader in"), "{report}");
+}
+
+#[test]
+fn a_writer_that_waits_for_readers_is_not_said_to_hold_the_lock() {
+    let report = crate::fails(Kind::Deadlock, || {
+        let lock = fsv::sync::RwLock::new(());
+        let _held = lock.try_read();
+        threads!(|| drop(lock.write()));
+    });
+    assert!(
+        report.contains("waits for `lock`, held by `main`\n"),
+        "{report}"
+    );
+}

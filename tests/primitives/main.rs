@@ -10,6 +10,7 @@ mod memory;
 mod oracle;
 mod ordering;
 mod parking;
+mod real_threads;
 mod reductions;
 mod statics;
 mod threads;

@@ -158,3 +158,13 @@ fn only_sole_ownership_of_an_arc_orders() {
         model(|arc| (Arc::strong_count(&arc) == 1, Box::leak(Box::new(arc))).0)
     });
 }
+
+#[test]
+fn crossbeams_disconnection_orders_only_at_a_rendezvous() {
+    let model = |capacity| {
+        let (sender, receiver) = fsv::crossbeam::channel::bounded::<()>(capacity);
+        hand_over(|| drop(sender), move || receiver.recv().is_err());
+    };
+    verified(|| model(0));
+    fails(Kind::DataRace, || model(1));
+}

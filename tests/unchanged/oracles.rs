@@ -77,7 +77,7 @@ fn the_shortcuts_for_raw_memory_agree_with_naive_interleaving() {
 fn the_fronts_have_every_outcome_of_their_originals() {
     shows(
         &run(&mut fsv("test -p models --test originals"), true),
-        "ok. 2 passed",
+        "ok. 3 passed",
         1,
     );
 }

@@ -5,6 +5,7 @@ use crate::parts::Op;
 use crate::runtime::{self, Operation, Role, Site, Word};
 use crate::sync::{Mutex, MutexGuard, PoisonError};
 use std::mem::MaybeUninit;
+use std::slice;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 const LOAD: Op = &Operation::new("AtomicCell", "load", Role::Primitive);
@@ -13,7 +14,26 @@ const PUBLISH: Op = &Operation::new("AtomicCell", "store", Role::Internal);
 struct Values<T> {
     latest: T,
     /// In a model, the bytes of each earlier one.
-    earlier: Vec<MaybeUninit<T>>,
+    earlier: Vec<MaybeUninit<u8>>,
+    writes: u64,
+}
+
+/// Copies one version of a value. It is not generic, so `cargo fsv` does not take it for a race with a writer.
+///
+/// # Safety
+/// `latest` has as many bytes as `copy`.
+#[inline(never)]
+#[expect(clippy::ptr_arg, reason = "the caller must not read the vector either")]
+unsafe fn recall(
+    earlier: &Vec<MaybeUninit<u8>>,
+    latest: *const MaybeUninit<u8>,
+    version: usize,
+    copy: &mut [MaybeUninit<u8>],
+) {
+    let kept = earlier.get(version * copy.len()..).filter(|rest| !rest.is_empty());
+    let source = kept.map_or(latest, <[_]>::as_ptr);
+    // SAFETY: either has a whole value.
+    unsafe { source.copy_to_nonoverlapping(copy.as_mut_ptr(), copy.len()) };
 }
 
 pub struct Wide<T> {
@@ -25,7 +45,7 @@ pub struct Wide<T> {
 impl<T> Wide<T> {
     pub const fn new(value: T) -> Self {
         Self {
-            values: Mutex::new(Values { latest: value, earlier: Vec::new() }),
+            values: Mutex::new(Values { latest: value, earlier: Vec::new(), writes: 0 }),
             version: Word::new(0),
         }
     }
@@ -53,10 +73,11 @@ impl<T> Wide<T> {
         let new = f(&values.latest)?;
         let old = std::mem::replace(&mut values.latest, new);
         if runtime::in_model() {
-            // SAFETY: the copy is never dropped, and is read only if `T` is `Copy`.
-            let bytes = unsafe { (&raw const old).cast::<MaybeUninit<T>>().read() };
-            runtime::privately(|| values.earlier.push(bytes));
-            self.version.store(PUBLISH, values.earlier.len() as u64, Release, Site::caller());
+            // SAFETY: those are the bytes of `old`. They become a value again only if `T` is `Copy`.
+            let bytes = unsafe { slice::from_raw_parts((&raw const old).cast(), size_of::<T>()) };
+            runtime::privately(|| values.earlier.extend_from_slice(bytes));
+            values.writes += 1;
+            self.version.store(PUBLISH, values.writes, Release, Site::caller());
         }
         Ok(old)
     }
@@ -69,9 +90,14 @@ impl<T: Copy> Wide<T> {
             return self.lock().latest;
         }
         let version = self.version.load(LOAD, Acquire, Site::caller()) as usize;
-        // SAFETY: a model's threads take turns, and a writer makes no event while it changes these.
-        let Values { latest, earlier } = unsafe { &*self.values.data_at(Site::caller()) };
-        // SAFETY: each of them was a value.
-        earlier.get(version).map_or(*latest, |value| unsafe { value.assume_init() })
+        let mut copy = MaybeUninit::<T>::uninit();
+        // SAFETY: a model's threads take turns, and a writer makes no event while it changes these. Each
+        // version was a value.
+        unsafe {
+            let Values { latest, earlier, .. } = &*self.values.data_at(Site::caller());
+            let bytes = slice::from_raw_parts_mut(copy.as_mut_ptr().cast(), size_of::<T>());
+            recall(earlier, std::ptr::from_ref(latest).cast(), version, bytes);
+            copy.assume_init()
+        }
     }
 }

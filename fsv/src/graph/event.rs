@@ -195,7 +195,7 @@ pub struct Event {
     pub message: Clock,
     /// The clock of the thread's latest release fence.
     pub fenced: Clock,
-    /// The run that last replayed it. This is the runtime's to keep.
+    /// The run that last replayed it, or 0 if none has since it got its source.
     pub run: u32,
 }
 

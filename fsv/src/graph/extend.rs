@@ -128,6 +128,7 @@ impl Graph {
     /// Points a read, which nothing depends on, at another write.
     pub fn redirect(&mut self, read: Stamp, source: Stamp, spurious: bool) {
         self.note_change(read);
+        self[read].run = 0;
         self.reset_clocks(read);
         self.read(read, source, spurious);
     }

@@ -67,6 +67,9 @@ pub const SECTION: &str = "section";
 /// The name of the spurious step in which a new block gets the address of a freed one.
 pub const REUSED: &str = "reuse";
 
+/// The name of the spurious step in which a lock that has been downgraded keeps new readers out.
+pub const BARS: &str = "bar readers";
+
 /// One kind of operation, such as `AtomicU8::fetch_add`.
 #[derive(Clone, Copy, Debug)]
 pub struct Operation {

@@ -36,8 +36,6 @@ pub struct State {
     pub writes_files: bool,
     leaks: Leaks,
     observer: Observer,
-    /// Whether new blocks are fsv's own.
-    is_private: bool,
 }
 
 impl State {
@@ -81,7 +79,6 @@ fn set_up() -> Result<Shared, String> {
         writes_files: false,
         leaks: Leaks::default(),
         observer: Observer::default(),
-        is_private: false,
     };
     Ok(Shared { state: Box::leak(Box::new(RefCell::new(state))), code, statics })
 }
@@ -179,7 +176,6 @@ impl Host for Instrumented {
         state.sections.reset();
         state.system.begin_run();
         state.panic_hook = PanicHook::default();
-        state.is_private = false;
     }
 
     fn check_leaks(&self, run: &mut Execution) -> Step {
@@ -213,7 +209,7 @@ impl Host for Instrumented {
 
     fn note_block(&self, run: &mut Execution, address: usize, layout: Layout) -> Step {
         let mut state = state();
-        match state.is_private {
+        match run.is_private {
             true => state.raw.shadow.mark(address..address + layout.size(), Mark::Private),
             false => {
                 if state.raw.shadow.is_marked(address, Mark::Freed) {
@@ -241,10 +237,6 @@ impl Host for Instrumented {
 
     fn settle(&self) {
         tearing::settle();
-    }
-
-    fn set_private(&self, private: bool) -> bool {
-        std::mem::replace(&mut state().is_private, private)
     }
 
     unsafe fn keep(&self, bytes: Range<usize>) {

@@ -34,12 +34,15 @@ impl Wait {
         Self(runtime::knowledge())
     }
 
-    /// It cannot have parked if what it waited for was sure to be there already.
+    /// It has not if what it waited for was there already. That holds even if it knew so only by `Relaxed`
+    /// reads: a waker sees all that the waiter did before, so those would have read from their own future.
+    fn may_have_blocked(&self) -> bool {
+        let knowledge = self.0.zip(runtime::knowledge());
+        knowledge.is_some_and(|(before, after)| before[0] != after[0] && before[1] != after[1])
+    }
+
     pub fn end(self, timed_out: bool, site: Site) {
-        let Some((before, after)) = self.0.zip(runtime::knowledge()) else {
-            return;
-        };
-        if !timed_out && (before[0] == after[0] || before[1] == after[1]) {
+        if self.0.is_none() || !(timed_out || self.may_have_blocked()) {
             return;
         }
         if !runtime::is_precise(UNTOUCHED) {

@@ -1,6 +1,5 @@
 //! The global allocator wrapper, through which fsv sees a model's heap.
 
-use super::data::is_private;
 use super::engine::memory::{chunk, is_small};
 use super::engine::reuse;
 use super::{Op, Operation, Role, Site, context, extents, host};
@@ -57,8 +56,9 @@ fn allocate_small(layout: Layout) -> Option<*mut u8> {
 
 #[inline(never)]
 fn allocate_slowly(layout: Layout) -> Option<*mut u8> {
-    let may_reuse = context::glance(|run| run.reuses_addresses && run.unwinding.is_quiet());
-    let reused = (may_reuse && !is_private()).then(|| reuse(layout)).flatten();
+    let may_reuse =
+        context::glance(|run| run.reuses_addresses && run.unwinding.is_quiet() && !run.is_private);
+    let reused = may_reuse.then(|| reuse(layout)).flatten();
     reused.or_else(|| context::checked(|run| run.allocate(layout)))
 }
 

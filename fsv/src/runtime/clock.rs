@@ -89,8 +89,7 @@ fn read_in_turn(own: Duration, site: Site) -> Duration {
     static LATEST: Word = Word::new(0);
     const READ: Op = &Operation::new("Instant", "now", Role::Internal)
         .updating(Style::Plain, |latest, own, _| Effect::Write(own.max(latest.saturating_add(1))));
-    let latest =
-        LATEST.update_unsynchronized(READ, own.as_nanos().try_into().unwrap_or(u64::MAX), site);
+    let latest = LATEST.update_unsynchronized(READ, nanos(own), site);
     let time = own.max(Duration::from_nanos(latest) + Duration::from_nanos(1));
     context::with(|run| run.time.pass(run.scheduler.now(), time - own));
     time
@@ -99,4 +98,9 @@ fn read_in_turn(own: Duration, site: Site) -> Duration {
 /// The time as far as waits have moved it, which is no reading of the model's.
 pub fn waited() -> Duration {
     context::try_with(|run| run.time.now()).unwrap_or_else(|| now(Site::caller()))
+}
+
+/// At most `u64::MAX`, which is over 500 years.
+pub fn nanos(time: Duration) -> u64 {
+    time.as_nanos().try_into().unwrap_or(u64::MAX)
 }

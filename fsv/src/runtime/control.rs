@@ -1,8 +1,8 @@
 //! Choices, hints, and the other things that a thread tells the search.
 
 use super::context::{self, in_model};
-use super::engine::{Condition, Exploring, Failure, Phase, Restart, discard, key_of};
-use super::{Op, Operation, Role, Site};
+use super::engine::{Condition, Exploring, Failure, Restart, discard, key_of};
+use super::{Op, Operation, Role, Site, Style};
 use crate::graph::{Kind, Request};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -33,7 +33,7 @@ pub fn reject() -> ! {
 
 /// Whether an assumption has failed, so that this run is only being wound up.
 pub fn is_rejected() -> bool {
-    context::with(|run| run.scheduler.phase() == Phase::Discarding)
+    context::with(|run| run.scheduler.is_discarding())
 }
 
 pub fn sometimes(holds: bool, text: &'static str, site: Site) {
@@ -119,6 +119,22 @@ pub fn knowledge() -> Option<[u64; 2]> {
         [clock, clock.prefix()]
             .map(|it| all(it) - u64::from(clocks.get(it, run.scheduler.current())))
     })
+}
+
+/// Whether a model's thread may have had to wait when it took the lock that it has just written to.
+pub fn may_have_waited() -> bool {
+    let waited = context::try_glance(|run| {
+        let graph = &run.graph;
+        let last = graph.get(run.scheduler.position().last)?;
+        let (_, lock) = graph.history(last.previous).find(|(_, it)| {
+            (it.location, it.kind, it.operation.role) == (last.location, Kind::Update, Role::Lock)
+        })?;
+        let before = graph.clock_after(lock.thread, lock.previous);
+        let mut writes = graph.walk(last.overwrites, |it| it.overwrites);
+        let has_rival = writes.any(|(_, it)| it.thread != lock.thread && !graph.covers(before, it));
+        Some(has_rival && lock.operation.style == Style::Guarded)
+    });
+    waited.flatten().unwrap_or(false)
 }
 
 /// A point in a thread, with what happens before it.

@@ -101,20 +101,10 @@ pub fn lastingly<R>(lasting: bool, f: impl FnOnce() -> R) -> R {
 /// that a host must not take for races.
 #[inline(always)]
 pub fn privately<R>(f: impl FnOnce() -> R) -> R {
-    let host = super::host().filter(|_| context::in_model());
-    let before = PRIVATE.with(|private| private.replace(true));
-    let hosts = host.map(|host| host.set_private(true));
-    let result = f();
-    host.zip(hosts).map(|(host, before)| host.set_private(before));
-    PRIVATE.with(|private| private.set(before));
+    let set = |private| context::try_glance(|run| std::mem::replace(&mut run.is_private, private));
+    let (before, result) = (set(true), f());
+    before.and_then(set);
     result
-}
-
-thread_local!(static PRIVATE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
-
-/// Whether this is within `privately`, where no other thread may move.
-pub(super) fn is_private() -> bool {
-    PRIVATE.get()
 }
 
 /// Says that what `value` owns is to outlive the execution.

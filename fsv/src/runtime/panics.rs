@@ -1,6 +1,5 @@
 //! Panics in model threads: where they happened, and which thread is unwinding.
 
-use super::engine::Phase;
 use super::{Site, ThreadId, context, host};
 use std::any::Any;
 use std::panic::{self, PanicHookInfo};
@@ -80,7 +79,7 @@ pub fn keeping_panic(body: impl FnOnce()) {
             return;
         };
         let thread = context::glance(|run| {
-            (run.scheduler.phase() != Phase::Discarding).then(|| run.scheduler.current())
+            (!run.scheduler.is_discarding()).then(|| run.scheduler.current())
         });
         let Some(thread) = thread else { panic::resume_unwind(payload) };
         context::glance(|run| run.locals.keep_panic(thread, payload));

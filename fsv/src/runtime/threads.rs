@@ -1,6 +1,6 @@
 //! Model threads and what they own. All of this works only inside a model.
 
-use super::engine::{Body, Ending, Hook, Phase, Task, note};
+use super::engine::{Body, Ending, Hook, Task, note};
 use super::fiber::STACK_BYTES;
 use super::{Op, Operation, Role, Site, ThreadId, beacon, context, panics};
 use crate::graph::{Kind, Request};
@@ -153,8 +153,7 @@ pub(super) fn live() {
     let (body, announces, is_unwanted) = context::glance(
         #[inline(always)]
         |run| {
-            let (thread, is_unwanted) =
-                (run.scheduler.current(), run.scheduler.phase() == Phase::Discarding);
+            let (thread, is_unwanted) = (run.scheduler.current(), run.scheduler.is_discarding());
             if is_unwanted {
                 run.unwinding.dismiss(thread);
             }
@@ -191,7 +190,7 @@ pub(super) fn live() {
 /// A panic has reached the top of the thread. That fails the run, unless the run is being dropped.
 #[cold]
 fn end_with(payload: Box<dyn std::any::Any + Send>) {
-    if context::glance(|run| run.scheduler.phase() != Phase::Discarding) {
+    if context::glance(|run| !run.scheduler.is_discarding()) {
         return panics::fail_with(payload);
     }
     // A payload's destructor is user code, which may panic in turn.

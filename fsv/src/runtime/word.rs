@@ -122,13 +122,20 @@ impl Word {
 
     /// In a model, an update that has its place among SeqCst operations, and orders nothing else.
     pub(super) fn update_unsynchronized(&self, op: Op, operand: u64, site: Site) -> u64 {
-        let (orders, flags) = ([Ordering::SeqCst; 2], Flags::UNSYNCHRONIZED);
-        let request = Request {
+        self.unsynchronized(Request {
             operands: [operand, 0],
-            orders,
-            flags,
             ..Request::new(Kind::Update, op, site)
-        };
+        })
+    }
+
+    /// As `update_unsynchronized`.
+    pub fn load_unsynchronized(&self, op: Op, site: Site) -> u64 {
+        self.unsynchronized(Request::new(Kind::Load, op, site))
+    }
+
+    fn unsynchronized(&self, request: Request) -> u64 {
+        let request =
+            Request { orders: [Ordering::SeqCst; 2], flags: Flags::UNSYNCHRONIZED, ..request };
         let (Ok(old) | Err(old)) = context::perform(Some(self.subject()), request);
         old
     }

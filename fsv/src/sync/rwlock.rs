@@ -172,7 +172,10 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         let mut guard = ManuallyDrop::new(guard);
         guard.site = Site::caller();
+        // std's writer leaves a mark if it has waited, and that outlasts a downgrade.
+        let counted = guard.lock.raw.counted();
         guard.unlock(true);
+        counted.may_bar_readers(guard.site);
         RwLockReadGuard { raw: &guard.lock.raw, data: guard.data, site: guard.site }
     }
 

@@ -2,7 +2,7 @@
 
 use super::receiver::{Flavor, Receiver};
 use crate::parts::{Op, share};
-use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word};
+use crate::runtime::{self, Effect, Operation, Role, Site, Style, Word, nanos};
 use crate::time::{Duration, Instant};
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,10 +27,6 @@ pub(super) enum Timer {
         /// When it is next due, in nanoseconds after `first`.
         next: Word,
     },
-}
-
-fn nanos(time: Duration) -> u64 {
-    time.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
 impl Timer {

@@ -5,17 +5,19 @@
 use super::SYNCHRONIZE;
 use crate::parts::lock::{FLAGS, Lock, Summary, Until, acquiring};
 use crate::parts::{Op, hidden};
-use crate::runtime::{self, Mark, Operation, Role, Site, ThreadId};
+use crate::runtime::{self, Mark, Operation, Role, Site, ThreadId, Word};
 use std::cell::{Cell, UnsafeCell};
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::time::Duration;
 
 /// Once a model selects, all selectable channels share `COMMON_LOCK`, so that a selection sees
 /// them all at one moment.
 pub const SELECT: &str = "select";
 static COMMON_LOCK: Lock = Lock::new();
+/// The reduction by which a channel does not publish its length.
+const LENGTH: &str = "channel length";
 
 const SEND: Op = &acquiring("channel", "send", Role::Primitive);
 const RECV: Op = &acquiring("channel", "recv", Role::Primitive);
@@ -107,6 +109,9 @@ pub struct Ledger {
     /// None if it uses `COMMON_LOCK`.
     own_lock: Option<Lock>,
     capacity: Option<usize>,
+    is_crossbeams: bool,
+    /// Follows the number of messages, once a model has asked for that.
+    length: Word,
     book: UnsafeCell<Book>,
 }
 
@@ -116,10 +121,16 @@ unsafe impl Send for Ledger {}
 unsafe impl Sync for Ledger {}
 
 impl Ledger {
-    pub fn new(capacity: Option<usize>, selectable: bool) -> Self {
-        let shares_lock = selectable && runtime::is_precise(SELECT);
+    pub fn new(capacity: Option<usize>, is_crossbeams: bool) -> Self {
+        let shares_lock = is_crossbeams && runtime::is_precise(SELECT);
         let own_lock = (!shares_lock).then(|| Lock::with_flags(Side::Recv.blocked()));
-        Self { own_lock, capacity, book: UnsafeCell::default() }
+        Self {
+            own_lock,
+            capacity,
+            is_crossbeams,
+            length: Word::new(0),
+            book: UnsafeCell::default(),
+        }
     }
 
     pub fn capacity(&self) -> Option<usize> {
@@ -144,11 +155,20 @@ impl Ledger {
         unsafe { &mut *self.book.get() }
     }
 
+    /// The original reads it with no lock, so it may be stale.
     pub fn len(&self, site: Site) -> usize {
-        let mut section = Section::enter(self, INSPECT, Until::Free, site);
+        if !runtime::in_model() {
+            return self.messages(&mut Section::enter(self, INSPECT, Until::Free, site));
+        } else if !runtime::is_precise(LENGTH) {
+            runtime::need_precise(LENGTH);
+        }
+        self.length.load_unsynchronized(INSPECT, site) as usize
+    }
+
+    fn messages(&self, section: &mut Section<'_>) -> usize {
         // An unbounded channel's messages go with its receivers.
-        let is_emptied = self.capacity.is_none() && self.is_closed(Side::Recv, &mut section);
-        if is_emptied { 0 } else { self.book(&mut section).len() }
+        let is_emptied = self.capacity.is_none() && self.is_closed(Side::Recv, section);
+        if is_emptied { 0 } else { self.book(section).len() }
     }
 
     pub fn close(&self, side: Side, site: Site) -> Section<'_> {
@@ -182,7 +202,9 @@ impl Ledger {
         }
         let closed = book.closed[side.other() as usize];
         if closed.is_some() && (side == Side::Send || book.len() == 0) {
-            return Claim { ticket: None, after: closed };
+            // crossbeam sees that by a `Relaxed` load, except under the lock of a rendezvous.
+            let synchronizes = !self.is_crossbeams || self.capacity == Some(0);
+            return Claim { ticket: None, after: closed.filter(|_| synchronizes) };
         }
         let ticket = book.issue(side);
         let after = match (side, self.capacity) {
@@ -251,6 +273,9 @@ impl<'a> Section<'a> {
 impl Drop for Section<'_> {
     fn drop(&mut self) {
         let ledger = self.ledger;
+        if ledger.is_crossbeams && runtime::in_model() && runtime::is_precise(LENGTH) {
+            ledger.length.store(DONE, ledger.messages(self) as u64, SeqCst, self.site);
+        }
         if ledger.has_flags() {
             for side in [Side::Send, Side::Recv] {
                 let ready = ledger.is_ready(side, ledger.book(self));

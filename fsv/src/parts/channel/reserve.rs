@@ -24,12 +24,16 @@ impl Patience {
 
     /// Calls `wait`, for which the original parks its thread unless it has no patience.
     pub fn parking<R, E>(self, site: Site, wait: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
-        if !self.lasts(Duration::from_nanos(1)) {
+        if self.is_none() {
             return wait();
         }
         let (begun, result) = (Wait::begin(), wait());
         begun.end(result.is_err() && matches!(self, Self::For(_)), site);
         result
+    }
+
+    fn is_none(self) -> bool {
+        !self.lasts(Duration::from_nanos(1))
     }
 
     pub fn lasts(self, time: Duration) -> bool {
@@ -76,7 +80,7 @@ fn await_port<'a>(
     offers: bool,
     site: Site,
 ) -> Option<(usize, Option<Claim>, Section<'a>)> {
-    let gives_up = !patience.lasts(Duration::from_nanos(1));
+    let gives_up = patience.is_none();
     if ports.len() > 1 && (biased || (gives_up && runtime::is_precise(RIVALS))) {
         let mut unseen = Vec::from_iter(0..ports.len());
         while !unseen.is_empty() {

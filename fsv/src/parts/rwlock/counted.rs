@@ -1,8 +1,9 @@
 //! A readers-writer lock in one word, with attempts, timeouts and upgrades.
 
+use crate::graph::operation::BARS;
 use crate::parts::lock::Summary;
 use crate::parts::{Deadline, Op, within};
-use crate::runtime::{Apply, Effect, Operation, Role, Site, Style, Word};
+use crate::runtime::{self, Apply, Effect, Operation, Role, Site, Style, Word};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
@@ -12,8 +13,10 @@ use std::time::Duration;
 const WRITER: u64 = 1;
 const UPGRADABLE: u64 = 4;
 const READER: u64 = 8;
-const READERS: u64 = (1 << 24) - READER;
-const STATE: u64 = WRITER | UPGRADABLE | READERS;
+const READERS: u64 = BARRED - READER;
+/// No reader gets in until those that hold the lock have left.
+const BARRED: u64 = 1 << 23;
+const STATE: u64 = WRITER | UPGRADABLE | READERS | BARRED;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -36,7 +39,7 @@ impl Access {
     /// The bits that keep this access out, and what it adds to the word.
     fn operands(self) -> [u64; 2] {
         let obstacles = match self {
-            Self::Read => WRITER,
+            Self::Read => WRITER | BARRED,
             Self::Recursive => WRITER | UNLESS_READ,
             Self::Upgradable | Self::Write => WRITER | UPGRADABLE,
         };
@@ -90,7 +93,12 @@ const TRY_DRAIN: Op =
 const UPGRADE: Op = &attempting("upgrade");
 const UNLOCK: Op =
     &Operation::new("RwLock", "unlock", Role::Unlock).updating(Style::Plain, ATTEMPT);
-const UNLOCK_READ: Op = &UNLOCK.of_readers();
+const UNLOCK_READ: Op = &UNLOCK.of_readers().updating(Style::Plain, |word, _, change| {
+    let word = word.wrapping_add(change);
+    Effect::Write(if word & READERS == 0 { word & !BARRED } else { word })
+});
+const BAR: Op = &Operation::new("RwLock", BARS, Role::Internal)
+    .updating(Style::Plain, |word, _, _| Effect::Write(word | BARRED));
 const UNLOCK_WRITE: Op = &Operation::new("RwLock", "unlock", Role::Unlock)
     .updating(Style::Plain, |_, word, _| Effect::Write(word));
 const INSPECT: Op = &Operation::new("RwLock", "is_locked", Role::Primitive);
@@ -194,6 +202,13 @@ impl Counted {
     pub fn unlock_write(&self, summary: Summary, kept: Option<Access>, site: Site) {
         let word = summary.0 | kept.map_or(0, Access::share);
         let _ = self.0.update(UNLOCK_WRITE, [word, 0], [Release, Relaxed], site);
+    }
+
+    /// As a spurious step, keeps new readers out. The caller has just downgraded, and may have waited to write.
+    pub fn may_bar_readers(&self, site: Site) {
+        if runtime::may_have_waited() && runtime::spurious(BAR, site) {
+            let _ = self.0.update(BAR, [0; 2], [Relaxed; 2], site);
+        }
     }
 
     /// Whether it is locked at all, and whether by a writer.

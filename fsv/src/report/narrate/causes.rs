@@ -2,7 +2,7 @@
 
 use super::Story;
 use super::fold::{early_source, is_spurious, read, unordered};
-use crate::graph::operation::{REUSED, Role};
+use crate::graph::operation::{BARS, REUSED, Role};
 use crate::graph::trace::{Action, Fault, StepId, Trace};
 use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Release, SeqCst};
 
@@ -38,6 +38,9 @@ impl Story<'_> {
             notes.push(match steps[id].action {
                 Action::Spurious if name == REUSED => {
                     format!("at {step}, a new block gets the address of one that was freed, as it may. An old pointer then equals the new one.")
+                }
+                Action::Spurious if name == BARS => {
+                    format!("at {step}, `downgrade` lets no new reader in. std's does that if its writer had to wait.")
                 }
                 Action::Spurious => {
                     format!("at {step}, `{name}` returns for no reason, as it may.")

@@ -73,7 +73,9 @@ pub fn held(trace: &Trace) -> Vec<StepId> {
         };
         let (role, is_access) =
             (step.operation.role, matches!(step.action, Action::Access { .. } | Action::Task(_)));
-        let same_call = |&lock: &StepId| step.operation.counts && steps[lock].site == step.site;
+        let goes_on =
+            step.operation.counts || (step.operation.noun, role) == (RW_LOCK, Role::Internal);
+        let same_call = |&lock: &StepId| goes_on && steps[lock].site == step.site;
         let taking = under_way[step.thread].filter(same_call);
         under_way[step.thread] = taking;
         let released = match role {

@@ -3,7 +3,7 @@
 use super::Story;
 use super::fold::{self, is_spurious, is_visible};
 use super::tasks::AWAIT;
-use crate::graph::operation::{REUSED, Role};
+use crate::graph::operation::{BARS, REUSED, Role};
 use crate::graph::trace::{Action, Fault, Step, StepId};
 use crate::report::source::short_path;
 use crate::report::{Link, Place, Row, Timeline, Tone};
@@ -132,6 +132,7 @@ impl Story<'_> {
             Action::Spurious if step.operation.name == REUSED => {
                 "allocates at a freed address".into()
             }
+            Action::Spurious if step.operation.name == BARS => "keeps new readers out".into(),
             Action::Yield => "lets the others run".into(),
             Action::Decrement { last: true } => format!("drops the last {}", step.operation.noun),
             Action::Decrement { last: false } => format!("drops its {}", step.operation.noun),

@@ -21,8 +21,8 @@ pub fn reject(run: &mut Execution) -> bool {
 
 fn begin_unwinding(run: &mut Execution) -> bool {
     let thread = run.scheduler.current();
-    let now = run.scheduler.phase() == Phase::Discarding
-        && !run.scheduler.has_live_descendants(&run.graph, thread);
+    let now =
+        run.scheduler.is_discarding() && !run.scheduler.has_live_descendants(&run.graph, thread);
     if now {
         run.unwinding.dismiss(thread);
     }
@@ -38,14 +38,14 @@ pub(super) fn intercept(run: &mut Execution, request: &Request) -> Option<Reply>
         run.unwinding.is_dismissed(thread)
             || (std::thread::panicking() && run.unwinding.is_unwinding(thread, run.memory.heap()))
     };
-    (run.scheduler.phase() == Phase::Discarding && !is_exempt() && !is_release(request))
+    (run.scheduler.is_discarding() && !is_exempt() && !is_release(request))
         .then(|| if begin_unwinding(run) { Reply::Unwind } else { Reply::Wait })
 }
 
 /// Whether resuming the thread would make it unwind.
 pub(super) fn can_be_unwound(run: &Execution, thread: ThreadId) -> bool {
     let (scheduler, unwinding) = (&run.scheduler, &run.unwinding);
-    scheduler.phase() == Phase::Discarding
+    scheduler.is_discarding()
         && !unwinding.is_dismissed(thread)
         && !unwinding.was_unwinding(thread)
         && matches!(scheduler.state(thread), State::Waiting | State::Rejected)

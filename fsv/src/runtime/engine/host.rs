@@ -53,9 +53,6 @@ pub trait Host: Sync {
     /// Finishes the running thread's last access. This may make events.
     fn settle(&self);
 
-    /// Says whether the thread's next blocks are private to fsv. Returns what was said before.
-    fn set_private(&self, private: bool) -> bool;
-
     /// What these bytes point to outlives the run.
     ///
     /// # Safety

@@ -124,6 +124,8 @@ pub struct Execution {
     /// Whether the host has an access to finish before the running thread does anything else.
     pub is_unsettled: bool,
     pub reuses_addresses: bool,
+    /// Whether the running thread's new blocks are for fsv's own books. No other thread may move meanwhile.
+    pub is_private: bool,
     /// Whether the program is over, so that threads which are left need not end.
     has_exited: bool,
     /// The identity of this run's first object.
@@ -163,6 +165,7 @@ impl Execution {
             work: 0,
             effort: 0,
             is_unsettled: false,
+            is_private: false,
             has_exited: false,
             first_id: (SERIAL_BATCH - 1) << Identity::INDEX_BITS,
             strategy: None,
@@ -224,7 +227,7 @@ impl Execution {
             rerun.thread
         });
         let in_order = strategy.in_order();
-        self.is_scripted = strategy.is_scripted();
+        (self.is_scripted, self.is_private) = (strategy.is_scripted(), false);
         // SAFETY: only lifetimes change, which the caller vouches for.
         let model = unsafe {
             type Anywhere<'a> = NonNull<dyn Strategy + 'a>;
@@ -365,7 +368,7 @@ impl Execution {
             self.ending.get_or_insert(Ending::Unfit);
         }
         // What happens while a dropped execution unwinds means nothing, unless fsv lost track of it.
-        let counts = self.scheduler.phase() != Phase::Discarding
+        let counts = !self.scheduler.is_discarding()
             || matches!(&*ending, Ending::Failed(it) if matches!(**it, Failure::Unmodelled { .. }));
         self.ending.get_or_insert(if counts { *ending } else { Ending::Redundant });
     }
@@ -495,7 +498,7 @@ impl Execution {
             std::thread::panicking().then(|| self.scheduler.discard()).ok_or(Ending::Unfit)?;
         }
         // Instrumented code cannot be unwound from an access, and its host needs nothing freed.
-        let is_dropped = host().is_some() && self.scheduler.phase() == Phase::Discarding;
+        let is_dropped = host().is_some() && self.scheduler.is_discarding();
         if self.options.pauses.is_empty() && !is_dropped {
             Ok(())
         } else {

@@ -1,29 +1,56 @@
 //! ABA through the allocator: a new block may get the address of one that has been freed.
 //!
 //! That shows only to a thread which still has the old pointer. So addresses are reused once some
-//! compare-exchange has expected a freed block, and only those that an atomic has held.
+//! thread has looked for a freed block in an atomic, and only those that an atomic has held.
 
 use super::Execution;
 use super::ending::Step;
 use super::host::host;
+use super::memory::Block;
 use super::options::{Restart, key_of};
 use super::present;
-use crate::graph::Event;
 use crate::graph::operation::Role;
+use crate::graph::{Event, Stamp};
 use std::alloc::Layout;
 
 /// The reduction by which no address is reused within an execution.
 pub const FRESH: &str = "fresh addresses";
 
-/// An atomic compare-exchange has failed to find `expected`.
-#[inline]
-pub(super) fn note_failure(run: &Execution, expected: u64) -> Step {
-    let is_dangling =
-        || run.memory.heap().around(expected as usize).is_some_and(|it| it.freed.is_some());
-    if expected < 4096 || run.reuses_addresses || run.is_scripted() || !is_dangling() {
+/// No block is below this.
+const LEAST_ADDRESS: u64 = 4096;
+
+/// A read has found `value`. Its thread may compare that with what it `expected`, or with what it found there before.
+#[inline(always)]
+pub(super) fn note_read(run: &Execution, read: Stamp, value: u64, expected: u64) -> Step {
+    match (value | expected) >= LEAST_ADDRESS && run.graph[read].run == 0 {
+        true => check_freshness(run, read, value, expected),
+        false => Ok(()),
+    }
+}
+
+#[inline(never)]
+fn check_freshness(run: &Execution, read: Stamp, value: u64, expected: u64) -> Step {
+    let (graph, event) = (&run.graph, &run.graph[read]);
+    if run.reuses_addresses || run.is_scripted() || event.operation.role != Role::Atomic {
         return Ok(());
     }
-    Err(Restart::Precise(key_of(FRESH)).into())
+    let block = |word: u64| {
+        let is_other = word >= LEAST_ADDRESS && word != value;
+        is_other.then(|| run.memory.heap().around(word as usize)).flatten()
+    };
+    let mut earlier = graph.walk(event.previous_access, |it| it.previous_access).map(|it| it.1);
+    let before = earlier.find(|it| it.thread == event.thread && it.kind.reads());
+    let before = before.and_then(|it| block(graph.value(it.location, it.source)));
+    let could_be_found = |old: &Block| {
+        let new = run.memory.heap().around(value as usize);
+        new.zip(old.freed).is_some_and(|(new, freed)| {
+            new.size == old.size && present!(run).orders(freed, new.made)
+        })
+    };
+    if block(expected).is_some_and(|it| it.freed.is_some()) || before.is_some_and(could_be_found) {
+        return Err(Restart::Precise(key_of(FRESH)).into());
+    }
+    Ok(())
 }
 
 /// The blocks that the running thread could get now. They depend only on what happens before it, and so are the

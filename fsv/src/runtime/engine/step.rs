@@ -284,6 +284,7 @@ fn replay(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step<
             if request.kind == Kind::Update {
                 return replay_update(run, stamp, old, object, request);
             }
+            reuse::note_read(run, stamp, old, 0)?;
             Reply::Read(old)
         }
         Kind::Store => {
@@ -325,6 +326,7 @@ fn replay_update(
     match request.effect(old) {
         Effect::Write(new) if flags.has(Flags::WROTE) => {
             run.graph[commit].operands[0] = new;
+            reuse::note_read(run, stamp, old, 0)?;
             run.scheduler.advance(&mut run.graph, stamp);
             run.scheduler.advance(&mut run.graph, commit);
             run.memory.write_through(present!(run), object);
@@ -332,9 +334,7 @@ fn replay_update(
         }
         Effect::Write(_) if flags.has(Flags::SPURIOUS) => {}
         Effect::Read if !flags.has(Flags::WROTE) => {
-            if request.operation.role == Role::Atomic {
-                reuse::note_failure(run, request.operands[0])?;
-            }
+            reuse::note_read(run, stamp, old, request.operands[0])?
         }
         _ => return diverged(run, *request),
     }

@@ -39,6 +39,17 @@ impl Present<'_> {
         self.has_seen(earlier.thread, earlier.time + 1)
     }
 
+    /// Whether one point that has run happens before another.
+    pub fn orders(self, earlier: When, later: When) -> bool {
+        if earlier.thread == later.thread {
+            return earlier.time <= later.time;
+        }
+        let mut history = self.graph.history(self.scheduler.position_of(later.thread).last);
+        let last = history.find(|(_, it)| it.index < later.time).map_or(Stamp::NONE, |it| it.0);
+        self.graph.clocks.get(self.graph.clock_after(later.thread, last), earlier.thread)
+            > earlier.time
+    }
+
     /// Whether all the events that have run happen before the running thread, as after its joins.
     #[inline]
     pub fn has_seen_everything(self) -> bool {

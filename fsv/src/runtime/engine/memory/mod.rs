@@ -14,9 +14,7 @@ mod portable;
 pub mod statics;
 mod std_arcs;
 
-#[cfg(feature = "instrumented")]
-pub use heap::Block;
-pub use heap::{Heap, is_small};
+pub use heap::{Block, Heap, is_small};
 pub use identity::{Identity, Subject};
 
 use super::ending::{Act, BacktraceId, Failure, ObjectId, Point, Step, When};

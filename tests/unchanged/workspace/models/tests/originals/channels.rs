@@ -7,9 +7,19 @@ use rand::RngExt;
 pub enum Op {
     Wait(usize),
     Try(usize),
+    Briefly(usize),
     Len(usize),
     Drop(usize),
-    Select { biased: bool, waits: bool },
+    Select { biased: bool, patience: Patience },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Patience {
+    None,
+    Timeout,
+    /// A third arm receives from a timer.
+    Timer,
+    Forever,
 }
 
 #[derive(Debug)]
@@ -24,12 +34,16 @@ pub fn generate(random: &mut Random) -> Program {
     let count = random.random_range(2..=3);
     let mut thread = || {
         let sends = [random.random(), random.random()];
-        let op = |_| match (random.random_range(0..10), random.random_range(0..2)) {
+        let op = |_| match (random.random_range(0..13), random.random_range(0..2)) {
             (0..3, channel) => Op::Wait(channel),
             (3..6, channel) => Op::Try(channel),
             (6, channel) => Op::Len(channel),
             (7, channel) => Op::Drop(channel),
-            (kind, biased) => Op::Select { biased: biased == 1, waits: kind == 8 },
+            (8, channel) => Op::Briefly(channel),
+            (kind, biased) => {
+                let patience = [Patience::None, Patience::Timeout, Patience::Timer, Patience::Forever][kind - 9];
+                Op::Select { biased: biased == 1, patience }
+            }
         };
         (sends, (0..5 - count).map(op).collect())
     };
@@ -39,8 +53,9 @@ pub fn generate(random: &mut Random) -> Program {
 macro_rules! interpreter {
     ($name:ident, $($channel:ident)::+) => {
         pub mod $name {
-            use super::{Op, Program};
-            use $($channel)::+::{Receiver, Select, Sender, TryRecvError, TrySendError, bounded, unbounded};
+            use super::{Op, Patience, Program};
+            use crate::BRIEF;
+            use $($channel)::+::*;
 
             const GONE: i32 = -1;
             const NOT_READY: i32 = -2;
@@ -51,7 +66,8 @@ macro_rules! interpreter {
                 None,
             }
 
-            fn select(ends: &[End; 2], message: i32, biased: bool, waits: bool) -> i32 {
+            fn select(ends: &[End; 2], message: i32, biased: bool, patience: Patience) -> i32 {
+                let timer = (patience == Patience::Timer).then(|| after(BRIEF));
                 let mut select = if biased { Select::new_biased() } else { Select::new() };
                 for end in ends {
                     match end {
@@ -60,9 +76,18 @@ macro_rules! interpreter {
                         End::None => return 0,
                     };
                 }
-                let Ok(selected) = (if waits { Ok(select.select()) } else { select.try_select() }) else {
+                timer.iter().for_each(|timer| _ = select.recv(timer));
+                let selected = match patience {
+                    Patience::None => select.try_select().ok(),
+                    Patience::Timeout => select.select_timeout(BRIEF).ok(),
+                    Patience::Timer | Patience::Forever => Some(select.select()),
+                };
+                let Some(selected) = selected else {
                     return NOT_READY;
                 };
+                if let Some(timer) = timer.as_ref().filter(|_| selected.index() == ends.len()) {
+                    return selected.recv(timer).map_or(GONE, |_| NOT_READY);
+                }
                 100 * selected.index() as i32
                     + match &ends[selected.index()] {
                         End::Send(sender) => selected.send(sender, message).map_or(GONE, |()| 0),
@@ -73,8 +98,8 @@ macro_rules! interpreter {
 
             fn perform(ends: &mut [End; 2], op: Op, message: i32) -> i32 {
                 let channel = match op {
-                    Op::Select { biased, waits } => return select(ends, message, biased, waits),
-                    Op::Wait(channel) | Op::Try(channel) | Op::Len(channel) | Op::Drop(channel) => channel,
+                    Op::Select { biased, patience } => return select(ends, message, biased, patience),
+                    Op::Wait(channel) | Op::Try(channel) | Op::Briefly(channel) | Op::Len(channel) | Op::Drop(channel) => channel,
                 };
                 match (op, &ends[channel]) {
                     (Op::Wait(_), End::Send(it)) => it.send(message).map_or(GONE, |()| 0),
@@ -87,6 +112,8 @@ macro_rules! interpreter {
                     (Op::Try(_), End::Recv(it)) => {
                         it.try_recv().unwrap_or_else(|error| if error == TryRecvError::Empty { NOT_READY } else { GONE })
                     }
+                    (Op::Briefly(_), End::Send(it)) => it.send_timeout(message, BRIEF).map_or_else(|it| if it.is_timeout() { NOT_READY } else { GONE }, |()| 0),
+                    (Op::Briefly(_), End::Recv(it)) => it.recv_timeout(BRIEF).unwrap_or_else(|it| if it.is_timeout() { NOT_READY } else { GONE }),
                     (Op::Len(_), End::Send(it)) => it.len() as i32,
                     (Op::Len(_), End::Recv(it)) => it.len() as i32,
                     _ => (ends[channel] = End::None, 0).1,

@@ -13,6 +13,13 @@ pub enum Op {
     TryRead,
     TryWrite,
     TryUpgradable,
+    ReadBriefly,
+    WriteBriefly,
+    UpgradeBriefly,
+    LockBriefly,
+    WaitBriefly,
+    /// Lets waiting threads have the lock, and takes it again.
+    Bump,
     Upgrade,
     TryUpgrade,
     Downgrade,
@@ -38,8 +45,12 @@ pub fn generate(random: &mut Random) -> Program {
             &[TryWrite],
             &[Upgradable, Upgrade],
             &[TryUpgradable, TryUpgrade],
+            &[ReadBriefly],
+            &[WriteBriefly],
+            &[Upgradable, UpgradeBriefly],
+            &[Write, Bump],
         ],
-        false => &[&[Lock], &[TryLock], &[Lock, WaitForAnother], &[Lock, NotifyOne], &[Lock, Release, NotifyAll]],
+        false => &[&[Lock], &[TryLock], &[Lock, WaitForAnother], &[Lock, NotifyOne], &[Lock, Release, NotifyAll], &[LockBriefly], &[Lock, WaitBriefly], &[Lock, Bump]],
     };
     let count = random.random_range(2..=3);
     let mut phrase = || [phrases[random.random_range(0..phrases.len())], &[Release]].concat();
@@ -50,6 +61,7 @@ macro_rules! interpreter {
     ($name:ident, $($locks:ident)::+) => {
         pub mod $name {
             use super::{Op, Program};
+            use crate::BRIEF;
             use $($locks)::+::*;
 
             enum Held<'a> {
@@ -63,6 +75,12 @@ macro_rules! interpreter {
             fn counted<G: std::ops::DerefMut<Target = i32>>(mut guard: G) -> G {
                 *guard += 1;
                 guard
+            }
+
+            /// In 0.12.5 an attempt to upgrade may be `Relaxed`, which is a data race with the last reader.
+            fn fenced<T>(upgraded: T) -> T {
+                std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+                upgraded
             }
 
             pub fn run(program: &Program) -> crate::Outcome {
@@ -80,12 +98,14 @@ macro_rules! interpreter {
                             (Op::TryWrite, Nothing) => lock.try_write().map(counted).map_or(Nothing, Write),
                             (Op::TryUpgradable, Nothing) => lock.try_upgradable_read().map_or(Nothing, Upgradable),
                             (Op::Upgrade, Upgradable(it)) => Write(counted(RwLockUpgradableReadGuard::upgrade(it))),
-                            (Op::TryUpgrade, Upgradable(it)) => {
-                                let upgraded = RwLockUpgradableReadGuard::try_upgrade(it);
-                                // In 0.12.5 the slow path is `Relaxed`, which is a data race with the last reader.
-                                std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
-                                upgraded.map(counted).map_or_else(Upgradable, Write)
-                            }
+                            (Op::TryUpgrade, Upgradable(it)) => fenced(RwLockUpgradableReadGuard::try_upgrade(it)).map(counted).map_or_else(Upgradable, Write),
+                            (Op::ReadBriefly, Nothing) => lock.try_read_for(BRIEF).map_or(Nothing, Read),
+                            (Op::WriteBriefly, Nothing) => lock.try_write_for(BRIEF).map(counted).map_or(Nothing, Write),
+                            (Op::UpgradeBriefly, Upgradable(it)) => fenced(RwLockUpgradableReadGuard::try_upgrade_for(it, BRIEF)).map(counted).map_or_else(Upgradable, Write),
+                            (Op::LockBriefly, Nothing) => mutex.try_lock_for(BRIEF).map(counted).map_or(Nothing, Mutex),
+                            (Op::WaitBriefly, Mutex(mut it)) => (results.push(changed.wait_for(&mut it, BRIEF).timed_out().into()), Mutex(it)).1,
+                            (Op::Bump, Mutex(mut it)) => (MutexGuard::bump(&mut it), Mutex(it)).1,
+                            (Op::Bump, Write(mut it)) => (RwLockWriteGuard::bump(&mut it), Write(it)).1,
                             (Op::Downgrade, Write(it)) => Read(RwLockWriteGuard::downgrade(it)),
                             (Op::Lock, Nothing) => Mutex(counted(mutex.lock())),
                             (Op::TryLock, Nothing) => mutex.try_lock().map(counted).map_or(Nothing, Mutex),

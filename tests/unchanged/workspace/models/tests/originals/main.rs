@@ -3,12 +3,15 @@
 
 mod channels;
 mod locks;
+mod utilities;
 
 use fsv::model::{Builder, Kind, Verdict};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use std::fmt::Debug;
 use std::time::Duration;
+
+const BRIEF: Duration = Duration::from_millis(1);
 
 /// What each operation of each thread gave.
 type Outcome = Vec<Vec<i32>>;
@@ -54,4 +57,9 @@ fn crossbeams_channels() {
 #[test]
 fn parking_lots_locks() {
     compare(locks::generate, locks::original::run, locks::front::run);
+}
+
+#[test]
+fn crossbeams_utilities() {
+    compare(utilities::generate, utilities::original::run, utilities::front::run);
 }
