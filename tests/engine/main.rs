@@ -7,6 +7,7 @@ mod limits;
 mod litmus;
 mod loops;
 mod realistic;
+mod retries;
 mod searches;
 mod time;
 mod tokens;

@@ -35,6 +35,12 @@ fn check(address: usize, size: usize, writes: bool, address_of_code: usize) -> b
         |state, run| {
             run.spend(if run.is_watched() { 24 } else { 8 } + size as u64 / 4)?;
             run.loops.note(&run.scheduler, address_of_code, writes);
+            super::raw::probe(
+                run,
+                &state.raw.private(run.scheduler.current().index()),
+                address,
+                writes,
+            );
             if writes && size == 1 {
                 run.output.note_byte_write();
             }

@@ -127,6 +127,9 @@ impl Raw {
                 (trail.wrapping_add(entry.address_of_code.into()), writes | entry.writes())
             });
             run.loops.note(&run.scheduler, trail as usize, writes);
+            for entry in news.clone().map(|number| self.journal.entry(number)) {
+                probe(run, &private, entry.address, entry.writes());
+            }
         }
         // A volatile read that polls must be an event, or no other thread would get to run.
         let is_volatile = |read: Entry| self.place(read.address_of_code as usize).is_volatile;
@@ -171,7 +174,7 @@ impl Raw {
     }
 
     #[inline(always)]
-    fn private(&mut self, slot: usize) -> Range<usize> {
+    pub fn private(&mut self, slot: usize) -> Range<usize> {
         if self.stacks == Stacks::Checked { 0..0 } else { self.journal.private(slot) }
     }
 
@@ -305,5 +308,13 @@ impl Raw {
         }
         self.shadow.mark(touch.bytes, Mark::Freed);
         Ok(())
+    }
+}
+
+/// Tells the proof of a retry loop about an access, unless that is to the `private` part of the thread's stack.
+#[inline]
+pub fn probe(run: &mut Execution, private: &Range<usize>, address: usize, writes: bool) {
+    if !private.contains(&address) {
+        run.loops.touch(&run.scheduler, crate::runtime::Touch::new(address, writes));
     }
 }

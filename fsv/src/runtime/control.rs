@@ -1,7 +1,7 @@
 //! Choices, hints, and the other things that a thread tells the search.
 
 use super::context::{self, in_model};
-use super::engine::{Condition, Exploring, Failure, Restart, discard, key_of};
+use super::engine::{Condition, Exploring, Failure, Restart, Touch, discard, key_of, retries};
 use super::{Op, Operation, Role, Site, Style};
 use crate::graph::{Kind, Request};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -37,7 +37,10 @@ pub fn is_rejected() -> bool {
 }
 
 pub fn sometimes(holds: bool, text: &'static str, site: Site) {
-    context::with(|run| run.conditions.note(Condition { site, text, held: holds, tested: true }));
+    context::with(|run| {
+        run.loops.touch(&run.scheduler, Touch::Condition(site.id(), holds));
+        run.conditions.note(Condition { site, text, held: holds, tested: true })
+    });
 }
 
 /// Says that a `sometimes!` is on the line of `site`, whether or not any execution gets there.
@@ -150,6 +153,10 @@ pub struct Moment {
 impl Moment {
     pub fn now() -> Self {
         thread_local!(static SERIAL: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+        if context::glance(|run| run.options.drops_retries && run.options.knowledge.drops_retries())
+        {
+            need_precise(retries::RETRIES);
+        }
         context::with(|run| {
             let (now, clock) = (run.scheduler.now(), run.scheduler.position().clock);
             let seen = run.graph.clocks.row(clock).to_vec();

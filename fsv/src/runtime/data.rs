@@ -4,7 +4,7 @@
 //! `'static`, so the copy is never dropped, unless its owner knows that no such reference is left.
 
 use super::engine::memory::{Access, Identity};
-use super::engine::{Act, present};
+use super::engine::{Act, Touch, present};
 use super::os::machine::retarget;
 use super::{Op, Operation, Role, Site, context, native};
 use std::alloc::Layout;
@@ -65,6 +65,8 @@ fn access(identity: &Identity, data: *const u8, size: usize, how: Access) -> (u6
                 run.memory.access_data(present!(run), &mut run.output, identity, how)?;
             if how.0 != Act::Attempt {
                 run.loops.note(&run.scheduler, how.2.id(), how.0 == Act::Write);
+                run.loops
+                    .touch(&run.scheduler, Touch::new(identity.address(), how.0 == Act::Write));
             }
             let copy = if is_static {
                 run.memory.static_copy(identity).unwrap_or(UNCOPIED)
@@ -249,6 +251,7 @@ impl Loan {
             #[inline(always)]
             |run| {
                 run.loops.note(&run.scheduler, self.site.id(), writes);
+                run.loops.touch(&run.scheduler, Touch::new(run.memory.address_of(self.id), writes));
                 // SAFETY: the callers above were promised as much.
                 unsafe {
                     run.memory.access_again(present!(run), &mut run.output, self.id, how, lent)

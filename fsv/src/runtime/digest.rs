@@ -18,6 +18,17 @@ pub unsafe fn digest(bytes: Range<usize>) -> u64 {
     unsafe { words(bytes) }.map(term).fold(0, u64::wrapping_add)
 }
 
+/// As `digest`, with another name for the address of the bytes and for each word.
+///
+/// # Safety
+/// The bytes are mapped.
+pub unsafe fn renamed_digest(bytes: Range<usize>, name: impl Fn(usize) -> usize) -> u64 {
+    let shift = name(bytes.start).wrapping_sub(bytes.start);
+    let renamed = |(address, word): (usize, usize)| term((address.wrapping_add(shift), name(word)));
+    // SAFETY: by the caller's promise.
+    unsafe { words(bytes) }.map(renamed).fold(0, u64::wrapping_add)
+}
+
 /// The digest of memory that seldom changes. Comparing it with a copy is quicker than summing it.
 #[derive(Default)]
 pub struct CachedDigest {

@@ -140,7 +140,23 @@ fn serve(yielder: &Yielder<(), ()>, side_stack: usize, offset: usize) {
     let top = (&raw const offset).addr();
     loop {
         context::set_fiber(context::Fiber { yielder, side_stack, top });
+        clear_stack(context::glance(|run| run.options.cleared_stack));
         threads::live();
         yielder.suspend(());
+    }
+}
+
+/// Overwrites what earlier threads have left below this frame.
+#[inline(always)]
+fn clear_stack(bytes: usize) {
+    #[inline(never)]
+    fn clear(bytes: usize) {
+        let mut zeros = [0u8; 2048];
+        std::hint::black_box(&mut zeros);
+        clear_stack(bytes.saturating_sub(zeros.len()));
+        std::hint::black_box(&zeros);
+    }
+    if bytes > 0 {
+        clear(bytes);
     }
 }

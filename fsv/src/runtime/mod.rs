@@ -36,9 +36,9 @@ pub use control::*;
 pub use data::{Data, Loan, keep, lastingly, privately};
 pub use engine::host::host;
 pub use engine::{
-    Act, Budget, Condition, Ending, Exploring, Extension, Failure, Jumping, Knowledge, MAX_THREADS,
-    ObjectId, Options, Point, Remarks, Reorder, Restart, Scheduler, Strategy, Task, When,
-    laps_after_jumps,
+    Act, Budget, Condition, Drops, Ending, Exploring, Extension, Failure, Jumping, Knowledge,
+    MAX_THREADS, ObjectId, Options, Point, Probe, Reading, Remarks, Reorder, Restart, Scheduler,
+    Strategy, Task, Touch, When, laps_after_jumps, retries,
 };
 pub use extents::OwnWork;
 pub use os::machine::retarget;

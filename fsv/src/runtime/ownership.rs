@@ -124,6 +124,10 @@ impl Lease {
     #[inline(always)]
     fn note_use(self, run: &mut Execution, used: Use) -> Step {
         run.loops.note(&run.scheduler, used.site.id(), false);
+        if run.loops.probe.is_some() && !run.memory.stack(used.when.thread).contains(&used.address)
+        {
+            run.loops.touch(&run.scheduler, super::Touch::Read(used.address));
+        }
         run.memory.use_handle(present!(run), used)?;
         run.leaks.note_use(self.0, used)
     }

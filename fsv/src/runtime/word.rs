@@ -3,7 +3,7 @@
 use super::context::{self, in_model};
 use super::data::Tracked;
 use super::engine::memory::{Access, Identity, Subject};
-use super::engine::{Act, present};
+use super::engine::{Act, Touch, present};
 use super::integer::Integer;
 use super::native::{self, Alias};
 use super::{Op, Operation, Role, Site};
@@ -150,6 +150,8 @@ impl Word {
     fn access(&self, how: Access) -> Option<u64> {
         context::checked(|run| {
             run.loops.note(&run.scheduler, how.2.id(), how.0 == Act::Write);
+            let address = self.tracked.0.address();
+            run.loops.touch(&run.scheduler, Touch::new(address, how.0 == Act::Write));
             run.memory.access_word(present!(run), &mut run.output, self.subject(), how)
         })
     }

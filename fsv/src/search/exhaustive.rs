@@ -47,6 +47,7 @@ pub struct Exhaustive {
     items: Vec<Item>,
     max_spurious: u32,
     symmetric: bool,
+    drops_retries: bool,
     /// The graph's depth in this run, and its spurious events once they have been counted.
     depth: u32,
     spurious: Option<u32>,
@@ -63,6 +64,7 @@ impl Exhaustive {
             items: vec![Item { depth: 0, event: Stamp::NONE, change: Change::Begin }],
             max_spurious,
             symmetric,
+            drops_retries: true,
             depth: 0,
             spurious: None,
             focus: None,
@@ -74,7 +76,7 @@ impl Exhaustive {
     /// Visits the executions that go on from a seed.
     pub fn after(seed: &Graph, max_spurious: u32) -> Self {
         let items = vec![Item { depth: 0, event: seed.len() - 1, change: Change::Begin }];
-        Self { items, ..Self::new(max_spurious, false) }
+        Self { items, drops_retries: false, ..Self::new(max_spurious, false) }
     }
 
     #[inline]
@@ -285,6 +287,10 @@ fn is_final(graph: &Graph, last: Stamp) -> bool {
 impl Strategy for Exhaustive {
     fn in_order(&self) -> bool {
         false
+    }
+
+    fn drops_retries(&self) -> bool {
+        self.drops_retries
     }
 
     fn extend(

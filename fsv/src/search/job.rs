@@ -4,7 +4,7 @@ use super::judge::Case;
 use super::{Counterexample, Coverage, Finding, Progress, Settings};
 use crate::runtime::{
     Budget, Captures, Condition, Failure, Jumping, Knowledge, Options, Remarks, Restart, Runner,
-    Table,
+    Table, retries,
 };
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -165,7 +165,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn options(&self) -> Options {
-        Options {
+        let options = Options {
             sequential: self.settings.sequentially_consistent,
             pure_retries: self.settings.pure_retries,
             ordered_timeouts: self.settings.ordered_timeouts,
@@ -182,7 +182,8 @@ impl<'a> Job<'a> {
             captures: self.captures.clone(),
             knowledge: self.knowledge.clone(),
             ..Options::default()
-        }
+        };
+        Options { drops_retries: retries::may_drop(&options), ..options }
     }
 
     pub fn runner(&self, options: Options) -> Runner<'a> {
@@ -192,7 +193,8 @@ impl<'a> Job<'a> {
     pub fn restart_with(&mut self, restart: Restart) {
         // What has been seen to fail is found again, whatever it costs.
         self.work_limit.take_if(|_| matches!(restart, Restart::Jumping(Jumping::Instead(_))));
-        if let Restart::WatchLoops = restart {
+        if matches!(restart, Restart::WatchLoops | Restart::Retry { .. }) && self.captures.is_none()
+        {
             self.captures = Some(Arc::new(Captures::of(self.model, self.caller)));
         }
         self.knowledge.add(restart);

@@ -157,6 +157,15 @@ fn is_independent(job: &Job<'_>, runner: &mut Runner<'_>, second: Point) -> bool
         || rerun.runner.execution().has_reached(&point)
 }
 
+/// What the failure that `runner` has just met means for the search.
+pub fn halt(job: &Job<'_>, runner: &mut Runner<'_>, in_order: bool, failure: &Failure) -> Halt {
+    if job.is_obstacle(failure, in_order) {
+        return Halt::OutOfBudget;
+    }
+    judge(job, runner, in_order, failure)
+        .map_or_else(|halt| halt, |case| Halt::Failed(Box::new(case)))
+}
+
 /// Makes a case of the failure that `runner` has just met.
 pub fn judge(
     job: &Job<'_>,

@@ -20,6 +20,7 @@ mod order;
 mod parallel;
 mod plan;
 mod random;
+mod retries;
 mod script;
 mod settings;
 mod shard;

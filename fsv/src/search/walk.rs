@@ -5,6 +5,7 @@ use super::exhaustive::Exhaustive;
 use super::fingerprint::Names;
 use super::job::{Halt, Job};
 use super::judge;
+use super::retries::Prover;
 use super::tree::{Advance, Search, Task};
 use crate::graph::Graph;
 use crate::runtime::{Ending, Runner};
@@ -29,6 +30,7 @@ pub struct Walker<'a, S> {
     races: Races,
     /// Explores the executions with load buffering that this one's races lead to.
     sequel: Option<Box<Walker<'a, Exhaustive>>>,
+    prover: Option<Box<Prover<'a>>>,
 }
 
 impl<'a, S: Search> Walker<'a, S> {
@@ -45,11 +47,12 @@ impl<'a, S: Search> Walker<'a, S> {
             checked_at: 0,
             races: Races::default(),
             sequel: None,
+            prover: None,
         }
     }
 
     pub fn work(&mut self) -> u64 {
-        self.runner.execution().work() + self.sequels_work()
+        self.own_work() + self.sequels_work()
     }
 
     fn sequels_work(&mut self) -> u64 {
@@ -58,7 +61,7 @@ impl<'a, S: Search> Walker<'a, S> {
 
     #[inline]
     fn is_due(&mut self) -> bool {
-        self.runner.execution().work() >= self.checked_at + CHECK_INTERVAL
+        self.own_work() >= self.checked_at + CHECK_INTERVAL
     }
 
     #[inline]
@@ -118,7 +121,14 @@ impl<'a, S: Search> Walker<'a, S> {
         if is_whole && self.job.tries_load_buffering() {
             self.follow_races()?;
         }
-        self.deal_with(ending).map(|()| true)
+        self.deal_with(ending)?;
+        if let Some(len) = self.runner.execution().without_retries() {
+            self.runner.graph().cut(len);
+            let prover = self.prover.get_or_insert_with(|| Box::new(Prover::new(self.job)));
+            let has_failed = self.runner.execution().scheduler.is_discarding();
+            prover.check(self.job, self.runner.graph(), has_failed)?;
+        }
+        Ok(true)
     }
 
     #[inline]
@@ -126,13 +136,8 @@ impl<'a, S: Search> Walker<'a, S> {
         match ending {
             Ending::Complete | Ending::Redundant | Ending::Unfit => Ok(()),
             Ending::Restart(restart) => Err(Halt::Restart(restart)),
-            Ending::Failed(failure) if self.job.is_obstacle(&failure, self.search.in_order()) => {
-                Err(Halt::OutOfBudget)
-            }
             Ending::Failed(failure) => {
-                let case =
-                    judge::judge(self.job, &mut self.runner, self.search.in_order(), &failure)?;
-                Err(Halt::Failed(Box::new(case)))
+                Err(judge::halt(self.job, &mut self.runner, self.search.in_order(), &failure))
             }
         }
     }
@@ -192,27 +197,34 @@ impl Walker<'_, Exhaustive> {
     }
 }
 
-impl<S> Walker<'_, S> {
+impl<'a, S> Walker<'a, S> {
+    #[inline]
+    fn own_work(&mut self) -> u64 {
+        self.runners().map(|runner| runner.execution().work()).sum()
+    }
+
+    #[inline]
+    fn runners(&mut self) -> impl Iterator<Item = &mut Runner<'a>> {
+        let guides = self.prover.iter_mut().map(|prover| &mut prover.guide.runner);
+        [&mut self.runner].into_iter().chain(guides)
+    }
+
     /// Adds what it has done to the job's totals.
     pub fn flush(&mut self) {
         if let Some(sequel) = &mut self.sequel {
             sequel.counts = self.counts;
             sequel.flush();
         }
-        self.job.runs.fetch_add(self.runner.take_runs(), Relaxed);
-        let execution = self.runner.execution();
-        self.job.work.fetch_add(
-            execution.work() - std::mem::replace(&mut self.checked_at, execution.work()),
-            Relaxed,
-        );
-        let mut totals = self.job.totals();
-        execution
-            .conditions
-            .settled()
-            .iter()
-            .for_each(|condition| condition.merge_into(&mut totals.conditions));
+        let (job, work) = (self.job, self.own_work());
+        job.work.fetch_add(work - std::mem::replace(&mut self.checked_at, work), Relaxed);
+        let mut totals = job.totals();
+        for runner in self.runners() {
+            job.runs.fetch_add(runner.take_runs(), Relaxed);
+            let conditions = runner.execution().conditions.settled();
+            conditions.iter().for_each(|condition| condition.merge_into(&mut totals.conditions));
+        }
         if self.counts {
-            totals.remarks.merge(&execution.remarks);
+            totals.remarks.merge(&self.runner.execution().remarks);
             totals.executions +=
                 std::mem::take(&mut self.executions) - self.fingerprints.len() as u64;
             totals.count_distinct(self.fingerprints.drain(..));

@@ -33,8 +33,8 @@ pub use describe::describe;
 #[cfg(feature = "instrumented")]
 pub use ending::BacktraceId;
 pub use ending::{Act, Ended, Ending, Failure, ObjectId, Point, Step, When};
-pub use loops::laps_after_jumps;
-pub use options::{Budget, Jumping, Knowledge, Options, Reorder, Restart, key_of};
+pub use loops::{Probe, Reading, Touch, laps_after_jumps, retries};
+pub use options::{Budget, Drops, Jumping, Knowledge, Options, Reorder, Restart, key_of};
 pub use remarks::{Remarks, note};
 pub use scheduler::{Body, Hook, Phase, Scheduler, Task};
 pub use step::{MAX_THREADS, Reply};
@@ -132,6 +132,11 @@ pub struct Execution {
     first_id: u64,
     strategy: Option<NonNull<dyn Strategy>>,
     is_scripted: bool,
+    /// Whether failed turns may be left out, and whether this run could have had one.
+    may_drop: bool,
+    has_failed_turns: bool,
+    /// The length of the graph when no thread could move any more, if the search went that far.
+    exhausted_at: Option<Stamp>,
     exploring: Exploring,
     ending: Option<Ending>,
     /// The thread that moves first in this run, if it is a rerun, and the rerun that it asks for.
@@ -170,6 +175,9 @@ impl Execution {
             first_id: (SERIAL_BATCH - 1) << Identity::INDEX_BITS,
             strategy: None,
             is_scripted: false,
+            may_drop: false,
+            has_failed_turns: false,
+            exhausted_at: None,
             exploring: Exploring::On,
             ending: None,
             first_mover: None,
@@ -217,7 +225,8 @@ impl Execution {
     /// Both stay valid, and `strategy` is not used otherwise, until `end_run`.
     #[inline]
     pub unsafe fn begin_run(&mut self, model: &(dyn Fn() + Sync), strategy: &mut dyn Strategy) {
-        static SERIALS: AtomicU64 = AtomicU64::new(SERIAL_BATCH);
+        // Identities must not look like the numbers of a model.
+        static SERIALS: AtomicU64 = AtomicU64::new(0x9e3_779b * SERIAL_BATCH);
         self.first_id += 1 << Identity::INDEX_BITS;
         if (self.first_id >> Identity::INDEX_BITS).is_multiple_of(SERIAL_BATCH) {
             self.first_id = SERIALS.fetch_add(SERIAL_BATCH, Relaxed) << Identity::INDEX_BITS;
@@ -228,6 +237,8 @@ impl Execution {
         });
         let in_order = strategy.in_order();
         (self.is_scripted, self.is_private) = (strategy.is_scripted(), false);
+        self.may_drop = strategy.drops_retries() && self.options.drops_retries;
+        (self.has_failed_turns, self.exhausted_at) = (false, None);
         // SAFETY: only lifetimes change, which the caller vouches for.
         let model = unsafe {
             type Anywhere<'a> = NonNull<dyn Strategy + 'a>;
@@ -288,7 +299,10 @@ impl Execution {
         self.strategy = None;
         match self.ending.take() {
             None | Some(Ending::Redundant) if self.rerun.is_some() => None,
-            None if phase == Phase::Directed => Some(Ending::Complete),
+            None if phase == Phase::Directed => {
+                self.exhausted_at = Some(self.graph.len());
+                Some(Ending::Complete)
+            }
             ending => {
                 self.rerun = None;
                 Some(ending.unwrap_or(Ending::Redundant))
@@ -389,6 +403,7 @@ impl Execution {
     #[inline]
     pub fn end_thread(&mut self) {
         let thread = self.scheduler.current();
+        self.loops.finish_probe(&scene!(self), None);
         self.unwinding.end_thread(thread);
         let left = self.loops.drained.leave_loop(&scene!(self));
         if !self.scheduler.finish() {
@@ -454,7 +469,7 @@ impl Execution {
         self.loops.is_watching()
             | self.scheduler.in_order()
             | self.remarks.read_clock
-            | (*pure_retries || !knowledge.long_loops.is_empty())
+            | (*pure_retries || !knowledge.long_loops.is_empty() || !knowledge.retries.is_empty())
     }
 
     /// Whether the whole graph has run, and the running thread may add to it.
@@ -544,7 +559,9 @@ impl Execution {
     pub fn hint(&mut self, yields: bool, site: Site) -> Step<bool> {
         let weight = if yields { YIELD_WEIGHT } else { 1 };
         let total = self.scheduler.hint(weight, yields);
+        self.has_failed_turns = true;
         if total == weight {
+            self.loops.touch(&self.scheduler, Touch::Hint);
             self.loops.note(&self.scheduler, site.id(), false);
         }
         match self.options.knowledge.hidden_spin {
@@ -607,6 +624,10 @@ impl Execution {
             sites: loops::livelock::recurring_sites(&self.graph, now.thread),
         })?;
         self.unwinding.note_allocation(now, block.addr())?;
+        if self.loops.probe.is_some() {
+            // SAFETY: the block has that many bytes. What an earlier run left there must not count as state.
+            unsafe { block.write_bytes(0, layout.size()) };
+        }
         if let Some(host) = host() {
             self.memory.note_birth(block.addr(), self.output.backtrace());
             host.note_block(self, block.addr(), layout)?;
@@ -627,6 +648,12 @@ impl Execution {
         }
         // Whatever points to an older block may be restored, so the block stays.
         Ok(true)
+    }
+
+    /// How much of the last run's graph is a whole execution, unless failed turns were kept in it. Its
+    /// threads have ended, or cannot go on.
+    pub fn without_retries(&self) -> Option<Stamp> {
+        self.exhausted_at.filter(|_| self.may_drop && self.options.knowledge.drops_retries())
     }
 
     /// For each thread, how many of its events the last run made, or `None` if it never started.

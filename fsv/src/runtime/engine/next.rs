@@ -3,7 +3,7 @@
 use super::ending::{Failure, Step};
 use super::options::{Restart, key_of};
 use super::scheduler::{Phase, State};
-use super::{Execution, discard, scene, tick};
+use super::{Execution, discard, retries, scene, tick};
 use crate::graph::operation::SECTION;
 use crate::graph::{Kind, ThreadId};
 
@@ -44,12 +44,19 @@ fn thread_to_extend(run: &mut Execution) -> Step<Option<ThreadId>> {
         // A rejected thread might have gone on before the clock moved or the process ended.
         let could_move = |thread| is_enabled(thread) || run.scheduler.is_rejected(thread);
         let is_quiet = || !run.is_scripted() && !run.scheduler.slots().any(could_move);
+        // Such a thread might well go on, or might spin until the clock moves or the process ends.
+        let stopped = || run.graph.thread_ids().find_map(|it| retries::stopped_at(&run.graph, it));
+        if let Some(spin) = (run.is_over() || tick::is_due(run)).then(stopped).flatten() {
+            return Err(retries::keep(spin.site).into());
+        }
         if run.is_over() && is_quiet() {
             return Ok(None);
         } else if tick::is_due(run) && is_quiet() {
             tick::advance(run, true);
             return thread(run);
         }
+        run.loops.end_script(&scene!(run));
+        run.exhausted_at = Some(run.graph.len());
         run.drain()?;
     }
     thread_to_drain(run)

@@ -15,6 +15,10 @@ pub type Reorder =
 pub struct Options {
     pub sequential: bool,
     pub pure_retries: bool,
+    /// Whether a search that asks for it may leave out failed turns. See `retries::may_drop`.
+    pub drops_retries: bool,
+    /// How much of a thread's stack is cleared before it starts.
+    pub cleared_stack: usize,
     pub ordered_timeouts: bool,
     /// Whether the model is an ordinary test, whose threads may panic or be left behind.
     pub ordinary: bool,
@@ -58,6 +62,8 @@ pub struct Knowledge {
     pub spins: Vec<Site>,
     /// A turn that `retries = pure` took to have failed had not, so no more are dropped.
     pub impure: bool,
+    /// The reads that begin the turns of retry loops.
+    pub retries: Vec<(Site, Drops)>,
     pub watch_arcs: bool,
     /// The model depends on the exact interleaving, so each replay must repeat it.
     pub in_order: bool,
@@ -65,6 +71,21 @@ pub struct Knowledge {
     pub hidden_spin: Option<Site>,
     pub asymmetric: bool,
     pub jumping: Jumping,
+}
+
+/// Which turns of a loop are left out, of those that only read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Drops {
+    /// Those with a compare-exchange or a hint.
+    Failures,
+    All,
+    Nothing,
+}
+
+impl Drops {
+    pub fn applies(self, has_failed: bool) -> bool {
+        self == Self::All || (self == Self::Failures && has_failed)
+    }
 }
 
 /// Whether threads jump over the turns of long polls.
@@ -103,6 +124,10 @@ pub enum Restart {
     LongLoop(Box<LongLoop>),
     Spin(Site),
     Impure,
+    Retry {
+        site: Site,
+        drops: Drops,
+    },
     WatchArcs,
     InOrder,
     HiddenSpin(Site),
@@ -126,6 +151,17 @@ impl Restart {
 }
 
 impl Knowledge {
+    /// `None` if no turn has failed there.
+    #[inline]
+    pub fn drops_at(&self, site: Site) -> Option<Drops> {
+        self.retries.iter().find(|(known, _)| known.is(site)).map(|&(_, drops)| drops)
+    }
+
+    #[inline]
+    pub fn drops_retries(&self) -> bool {
+        self.retries.iter().any(|&(_, drops)| drops != Drops::Nothing)
+    }
+
     pub fn add(&mut self, reason: Restart) {
         match reason {
             Restart::Precise(key) => self.precise.push(key),
@@ -136,6 +172,10 @@ impl Knowledge {
             }
             Restart::Spin(site) => self.spins.push(site),
             Restart::Impure => self.impure = true,
+            Restart::Retry { site, drops } => {
+                self.retries.retain(|(known, _)| !known.is(site));
+                self.retries.push((site, drops));
+            }
             Restart::WatchArcs => self.watch_arcs = true,
             Restart::InOrder => self.in_order = true,
             Restart::HiddenSpin(site) => (self.in_order, self.hidden_spin) = (true, Some(site)),

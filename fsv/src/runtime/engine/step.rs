@@ -3,6 +3,7 @@
 use super::ending::{Ending, Failure, ObjectId, Step};
 use super::loops::Decision;
 use super::memory::Subject;
+use super::retries::{self, RETRY};
 use super::scheduler::{Phase, State};
 use super::strategy::Extension;
 use super::{Execution, Exploring, discard, present, reuse, scene, tick};
@@ -48,6 +49,8 @@ pub fn attempt<const WATCHED: bool>(
     let cursor = run.scheduler.position().cursor;
     let watches_loops = WATCHED && run.loops.is_watching();
     if watches_loops {
+        let address = subject.map_or(0, |subject| subject.identity.address());
+        run.loops.finish_probe(&scene!(run), Some((request, address)));
         run.output.note_event(run.scheduler.now());
         run.loops.prover.before_event(&scene!(run), request, cursor);
     }
@@ -57,6 +60,9 @@ pub fn attempt<const WATCHED: bool>(
     };
     if watches_loops && let Ok(Reply::Read(_)) = reply {
         run.loops.prover.after_event(&run.graph, run.scheduler.position().last, &mut run.remarks);
+    }
+    if watches_loops && let Ok(Reply::Read(_) | Reply::Wrote(_)) = reply {
+        run.loops.begin_probe(&scene!(run));
     }
     reply
 }
@@ -128,6 +134,16 @@ fn extend(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
         if run.scheduler.gives_way(&run.graph, thread) {
             return Ok(Outcome::Wait);
         }
+        if (run.has_failed_turns || request.period != 0)
+            && run.may_drop
+            && run.exploring == Exploring::On
+            && let Some(period) = retries::dropped_turn(&scene!(run), request, true)?
+        {
+            return stop(
+                run,
+                &Request { period, ..Request::new(Kind::Spin, &RETRY, request.site) },
+            );
+        }
         if request.period != 0
             && let Some(outcome) = follow_loop(run, request)?
         {
@@ -171,16 +187,20 @@ fn follow_loop(run: &mut Execution, request: &mut Request) -> Step<Option<Outcom
         Decision::Spin { period, idle } => {
             let mut spin = Request { period, ..Request::new(Kind::Spin, SPIN, request.site) };
             spin.flags.set(Flags::IDLE, idle);
-            let (stamp, extension) = (run.graph.len(), run.ask(&spin));
-            stamp
-                .until(run.graph.len())
-                .for_each(|stamp| run.scheduler.advance(&mut run.graph, stamp));
-            if let Extension::Drain = extension {
-                run.drain()?;
-            }
-            Some(Outcome::Wait)
+            Some(stop(run, &spin)?)
         }
     })
+}
+
+/// Has the thread give way with a spin.
+#[inline(never)]
+fn stop(run: &mut Execution, spin: &Request) -> Step<Outcome> {
+    let (stamp, extension) = (run.graph.len(), run.ask(spin));
+    stamp.until(run.graph.len()).for_each(|stamp| run.scheduler.advance(&mut run.graph, stamp));
+    if let Extension::Drain = extension {
+        run.drain()?;
+    }
+    Ok(Outcome::Wait)
 }
 
 /// Adds the request's events to a run that the search has left. They take the latest writes.
@@ -338,6 +358,7 @@ fn replay_update(
         }
         _ => return diverged(run, *request),
     }
+    run.has_failed_turns = true;
     run.scheduler.advance(&mut run.graph, stamp);
     Ok(Reply::Read(old))
 }

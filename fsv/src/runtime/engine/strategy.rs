@@ -23,6 +23,11 @@ pub trait Strategy {
         false
     }
 
+    /// Whether it has no use for the failed turns of retry loops.
+    fn drops_retries(&self) -> bool {
+        false
+    }
+
     /// An enabled thread asks to move. If it asks for a spin, it is not enabled afterwards until
     /// another thread has written to what it reads.
     fn extend(

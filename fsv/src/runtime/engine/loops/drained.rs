@@ -9,7 +9,7 @@ use super::jumps::Jumps;
 use super::long::{self, LONG, Trial};
 use super::proof::{Judgement, Prover};
 use super::states::{Comparison, States};
-use super::{Decision, SETTLED, Scene, chooses, livelock, pure};
+use super::{Decision, SETTLED, Scene, chooses, livelock, pure, retries};
 use crate::graph::{Flags, Graph, Kind, Request, Site, ThreadId};
 use crate::runtime::Table;
 
@@ -79,7 +79,9 @@ impl Drained {
     /// The search has left the run, in which some threads may have given way.
     pub fn begin(&mut self, graph: &Graph) {
         for thread in graph.thread_ids() {
-            if let Some(spin) = graph.spin_of(thread) {
+            if let Some(spin) = retries::stopped_at(graph, thread) {
+                self.rota.mark(thread, Some(Looping::Retrying(spin.period)));
+            } else if let Some(spin) = graph.spin_of(thread) {
                 let idle = spin.is(Flags::IDLE) && !chooses(graph, thread, spin.period);
                 self.rota.mark(
                     thread,
@@ -102,7 +104,14 @@ impl Drained {
             self.rota.note_progress();
             return Ok(decision);
         }
-        if request.kind == Kind::Yield {
+        if request.period != 0
+            && self.rota.looping(thread).is_none()
+            && let Some(period) = retries::dropped_turn(scene, request, false)?
+            && !scene.graph.has_news_for(thread, period)
+        {
+            self.rota.mark(thread, Some(Looping::Retrying(period)));
+            return Ok(Decision::GiveWay);
+        } else if request.kind == Kind::Yield {
             self.rota.mark(thread, Some(Looping::Long));
         } else if request.period != 0
             || (request.kind.reads() && self.rota.looping(thread).is_some())
@@ -204,6 +213,9 @@ impl Drained {
     ) -> Step<Option<ThreadId>> {
         let (graph, scheduler) = (scene.graph, scene.scheduler);
         let threads = graph.thread_ids().filter(|&thread| scheduler.can_move(graph, thread));
+        if let Some(thread) = self.resume_retry(graph, threads.clone()) {
+            return Ok(Some(thread));
+        }
         let threads: Vec<_> =
             threads.map(|thread| (thread, scheduler.position_of(thread).time)).collect();
         let present = Present { graph, scheduler };
@@ -241,6 +253,27 @@ impl Drained {
                 Ok(Some(thread))
             }
         }
+    }
+
+    /// A thread whose turn has failed goes first if it has news. If none has, they are in loops like any other.
+    fn resume_retry(
+        &mut self,
+        graph: &Graph,
+        mut threads: impl Iterator<Item = ThreadId> + Clone,
+    ) -> Option<ThreadId> {
+        let period = |rota: &Rota, thread| match rota.looping(thread)? {
+            Looping::Retrying(period) => Some(period),
+            _ => None,
+        };
+        let all = threads.clone();
+        let first = threads
+            .find(|&it| period(&self.rota, it).is_some_and(|turn| graph.has_news_for(it, turn)));
+        for thread in all.filter(|&it| first.is_none_or(|first| first == it)) {
+            if period(&self.rota, thread).is_some() {
+                self.rota.mark(thread, first.is_none().then_some(Looping::Long));
+            }
+        }
+        first
     }
 
     /// Whether the whole model has been in this state before, and all the `threads` have moved since.

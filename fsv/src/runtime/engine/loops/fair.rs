@@ -12,6 +12,8 @@ pub enum Looping {
     Idle(u16),
     /// It comes back to the same state, but others can see its turns.
     Cyclic,
+    /// Its last turn of this many operations has failed, and it waits for something new to read.
+    Retrying(u16),
     /// Nothing is known of its turns.
     Long,
 }

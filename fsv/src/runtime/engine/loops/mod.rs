@@ -2,7 +2,7 @@
 //!
 //! `proof` shows that a turn changed nothing. `directed` applies the rules while the search is in
 //! charge of a run, and `drained` once it has left. `long` deals with the loops that cannot be proved,
-//! and `jumps` with those of them that poll.
+//! and `jumps` with those of them that poll. `retries` leaves out failed turns, and `probe` serves the proof of that.
 
 mod directed;
 mod drained;
@@ -10,12 +10,15 @@ mod fair;
 mod jumps;
 pub mod livelock;
 mod long;
+mod probe;
 mod proof;
 mod pure;
+pub mod retries;
 mod states;
 mod survey;
 
 pub use jumps::laps_after_jumps;
+pub use probe::{Probe, Reading, Touch};
 
 use super::ending::Step;
 use super::memory::Memory;
@@ -67,11 +70,14 @@ pub struct Loops {
     pub(super) prover: Prover,
     pub(super) drained: Drained,
     jumps: Jumps,
+    /// Only while loops are watched.
+    pub probe: Option<Box<Probe>>,
 }
 
 impl Loops {
     pub fn new(watching: bool) -> Self {
-        Self { prover: Prover::new(watching), drained: Drained::default(), jumps: Jumps::default() }
+        let (drained, jumps) = Default::default();
+        Self { prover: Prover::new(watching), drained, jumps, probe: None }
     }
 
     #[inline(always)]
@@ -125,6 +131,35 @@ impl Loops {
     pub fn note(&mut self, scheduler: &Scheduler, site: usize, writes: bool) {
         if self.is_watching() {
             self.prover.states.note(scheduler.current(), scheduler.position().time, site, writes);
+        }
+    }
+
+    #[inline]
+    pub fn touch(&mut self, scheduler: &Scheduler, touch: Touch) {
+        if let Some(probe) = &mut self.probe {
+            probe.touch(scheduler.now(), touch);
+        }
+    }
+
+    /// The running thread makes a request, on the object at this address, or ends.
+    #[inline]
+    pub(super) fn finish_probe(&mut self, scene: &Scene<'_>, request: Option<(&Request, usize)>) {
+        if let Some(probe) = &mut self.probe {
+            probe.finish(scene, &self.prover.states, request.map(|(it, address)| (*it, address)));
+        }
+    }
+
+    #[inline]
+    pub(super) fn begin_probe(&mut self, scene: &Scene<'_>) {
+        if let Some(probe) = &mut self.probe {
+            probe.after_event(scene, &self.prover.states);
+        }
+    }
+
+    #[inline]
+    pub(super) fn end_script(&mut self, scene: &Scene<'_>) {
+        if let Some(probe) = &mut self.probe {
+            probe.note_sources(scene);
         }
     }
 

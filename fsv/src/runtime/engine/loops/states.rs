@@ -8,9 +8,9 @@ use super::super::per_thread::PerThread;
 use super::{SETTLED, Scene};
 use crate::graph::{Graph, Kind, LocationId, MAX_PERIOD, Request, Site, ThreadId, mix};
 use crate::runtime::Table;
-use crate::runtime::digest::{CachedDigest, digest};
+use crate::runtime::digest::{CachedDigest, digest, renamed_digest};
 use crate::runtime::os::image;
-use crate::runtime::os::machine::whole_words;
+use crate::runtime::os::machine::{whole_words, words};
 use crate::runtime::thread_words::ThreadWords;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -22,15 +22,15 @@ const MAX_SAMPLES: usize = 128;
 
 /// Sums over memory other than the thread's own stack.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Digests {
+pub struct Digests {
     /// The heap, the other stacks and thread-locals, which only the model's OS thread changes.
-    model: u64,
+    pub model: u64,
     /// Statics and captures, which other OS threads can change too.
-    statics: u64,
+    pub statics: u64,
 }
 
 impl Digests {
-    fn minus(self, other: Self) -> Self {
+    pub fn minus(self, other: Self) -> Self {
         Self {
             model: self.model.wrapping_sub(other.model),
             statics: self.statics.wrapping_sub(other.statics),
@@ -153,23 +153,54 @@ impl States {
         self.threads.get(thread).is_some_and(|watch| watch.wrote_at > Some(events))
     }
 
-    fn digests(&self, scene: &Scene<'_>, statics: bool) -> Digests {
+    /// The heap, the other stacks and thread-locals.
+    fn other_memory(&self, scene: &Scene<'_>) -> impl Iterator<Item = Range<usize>> {
         let Scene { memory, scheduler, .. } = scene;
-        let others = self
-            .threads
-            .iter()
-            .filter(|&(thread, _)| thread != scheduler.current() && scheduler.is_alive(thread));
-        let stacks = others.map(|(_, watch)| watch.stack.clone());
+        let is_other = |thread| thread != scheduler.current() && scheduler.is_alive(thread);
+        let stacks =
+            self.threads.iter().filter(move |it| is_other(it.0)).map(|it| it.1.stack.clone());
         let blocks = memory.heap().live_blocks().map(|block| block.bytes());
-        let sum = |ranges: &mut dyn Iterator<Item = Range<usize>>| {
-            let ranges =
-                ranges.inspect(|bytes| self.effort.update(|it| it + 4 + bytes.len() as u64 / 8));
-            // SAFETY: these are live blocks, and stacks and segments that stay mapped.
-            ranges.map(|bytes| unsafe { digest(bytes) }).fold(0, u64::wrapping_add)
-        };
+        let all = blocks.chain(stacks).chain([self.thread_locals.clone()]);
+        all.inspect(|bytes| self.effort.update(|it| it + 4 + bytes.len() as u64 / 8))
+    }
+
+    fn shared_memory(scene: &Scene<'_>) -> impl Iterator<Item = Range<usize>> {
         let parts = ThreadWords::other_statics().into_iter();
         let captures = scene.options.captures.iter().flat_map(|it| it.ranges());
-        let shared = captures.chain(parts.filter(|_| image::IS_EXACT)).filter(|_| statics);
+        captures.chain(parts.filter(|_| image::IS_EXACT))
+    }
+
+    /// Whether another thread could find its way to `stack`, after a write of these `operands`.
+    pub fn is_pointed_into(
+        &self,
+        scene: &Scene<'_>,
+        stack: &Range<usize>,
+        operands: [u64; 2],
+    ) -> bool {
+        let written =
+            scene.graph.events.iter().filter(|it| it.kind.writes()).map(|it| it.operands[0]);
+        let mut memory = self.other_memory(scene).chain(Self::shared_memory(scene));
+        written.chain(operands).any(|value| stack.contains(&(value as usize)))
+            // SAFETY: as in `digests`.
+            || memory.any(|bytes| unsafe { words(bytes) }.any(|(_, word)| stack.contains(&word)))
+    }
+
+    /// As `digests`, in terms that are the same in every run.
+    pub fn portable_digests(&self, scene: &Scene<'_>) -> Digests {
+        // SAFETY: as in `digests`.
+        let digest = |bytes| unsafe { renamed_digest(bytes, |word| scene.memory.name_of(word)) };
+        let model = self.other_memory(scene).map(digest).fold(0, u64::wrapping_add);
+        Digests { model, statics: self.shared_digest(scene) }
+    }
+
+    fn digests(&self, scene: &Scene<'_>, statics: bool) -> Digests {
+        // SAFETY: these are live blocks, and stacks and segments that stay mapped.
+        let model = self.other_memory(scene).map(|bytes| unsafe { digest(bytes) });
+        let statics = if statics { self.shared_digest(scene) } else { 0 };
+        Digests { model: model.fold(0, u64::wrapping_add), statics }
+    }
+
+    fn shared_digest(&self, scene: &Scene<'_>) -> u64 {
         let mut caches = self.shared.borrow_mut();
         let cached = |(index, bytes): (usize, Range<usize>)| {
             self.effort.update(|it| it + bytes.len() as u64 / 64);
@@ -179,10 +210,7 @@ impl States {
             // SAFETY: statics stay mapped, and captures do while the options hold them.
             unsafe { caches[index].get(bytes) }
         };
-        Digests {
-            model: sum(&mut blocks.chain(stacks).chain([self.thread_locals.clone()])),
-            statics: shared.enumerate().map(cached).fold(0, u64::wrapping_add),
-        }
+        Self::shared_memory(scene).enumerate().map(cached).fold(0, u64::wrapping_add)
     }
 
     pub fn snapshot(&self, scene: &Scene<'_>) -> Snapshot {

@@ -4,7 +4,7 @@
 use super::super::ending::{BacktraceId, When};
 use super::super::uses::Uses;
 use super::chunk::{self, Chunk, Header};
-use crate::graph::ThreadId;
+use crate::graph::{ThreadId, mix};
 use crate::runtime::os::arena;
 use crate::runtime::{Table, host};
 use std::alloc::Layout;
@@ -270,6 +270,21 @@ impl Heap {
             }
             None => self.large.values().map(|(block, _)| block).find(near),
         }
+    }
+
+    /// If `word` points into a small block, a number that does not depend on where that is.
+    #[inline]
+    pub fn name_of(&self, word: usize) -> Option<usize> {
+        chunk::containing(word)?;
+        let index = self.regions.iter().position(|it| (it.start..=it.top).contains(&word))?;
+        let Region { blocks, lane, .. } = &self.regions[index];
+        let number = blocks.partition_point(|block| block.start <= word).checked_sub(1)?;
+        let earlier = self.regions[..index].iter().filter(|it| it.lane == *lane);
+        let before: usize = earlier.map(|region| region.blocks.len()).sum();
+        Some(
+            (mix(*lane as u64 + 1, ((before + number) as u64) << 32) as usize)
+                .wrapping_add(word - blocks[number].start),
+        )
     }
 
     /// The thread that allocated the small block at `address`, and a place that says which of its blocks

@@ -19,6 +19,7 @@ pub use identity::{Identity, Subject};
 
 use super::ending::{Act, BacktraceId, Failure, ObjectId, Point, Step, When};
 use super::output::Output;
+use super::step::MAX_THREADS;
 use super::uses::Use;
 use super::view::Present;
 use crate::graph::operation::{Operation, Role};
@@ -104,6 +105,30 @@ impl Memory {
     #[inline]
     pub(super) fn end_run(&mut self) {
         self.places.reset();
+    }
+
+    /// A name for a word that is the same in every run, even if it is the identity of an object or points into a
+    /// small block.
+    #[inline]
+    pub fn name_of(&self, word: usize) -> usize {
+        match (word as u64).wrapping_sub(self.first_id) <= self.objects.len() as u64 {
+            true => 0,
+            false => self.heap().name_of(word).unwrap_or(word),
+        }
+    }
+
+    /// As `name_of`, for the address of an object. `None` if that is in a large block.
+    pub fn place_of(&self, address: usize) -> Option<usize> {
+        if let Some(thread) = self.places.stack_owner(address) {
+            return Some((self.stack(thread).end - address) * MAX_THREADS + thread.index());
+        }
+        self.heap().name_of(address).or(self.heap().around(address).is_none().then_some(address))
+    }
+
+    /// Where the object with this identity was last seen, or 0.
+    #[inline]
+    pub fn address_of(&self, id: u64) -> usize {
+        self.object_of(id).map_or(0, |object| self.objects[object].address)
     }
 
     /// Trades heaps between runs.
