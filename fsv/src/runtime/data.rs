@@ -25,8 +25,15 @@ impl Tracked {
 }
 
 impl Drop for Tracked {
-    #[inline(never)]
+    #[inline]
     fn drop(&mut self) {
+        if self.0.get() == Identity::UNUSED { self.0.bury() } else { self.drop_used() }
+    }
+}
+
+impl Tracked {
+    #[inline(never)]
+    fn drop_used(&mut self) {
         context::checked(
             #[inline(always)]
             |run| run.memory.drop_object(present!(run), &mut run.output, &mut self.0),

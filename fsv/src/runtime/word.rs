@@ -6,7 +6,7 @@ use super::engine::memory::{Access, Identity, Subject};
 use super::engine::{Act, Touch, present};
 use super::integer::Integer;
 use super::native::{self, Alias};
-use super::{Op, Operation, Role, Site};
+use super::{Effect, Op, Operation, Role, Site, Style};
 use crate::graph::{Flags, Kind, Request};
 use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -80,10 +80,29 @@ impl Word {
         orders: [Ordering; 2],
         site: Site,
     ) -> Result<u64, u64> {
+        if self.tracked.0.get() == Identity::UNUSED && self.is_set_up_in_place(op) {
+            let value = self.subject().value;
+            let old = value.load(Ordering::Relaxed);
+            let effect = match kind {
+                Kind::Update => (op.apply)(old, operands[0], operands[1]),
+                Kind::Store => Effect::Write(operands[0]),
+                _ => Effect::Read,
+            };
+            let Effect::Write(new) = effect else { return Err(old) };
+            value.store(new, Ordering::Relaxed);
+            return Ok(old);
+        }
         context::perform(
             Some(self.subject()),
             Request { operands, orders, ..Request::new(kind, op, site) },
         )
+    }
+
+    #[inline(always)]
+    fn is_set_up_in_place(&self, op: Op) -> bool {
+        (op.role, op.style) == (Role::Atomic, Style::Plain)
+            && super::host().is_none()
+            && context::glance(|run| run.scheduler.is_setting_up() && run.memory.skips_event(self.tracked.0.address()))
     }
 
     #[inline(never)]

@@ -362,6 +362,12 @@ impl Scheduler {
         self.unfinished
     }
 
+    /// Whether no thread has been spawned yet.
+    #[inline]
+    pub fn is_setting_up(&self) -> bool {
+        self.thread(ThreadId::MAIN).children == 0
+    }
+
     /// A small number that differs between sibling threads, and is the same in every replay.
     pub fn lane(&self) -> usize {
         self.lane_of(self.current)

@@ -42,6 +42,7 @@ word_methods!(AtomicBool, bool);
 
 impl AtomicBool {
     /// Creates an atomic.
+    #[inline]
     pub const fn new(value: bool) -> Self {
         Self(Word::new(value as u64))
     }

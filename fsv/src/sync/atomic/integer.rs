@@ -41,6 +41,7 @@ macro_rules! integers {
 
         impl $atomic {
             /// Creates an atomic.
+            #[inline]
             pub const fn new(value: $value) -> Self {
                 Self(Word::new(value as $unsigned as u64))
             }

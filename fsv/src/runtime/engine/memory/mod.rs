@@ -11,6 +11,7 @@ mod mirrors;
 mod objects;
 mod places;
 mod portable;
+mod set_up;
 pub mod statics;
 mod std_arcs;
 
@@ -32,6 +33,7 @@ use mirrors::Mirrors;
 pub use mirrors::Stand;
 use objects::Objects;
 use places::Places;
+use set_up::SetUp;
 use statics::Statics;
 use std::alloc::Layout;
 use std::ops::Range;
@@ -64,6 +66,7 @@ pub struct Memory {
     statics: Statics,
     mirrors: Mirrors,
     loans: Loans,
+    set_up: SetUp,
     std_arcs: StdArcs,
     watches_std_arcs: bool,
 }
@@ -84,6 +87,7 @@ impl Memory {
             statics: Statics::default(),
             mirrors: Mirrors::default(),
             loans: Loans::default(),
+            set_up: SetUp::default(),
             std_arcs: StdArcs::default(),
             watches_std_arcs,
         }
@@ -99,6 +103,7 @@ impl Memory {
         self.statics.reset(first_id);
         self.mirrors.reset();
         self.loans.reset();
+        self.set_up = SetUp::default();
         self.std_arcs.reset();
     }
 
@@ -294,6 +299,12 @@ impl Memory {
         let object = self.statics.object(address, || self.objects.add(address, None, thread));
         self.objects[object].is_static = true;
         Ok(object)
+    }
+
+    /// For an atomic that has had no event, before the first spawn.
+    #[inline]
+    pub fn skips_event(&mut self, address: usize) -> bool {
+        self.mirrors.is_empty() && self.set_up.skips_event(&mut self.places, address)
     }
 
     /// Finds the object of an event, and checks the event against its plain accesses.
@@ -695,6 +706,7 @@ impl Memory {
     /// Returns whether nothing more needs doing.
     #[inline(always)]
     pub fn free_quickly(&mut self, chunk: chunk::Chunk, address: usize, now: When) -> bool {
+        self.set_up.note_free();
         self.places.heap.free_plain(chunk, address, now)
     }
 
@@ -706,6 +718,7 @@ impl Memory {
         output: &mut Output,
         address: usize,
     ) -> Step<bool> {
+        self.set_up.note_free();
         let drop = Point::drop(present.when(), ObjectId::NONE, output.backtrace());
         let Some(block) = self.places.free(seen!(self, present), address, drop)? else {
             return Ok(false);
