@@ -7,7 +7,7 @@ use crate::runtime::{
     Table, retries,
 };
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 /// The turns of a long loop that are explored at first, and that a sample may take.
@@ -62,8 +62,10 @@ pub struct Job<'a> {
     progress: &'a (dyn Fn(Progress) + Sync),
     /// An address below all the frames of the check's caller.
     caller: usize,
-    captures: Option<Arc<Captures>>,
+    captures: OnceLock<Arc<Captures>>,
     pub knowledge: Knowledge,
+    /// What only the exhaustive search has had to start again for.
+    retries: Mutex<Vec<Restart>>,
     /// How many turns of a long loop are explored.
     pub turns: u32,
     /// The work after which this search is given up, if it is only an extra.
@@ -94,7 +96,8 @@ impl<'a> Job<'a> {
             model,
             progress,
             caller,
-            captures: None,
+            captures: OnceLock::new(),
+            retries: Mutex::default(),
             knowledge: Knowledge::default(),
             turns: if settings.random.is_some() { SAMPLED_TURNS } else { FIRST_TURNS },
             settings,
@@ -165,7 +168,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn options(&self) -> Options {
-        let options = Options {
+        let mut options = Options {
             sequential: self.settings.sequentially_consistent,
             pure_retries: self.settings.pure_retries,
             ordered_timeouts: self.settings.ordered_timeouts,
@@ -179,10 +182,11 @@ impl<'a> Job<'a> {
             expects_sharing: self.settings.expects_sharing,
             reorder: self.settings.reorder.clone(),
             turns: self.turns,
-            captures: self.captures.clone(),
+            captures: self.captures.get().cloned(),
             knowledge: self.knowledge.clone(),
             ..Options::default()
         };
+        self.retries.lock().unwrap().iter().for_each(|it| options.knowledge.add(it.clone()));
         Options { drops_retries: retries::may_drop(&options), ..options }
     }
 
@@ -193,12 +197,27 @@ impl<'a> Job<'a> {
     pub fn restart_with(&mut self, restart: Restart) {
         // What has been seen to fail is found again, whatever it costs.
         self.work_limit.take_if(|_| matches!(restart, Restart::Jumping(Jumping::Instead(_))));
-        if matches!(restart, Restart::WatchLoops | Restart::Retry { .. }) && self.captures.is_none()
-        {
-            self.captures = Some(Arc::new(Captures::of(self.model, self.caller)));
+        if let Restart::WatchLoops = restart {
+            self.find_captures();
         }
-        self.knowledge.add(restart);
+        if let Some(restart) = self.learn_of_retries(restart) {
+            self.knowledge.add(restart);
+        }
         *self.totals() = Totals::default();
+    }
+
+    /// Hands back a reason that concerns other searches than the exhaustive one.
+    pub fn learn_of_retries(&self, restart: Restart) -> Option<Restart> {
+        let Restart::Retry { .. } = restart else {
+            return Some(restart);
+        };
+        self.find_captures();
+        self.retries.lock().unwrap().push(restart);
+        None
+    }
+
+    fn find_captures(&self) {
+        self.captures.get_or_init(|| Arc::new(Captures::of(self.model, self.caller)));
     }
 
     /// Reports progress when that is due, and says whether the user's budget allows another run.

@@ -89,16 +89,29 @@ fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     }
 
     // The exhaustive search often needs no more runs than the bounded one, and proves more.
-    let (mut attempt, mut main) = (Walker::new(job, exhaustive()), Walker::new(job, bounded()));
-    attempt.counts = false;
+    let uncounted = || {
+        let mut attempt = Walker::new(job, exhaustive());
+        attempt.counts = false;
+        attempt
+    };
+    let (mut attempt, mut main) = (uncounted(), Walker::new(job, bounded()));
     let mut work = 4 * SLICE;
     while main.work() < 8 * LONG_SEARCH {
-        let finished = attempt.walk(work).inspect_err(|halt| {
-            if let Halt::Failed(_) = halt {
+        let finished = match attempt.walk(work) {
+            Ok(finished) => finished,
+            Err(Halt::Restart(reason)) => {
+                job.learn_of_retries(reason).map_or(Ok(()), |reason| Err(Halt::Restart(reason)))?;
+                // The same work is due, so that a short search still ends before the bounded one begins.
+                attempt = uncounted();
+                continue;
+            }
+            Err(halt @ Halt::Failed(_)) => {
                 let note = "The exhaustive search found this. It gets a part of the work of a bounded one, and does not keep to the bound.";
                 job.totals().notes.push(note.into());
+                return Err(halt);
             }
-        })?;
+            Err(halt) => return Err(halt),
+        };
         if finished {
             drop(main);
             *job.totals() = Totals::default();

@@ -126,7 +126,7 @@ impl<'a, S: Search> Walker<'a, S> {
             self.runner.graph().cut(len);
             let prover = self.prover.get_or_insert_with(|| Box::new(Prover::new(self.job)));
             let has_failed = self.runner.execution().scheduler.is_discarding();
-            prover.check(self.job, self.runner.graph(), has_failed)?;
+            prover.check(self.runner.graph(), has_failed)?;
         }
         Ok(true)
     }

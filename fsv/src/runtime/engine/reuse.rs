@@ -57,23 +57,25 @@ fn check_freshness(run: &Execution, read: Stamp, value: u64, expected: u64) -> S
 /// same in every replay.
 pub fn candidates(run: &Execution, layout: Layout) -> Vec<usize> {
     let (present, graph) = (present!(run), &run.graph);
-    let is_known = |event: &&Event| {
-        event.operation.role == Role::Atomic && graph.covers(run.scheduler.position().clock, event)
-    };
-    let values = || graph.events.iter().filter(is_known).map(|event| graph.values(event));
-    let was_held = |start: usize| {
-        let is_within = |value: Option<u64>| {
-            value.is_some_and(|it| (it as usize).wrapping_sub(start) < layout.size())
-        };
-        values().any(|(read, wrote)| is_within(read) || is_within(wrote))
-    };
-    let freed = run.memory.heap().freed_blocks().filter(|block| {
+    let fits = |block: &&Block| {
         block.size == layout.size()
             && block.start.is_multiple_of(layout.align())
             && block.freed.is_some_and(|when| present.follows(when))
-            && was_held(block.start)
-    });
-    let mut freed = Vec::from_iter(freed);
+    };
+    let mut unheld = Vec::from_iter(run.memory.heap().freed_blocks().filter(fits));
+    if unheld.is_empty() {
+        return Vec::new();
+    }
+    let is_known = |event: &&Event| {
+        event.operation.role == Role::Atomic && graph.covers(run.scheduler.position().clock, event)
+    };
+    let values = graph.events.iter().filter(is_known).map(|event| graph.values(event));
+    let mut freed = Vec::<&Block>::new();
+    for value in values.flat_map(|(read, wrote)| [read, wrote]).flatten() {
+        if value >= LEAST_ADDRESS {
+            freed.extend(unheld.extract_if(.., |block| block.bytes().contains(&(value as usize))));
+        }
+    }
     freed.sort_by_key(|block| {
         block.freed.map(|when| (run.scheduler.lane_of(when.thread), when.time))
     });

@@ -16,7 +16,7 @@ mod way;
 use super::fingerprint::Names;
 use super::job::{Halt, Job};
 use crate::graph::{Graph, Stamp, ThreadId, mix};
-use crate::runtime::{Drops, Restart, Table, retries};
+use crate::runtime::{Drops, Knowledge, Restart, Table, retries};
 use closure::{Closure, Outcome};
 use guide::{Guide, Look, Move};
 use std::rc::Rc;
@@ -40,6 +40,7 @@ pub struct Prover<'a> {
     pub guide: Guide<'a>,
     /// By the fingerprint of all that a stretch can see.
     findings: Table<u64, Finding>,
+    knowledge: Rc<Knowledge>,
     steps: Steps,
     names: Names,
 }
@@ -47,16 +48,17 @@ pub struct Prover<'a> {
 impl<'a> Prover<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let (findings, steps, names) = Default::default();
-        Self { guide: Guide::new(job), findings, steps, names }
+        Self { guide: Guide::new(job), knowledge: job.options().knowledge.into(), findings, steps, names }
     }
 
     /// Unless an assumption `has_failed`, the run has gone on from `graph` to its end.
-    pub fn check(&mut self, job: &Job<'_>, graph: &Graph, has_failed: bool) -> Result<(), Halt> {
+    pub fn check(&mut self, graph: &Graph, has_failed: bool) -> Result<(), Halt> {
         if self.findings.len() + self.steps.len() > MAX_REMEMBERED {
             (self.findings, self.steps) = Default::default();
         }
+        let knowledge = self.knowledge.clone();
         // Where another thread could still get on, some other execution has all that this one offers, and more.
-        let scenery = Scenery::new(graph, &job.knowledge);
+        let scenery = Scenery::new(graph, &knowledge);
         let mut hasty = graph.thread_ids().filter(|&thread| scenery.has_stopped_early(thread));
         let stopped = graph.thread_ids().find_map(|thread| retries::stopped_at(graph, thread));
         match (hasty.next(), hasty.next()) {
