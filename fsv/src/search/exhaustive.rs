@@ -406,6 +406,11 @@ impl Search for Exhaustive {
             Change::Revisit { read, .. } | Change::HandOver { decrement: read } => {
                 graph.kept_by(read)
             }
+            // An update that takes the source of another leads only to revisits that delete that one.
+            Change::Source { write, spurious: false } if graph[item.event].kind == Kind::Update => {
+                let next = graph.writes_after(graph[item.event].location, write).last();
+                next.filter(|(_, it)| it.kind == Kind::Commit).map_or(graph.len(), |(rival, _)| rival)
+            }
             _ => graph.len(),
         };
         let search = Self { items: vec![Item { depth: 0, ..item }], restart: None, ..*self };

@@ -4,8 +4,8 @@
 use super::job::Halt;
 use super::tree::{Search, Task};
 use super::walk::Walker;
-use crate::graph::Graph;
-use std::collections::BTreeMap;
+use crate::graph::{Graph, Stamp};
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 const SUBTREES_FOR_EACH_SHARD: usize = 512;
@@ -22,6 +22,37 @@ pub struct Subtree<S> {
 impl<S: Search> Subtree<S> {
     pub fn task(&self) -> Task<S> {
         self.parent.0.branch(&self.parent.1, self.index)
+    }
+}
+
+/// The subtrees that have not been taken apart.
+struct Frontier<S> {
+    by_height: BTreeMap<(Stamp, usize), Subtree<S>>,
+    /// The keys of all that have ever been here, oldest first.
+    by_age: VecDeque<(Stamp, usize)>,
+    added: usize,
+}
+
+impl<S> Default for Frontier<S> {
+    fn default() -> Self {
+        Self { by_height: BTreeMap::new(), by_age: VecDeque::new(), added: 0 }
+    }
+}
+
+impl<S: Search> Frontier<S> {
+    fn add(&mut self, subtree: Subtree<S>) {
+        let key = (subtree.task().height, self.added);
+        self.added += 1;
+        self.by_age.push_back(key);
+        self.by_height.insert(key, subtree);
+    }
+
+    /// The lowest, or else the oldest. One that looks small may hide a revisit of an early read.
+    fn take(&mut self, lowest: bool) -> Option<Subtree<S>> {
+        match lowest {
+            true => self.by_height.pop_first().map(|(_, subtree)| subtree),
+            false => std::iter::from_fn(|| self.by_age.pop_front()).find_map(|key| self.by_height.remove(&key)),
+        }
     }
 }
 
@@ -52,19 +83,15 @@ pub fn split<S: Search>(
 ) -> Result<Vec<Subtree<S>>, Halt> {
     let (part, parts) = (part as usize, parts as usize);
     let wanted = (SUBTREES_FOR_EACH_SHARD * parts).min(MAX_SUBTREES);
-    let (mut runs, mut serial, mut events) = (0, 0, 0);
-    let mut open = BTreeMap::new();
-    let mut add_branches = |open: &mut BTreeMap<_, _>, walker: &mut Walker<'_, S>| {
-        for subtree in take_alternatives(walker) {
-            serial += 1;
-            open.insert((subtree.task().height, serial), subtree);
-        }
+    let (mut runs, mut events, mut open) = (0, 0, Frontier::default());
+    let add_branches = |open: &mut Frontier<S>, walker: &mut Walker<'_, S>| {
+        take_alternatives(walker).into_iter().for_each(|subtree| open.add(subtree));
     };
     add_branches(&mut open, walker);
     let mut own = Vec::new();
-    while open.len() < wanted
+    while open.by_height.len() < wanted
         && runs < wanted
-        && let Some((_, subtree)) = open.pop_first()
+        && let Some(subtree) = open.take(runs % 2 == 0)
     {
         walker.take_on(subtree.task());
         walker.set_counting(runs % parts == part);
@@ -83,6 +110,6 @@ pub fn split<S: Search>(
         add_branches(&mut open, walker);
     }
     walker.set_counting(true);
-    own.extend(open.into_values().skip(part).step_by(parts));
+    own.extend(open.by_height.into_values().skip(part).step_by(parts));
     Ok(own)
 }
