@@ -32,45 +32,20 @@ mod models {
 use fsv::model::{Builder, Verdict};
 use models::*;
 
-/// GenMC's counts are exact for these, which have no loops.
-const LOOP_FREE: [&str; 8] = [
-    "readers",
-    "ainc",
-    "binc",
-    "fib",
-    "writers",
-    "sb",
-    "mutex",
-    "philosophers",
-];
-
 #[test]
 fn each_verifies_and_matches_genmc() {
     let mut checked = 0;
-    for line in include_str!("../benches/workloads/baseline.tsv")
-        .lines()
-        .skip(1)
-    {
-        let cells: Vec<_> = line.split('\t').collect();
-        let (name, size, genmc_executions) = (
-            cells[0],
-            cells[1].parse().unwrap(),
-            cells[4].parse::<u64>().ok(),
-        );
-        if cells[6]
-            .parse::<f64>()
-            .is_ok_and(|genmc_seconds| genmc_seconds > 0.5)
-        {
+    for line in include_str!("../benches/workloads/sizes.tsv").lines() {
+        let [name, size, "small", count] = Vec::from_iter(line.split('\t'))[..] else {
             continue;
-        }
-        let &(.., model) = catalog::WORKLOADS
-            .iter()
-            .find(|workload| workload.0 == name)
-            .unwrap();
-        let report = Builder::new().set("memory", "rc11").explore(|| model(size));
+        };
+        let &(.., model) = catalog::WORKLOADS.iter().find(|it| it.0 == name).unwrap();
+        let report = Builder::new()
+            .set("memory", "rc11")
+            .explore(|| model(size.parse().unwrap()));
         assert_eq!(report.verdict, Verdict::Verified, "{name} {size}: {report}");
-        if LOOP_FREE.contains(&name.split('-').next().unwrap()) {
-            assert_eq!(Some(report.executions), genmc_executions, "{name} {size}");
+        if count != "-" {
+            assert_eq!(report.executions.to_string(), count, "{name} {size}");
         }
         checked += 1;
     }

@@ -277,6 +277,23 @@ fn a_counter_has_one_execution_for_each_order_of_its_additions() {
 }
 
 #[test]
+fn a_count_of_failures_in_a_static_is_seen() {
+    static FAILURES: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
+    let report = builder(Memory::Weak).explore(|| {
+        let count = AtomicU8::new(0);
+        FAILURES.store(0, Relaxed);
+        fsv::threads! { adder[3]: |_| {
+            let mut seen = count.load(Relaxed);
+            while let Err(now) = count.compare_exchange(seen, seen + 1, Relaxed, Relaxed) {
+                (seen, _) = (now, FAILURES.fetch_add(1, Relaxed));
+            }
+        }};
+        assert!(FAILURES.load(Relaxed) < 3);
+    });
+    assert_eq!(report.kind, Some(fsv::model::Kind::Panic), "{report}");
+}
+
+#[test]
 fn a_condition_that_only_a_failed_turn_meets_is_reached() {
     let report = builder(Memory::Weak).explore(|| {
         let count = AtomicU8::new(0);

@@ -195,8 +195,8 @@ pub struct Event {
     pub message: Clock,
     /// The clock of the thread's latest release fence.
     pub fenced: Clock,
-    /// The run that last replayed it, or 0 if none has since it got its source.
-    pub run: u32,
+    /// Whether no run has replayed it since it got its source.
+    pub is_new: bool,
 }
 
 const _: () = assert!(size_of::<Event>() <= 104);

@@ -83,7 +83,7 @@ impl Graph {
             clock: self.clocks.allocate_pair(),
             message: Clock::ZERO,
             fenced,
-            run: 0,
+            is_new: true,
         });
         self.link(stamp);
         self.reset_clocks(stamp);
@@ -128,7 +128,7 @@ impl Graph {
     /// Points a read, which nothing depends on, at another write.
     pub fn redirect(&mut self, read: Stamp, source: Stamp, spurious: bool) {
         self.note_change(read);
-        self[read].run = 0;
+        self[read].is_new = true;
         self.reset_clocks(read);
         self.read(read, source, spurious);
     }
@@ -287,6 +287,7 @@ impl Graph {
 
     /// Changes the value of a choice that nothing depends on.
     pub fn choose(&mut self, choice: Stamp, value: u64) {
+        self.note_change(choice);
         let event = &mut self[choice];
         event.operands[0] = value;
         event.flags.set(Flags::SPURIOUS, event.kind == Kind::Spurious && value != 0);

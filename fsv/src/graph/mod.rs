@@ -71,6 +71,7 @@ struct Frame {
     locations: Vec<Location>,
     threads: Vec<Thread>,
     unchanged: u32,
+    revisited: u32,
     clock_count: Clock,
 }
 
@@ -88,6 +89,9 @@ pub struct Graph {
     unordered: Locations,
     /// How many of the first events are as they were at the last `take_changes`.
     unchanged: u32,
+    /// The same for `take_stable`, and whether a frame has been restored since.
+    stable: u32,
+    has_returned: bool,
     has_seq_cst: bool,
     has_ticks: bool,
     /// The first `depth` are the graphs that revisits left; the rest keep their memory for reuse.
@@ -205,6 +209,15 @@ impl Graph {
     #[inline]
     fn note_change(&mut self, stamp: Stamp) {
         self.unchanged = self.unchanged.min(stamp.index() as u32);
+        self.stable = self.stable.min(stamp.index() as u32);
+    }
+
+    /// How many of the first events are the same as at the last call, and whether they have been taken from an
+    /// earlier graph. Their values are then those of an earlier run.
+    #[inline]
+    pub fn take_stable(&mut self) -> (Stamp, bool) {
+        let stable = std::mem::replace(&mut self.stable, u32::MAX).min(self.events.len() as u32);
+        (Stamp::FIRST + stable, std::mem::replace(&mut self.has_returned, false))
     }
 
     /// The first event that is new or different since the last call.

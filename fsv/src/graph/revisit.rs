@@ -143,7 +143,8 @@ impl Graph {
         let (kept, later) = old.events.split_at(revisited.index() + 1);
         self.events.clear();
         self.events.extend_from_slice(kept);
-        self.unchanged = old.unchanged.min(revisited.index() as u32);
+        (self.unchanged, old.revisited) = (old.unchanged, revisited.index() as u32);
+        self.note_change(revisited);
         self.threads.clone_from(&old.threads);
         self.locations.clone_from(&old.locations);
         later.iter().rev().for_each(|event| self.unlink(event));
@@ -203,6 +204,8 @@ impl Graph {
     #[inline]
     pub fn restore(&mut self, depth: usize) {
         if depth < self.depth {
+            let revisited = self.frames[depth..self.depth].iter().map(|it| it.revisited);
+            (self.stable, self.has_returned) = (revisited.fold(self.stable, u32::min), true);
             let mut frame = std::mem::take(&mut self.frames[depth]);
             self.exchange(&mut frame);
             self.clocks.truncate(frame.clock_count);

@@ -2,6 +2,7 @@
 
 use super::engine::memory::{chunk, is_small};
 use super::engine::reuse;
+use super::os::resources::Resources;
 use super::{Op, Operation, Role, Site, context, extents, host};
 use crate::graph::operation::REUSED;
 use crate::graph::{Kind, Request};
@@ -88,11 +89,22 @@ fn reuse(layout: Layout) -> Option<*mut u8> {
     })?
 }
 
-fn adopt(block: *mut u8, layout: Layout) -> *mut u8 {
+/// Has the wrapped allocator make a block.
+#[inline(always)]
+fn adopt(layout: Layout, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     if !context::in_model() {
+        let block = allocate();
         extents::note(block, layout.size());
-    } else if !block.is_null() {
+        return block;
+    }
+    // A copy of the run keeps this block, so it is not among what the run holds besides.
+    let resources = || context::glance(|run| run.resources.and_then(|_| Resources::now()));
+    let (before, block) = (resources(), allocate());
+    let change = before.zip(resources());
+    if !block.is_null() {
         context::try_with(|run| {
+            run.resources =
+                run.resources.zip(change).map(|(held, (before, after))| held.moved(before, after));
             run.memory.adopt(block, layout, run.scheduler.now());
             run.beacon().claim_block(block.addr()..block.addr() + layout.size());
         });
@@ -132,14 +144,14 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for Tracking<A> {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise is passed on.
-        allocate_small(layout).unwrap_or_else(|| adopt(unsafe { self.0.alloc(layout) }, layout))
+        allocate_small(layout).unwrap_or_else(|| adopt(layout, || unsafe { self.0.alloc(layout) }))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         let Some(block) = allocate_small(layout) else {
             // SAFETY: the caller's promise is passed on.
-            return adopt(unsafe { self.0.alloc_zeroed(layout) }, layout);
+            return adopt(layout, || unsafe { self.0.alloc_zeroed(layout) });
         };
         // SAFETY: the block has that many bytes.
         unsafe { block.write_bytes(0, layout.size()) };

@@ -16,8 +16,10 @@ thread_local! {
     static CURRENT: Cell<*mut Execution> = const { Cell::new(null_mut()) };
     /// Set throughout a run.
     static UNDER_WAY: Cell<*mut Execution> = const { Cell::new(null_mut()) };
-    static FIBER: Cell<Fiber> = const { Cell::new(Fiber { yielder: null(), side_stack: 0, top: 0 }) };
+    static FIBER: Cell<Fiber> = const { Cell::new(NO_FIBER) };
 }
+
+const NO_FIBER: Fiber = Fiber { yielder: null(), side_stack: 0, top: 0 };
 
 /// What the running model thread needs to leave its stack.
 #[derive(Clone, Copy)]
@@ -80,6 +82,12 @@ pub(super) fn under_way() -> *const Execution {
 #[inline]
 pub(super) fn set_fiber(fiber: Fiber) {
     FIBER.set(fiber);
+}
+
+/// No model thread is running, so thread-locals can be compared.
+#[inline]
+pub(super) fn leave_fiber() {
+    set_fiber(NO_FIBER);
 }
 
 /// Calls `f` on the run, which there is. `f` runs no user code and never switches threads.

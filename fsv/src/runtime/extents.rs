@@ -40,11 +40,16 @@ impl Drop for OwnWork {
 #[inline]
 pub fn note(block: *mut u8, size: usize) {
     if OWN_WORK.get() == 0 && !block.is_null() {
-        let start = block.expose_provenance();
-        let (first, last) = (start / WORD, (start + size - 1) / WORD);
-        MARKS.entry(last).store(LAST, Relaxed);
-        MARKS.entry(first).store(if first == last { FIRST | LAST } else { FIRST }, Release);
+        note_lasting(block.expose_provenance(), size);
     }
+}
+
+/// Notes a block of the program's, such as one that has outlived its run.
+#[inline]
+pub fn note_lasting(start: usize, size: usize) {
+    let (first, last) = (start / WORD, (start + size - 1) / WORD);
+    MARKS.entry(last).store(LAST, Relaxed);
+    MARKS.entry(first).store(if first == last { FIRST | LAST } else { FIRST }, Release);
 }
 
 /// Comes before a block is freed. Returns false if a check may still read it, so that it must stay.

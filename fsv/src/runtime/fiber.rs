@@ -1,10 +1,11 @@
 //! Coroutines: one for each model thread, on stacks that are kept for reuse.
 
 use super::beacon::Beacon;
-use super::os::arena;
+use super::os::{arena, bytes::Bytes, machine};
 use super::{context, host, threads};
 use corosensei::stack::{DefaultStack, Stack, StackPointer};
 use corosensei::{Coroutine, Yielder};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -13,6 +14,9 @@ use std::sync::{Arc, Mutex};
 pub const STACK_BYTES: usize = 8 << 20;
 /// For fsv's own work while loops are watched.
 const SIDE_STACK_BYTES: usize = 1 << 20;
+/// The hot ends of so many stacks are each this much further from their bases.
+const SLOTS: usize = 16;
+const PADDING: usize = 704;
 const SPARE_STACKS_KEPT: usize = 64;
 
 static SPARE_STACKS: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
@@ -81,6 +85,20 @@ pub struct Fiber {
     beacon: Arc<Beacon>,
 }
 
+/// A fiber that is suspended.
+pub struct FiberCopy {
+    stack: Range<usize>,
+    /// The coroutine keeps its stack pointer beside the stack.
+    coroutine: MaybeUninit<Option<Coroutine<(), (), (), OwnStack>>>,
+    frames: Bytes,
+}
+
+impl FiberCopy {
+    pub fn words(&self) -> impl Iterator<Item = usize> {
+        self.frames.words()
+    }
+}
+
 impl Fiber {
     pub fn new(
         slot: usize,
@@ -90,12 +108,12 @@ impl Fiber {
     ) -> std::io::Result<Self> {
         let side_stack = aside.then(|| take_stack(SIDE_STACK_BYTES)).transpose()?;
         // As in `serve`, each starts in other cache sets.
-        let side = side_stack.as_ref().map_or(0, |stack| range(stack).end - slot % 16 * 704);
+        let side = side_stack.as_ref().map_or(0, |stack| range(stack).end - slot % SLOTS * PADDING);
         let stack = OwnStack::new(slot, bytes)?;
         let range = stack.1.clone();
         beacon.claim_stack(range.clone());
         let coroutine =
-            Coroutine::with_stack(stack, move |yielder, ()| serve(yielder, side, slot % 16));
+            Coroutine::with_stack(stack, move |yielder, ()| serve(yielder, side, slot % SLOTS));
         Ok(Self { coroutine: Some(coroutine), stack: range, side_stack, beacon })
     }
 
@@ -106,6 +124,37 @@ impl Fiber {
 
     pub fn has_side_stack(&self) -> bool {
         self.side_stack.is_some()
+    }
+
+    /// It has no side stack. The padding at the base of its stack never changes.
+    pub fn copy(&self, slot: usize) -> FiberCopy {
+        let (place, stack) = (&raw const self.coroutine, self.stack());
+        // SAFETY: both are ours, and the copy is never used as a coroutine of its own.
+        unsafe {
+            let fields = machine::words(place.expose_provenance()..place.add(1).addr())
+                .map(|(_, word)| word);
+            let lowest = fields.filter(|&word| word > stack.start).fold(stack.end, usize::min);
+            FiberCopy {
+                coroutine: MaybeUninit::new(place.read()),
+                frames: Bytes::copy(lowest..stack.end - slot % SLOTS * PADDING),
+                stack,
+            }
+        }
+    }
+
+    pub fn fits(&self, copy: &FiberCopy) -> bool {
+        self.stack == copy.stack
+    }
+
+    /// # Safety
+    /// The copy `fits`, and all that it refers to is as it was. This fiber is between two threads.
+    #[inline]
+    pub unsafe fn restore(&mut self, copy: &FiberCopy) {
+        // SAFETY: the two own the same stack, and what is on that needs no drop.
+        unsafe {
+            copy.frames.restore();
+            (&raw mut self.coroutine).copy_from_nonoverlapping(copy.coroutine.as_ptr(), 1);
+        }
     }
 
     #[inline]
@@ -132,7 +181,7 @@ impl Drop for Fiber {
 #[inline(never)]
 fn serve(yielder: &Yielder<(), ()>, side_stack: usize, offset: usize) {
     if offset > 0 {
-        let padding = std::hint::black_box([0u8; 704]);
+        let padding = std::hint::black_box([0u8; PADDING]);
         serve(yielder, side_stack, offset - 1);
         std::hint::black_box(&padding);
     }

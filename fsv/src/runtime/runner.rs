@@ -1,19 +1,24 @@
 //! Runs a model again and again, on one OS thread at a time.
 
+use super::copies::Copier;
 use super::engine::{self, Ending, Execution, Failure, Options, Strategy};
 use super::fiber::{Fiber, STACK_BYTES};
-use super::{OwnWork, beacon, context, watchdog};
+use super::{Captures, OwnWork, beacon, context, watchdog};
 use crate::graph::trace::{Fault, Trace};
-use crate::graph::{Graph, ThreadId};
+use crate::graph::{Graph, Stamp, ThreadId};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const CLEARED_FOR_A_COPY: usize = 8 << 10;
 
 pub struct Runner<'m> {
     model: &'m (dyn Fn() + Sync),
     execution: *mut Execution,
     fibers: Vec<Option<Fiber>>,
-    /// How often the model's closure has been entered since `take_runs`.
+    /// How many runs there have been since `take_runs`.
     runs: u64,
     last_run: u64,
+    copier: Option<Box<Copier>>,
     _own_work: OwnWork,
 }
 
@@ -22,7 +27,27 @@ impl<'m> Runner<'m> {
         let _own_work = OwnWork::begin();
         watchdog::start();
         let execution = Box::into_raw(Box::new(Execution::new(options, beacon::own())));
-        Self { model, execution, fibers: Vec::new(), runs: 0, last_run: 0, _own_work }
+        Self { model, execution, fibers: Vec::new(), runs: 0, last_run: 0, copier: None, _own_work }
+    }
+
+    /// Lets runs begin from a copy of an earlier one.
+    pub fn allow_copies(&mut self, captures: impl FnOnce() -> Option<Arc<Captures>>) {
+        // SAFETY: as in `execution`.
+        let run = unsafe { &mut *self.execution };
+        let is_plain = super::host().is_none() && !run.loops.is_watching();
+        if is_plain && !run.options.knowledge.needs_whole_runs && self.copier.is_none() {
+            self.copier = captures().map(|captures| Box::new(Copier::new(captures)));
+        }
+    }
+
+    /// The work that copies have saved since the last call.
+    pub fn take_skipped(&mut self) -> u64 {
+        self.copier.as_mut().map_or(0, |copier| std::mem::take(&mut copier.skipped))
+    }
+
+    /// Whether the last run began from a copy.
+    pub fn has_restored(&self) -> bool {
+        self.copier.as_ref().is_some_and(|copier| copier.has_restored)
     }
 
     #[inline]
@@ -67,6 +92,7 @@ impl<'m> Runner<'m> {
         // SAFETY: the lender waits, and between runs no coroutine holds thread-local state.
         unsafe impl<T> Send for Loan<T> {}
         self.fibers.clear();
+        self.copier = None;
         let loan = Loan((&mut *self, strategy));
         let borrower = move || {
             let Loan((runner, strategy)) = { loan };
@@ -87,8 +113,49 @@ impl<'m> Runner<'m> {
             self.claim_stacks();
         }
         context::set_under_way(self.execution);
+        // SAFETY: as in `execution`.
+        let run = unsafe { &mut *self.execution };
+        let is_due = self.copier.as_mut().is_some_and(|copier| copier.is_due(run));
+        let copier = self.copier.as_mut().filter(|_| !is_due);
+        let restores = copier.is_some_and(|copier| copier.fits(run, &self.fibers));
+        if !restores {
+            run.renumber();
+        }
         // SAFETY: both are used only until `end_run`, below.
-        unsafe { self.execution().begin_run(model, strategy) };
+        unsafe { run.begin_run(model, strategy) };
+        match &mut self.copier {
+            // SAFETY: the copy fits, and the run has just begun.
+            Some(copier) if restores => unsafe { copier.restore(run, &mut self.fibers) },
+            Some(_) if is_due => self.run_to_a_copy(),
+            _ => {}
+        }
+        self.run_threads();
+        let ending = self.execution().end_run();
+        context::set_under_way(std::ptr::null_mut());
+        if self.execution().scheduler.unfinished() > 0 {
+            self.abandon_threads(ending.as_ref());
+        }
+        ending
+    }
+
+    #[cold]
+    fn run_to_a_copy(&mut self) {
+        let mut copier = self.copier.take().expect("it has asked for this");
+        if let Some(attempt) = copier.prepare(self.execution()) {
+            // What earlier runs have left on the stacks could look like pointers.
+            self.execution().options.cleared_stack = CLEARED_FOR_A_COPY;
+            self.execution().stop_at(attempt.len);
+            self.run_threads();
+            // SAFETY: as in `execution`.
+            copier.take(attempt, unsafe { &mut *self.execution }, &self.fibers);
+            self.execution().options.cleared_stack = 0;
+            self.execution().stop_at(Stamp::NONE);
+        }
+        self.copier = Some(copier);
+    }
+
+    #[inline(always)]
+    fn run_threads(&mut self) {
         while let Some(thread) = self.execution().next_thread() {
             if !self.execution().scheduler.is_alive(thread)
                 && let Err(error) = self.provide_stack(thread)
@@ -102,12 +169,6 @@ impl<'m> Runner<'m> {
             context::inside(self.execution, || fiber.resume());
             super::host().inspect(|host| host.note_switch());
         }
-        let ending = self.execution().end_run();
-        context::set_under_way(std::ptr::null_mut());
-        if self.execution().scheduler.unfinished() > 0 {
-            self.abandon_threads(ending.as_ref());
-        }
-        ending
     }
 
     /// All the runners of a host have their stacks in the same places.
@@ -121,6 +182,8 @@ impl<'m> Runner<'m> {
 
     /// Drops the fibers that the run has left in the middle of user code.
     fn abandon_threads(&mut self, ending: Option<&Ending>) {
+        // SAFETY: as in `execution`.
+        self.copier.iter_mut().for_each(|copier| copier.forget(unsafe { &mut *self.execution }));
         // Something that fsv does not know, such as an OS thread, may still borrow from the stacks.
         let borrowed = matches!(ending, Some(Ending::Failed(it)) if matches!(**it, Failure::Unmodelled { .. }));
         for thread in self.execution().scheduler.slots().take(self.fibers.len()) {

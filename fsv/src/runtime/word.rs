@@ -102,7 +102,9 @@ impl Word {
     fn is_set_up_in_place(&self, op: Op) -> bool {
         (op.role, op.style) == (Role::Atomic, Style::Plain)
             && super::host().is_none()
-            && context::glance(|run| run.scheduler.is_setting_up() && run.memory.skips_event(self.tracked.0.address()))
+            && context::glance(|run| {
+                run.scheduler.is_setting_up() && run.memory.skips_event(self.tracked.0.address())
+            })
     }
 
     #[inline(never)]

@@ -409,7 +409,8 @@ impl Search for Exhaustive {
             // An update that takes the source of another leads only to revisits that delete that one.
             Change::Source { write, spurious: false } if graph[item.event].kind == Kind::Update => {
                 let next = graph.writes_after(graph[item.event].location, write).last();
-                next.filter(|(_, it)| it.kind == Kind::Commit).map_or(graph.len(), |(rival, _)| rival)
+                next.filter(|(_, it)| it.kind == Kind::Commit)
+                    .map_or(graph.len(), |(rival, _)| rival)
             }
             _ => graph.len(),
         };

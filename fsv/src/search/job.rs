@@ -8,6 +8,7 @@ use crate::runtime::{
 };
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 /// The turns of a long loop that are explored at first, and that a sample may take.
@@ -62,6 +63,7 @@ pub struct Job<'a> {
     progress: &'a (dyn Fn(Progress) + Sync),
     /// An address below all the frames of the check's caller.
     caller: usize,
+    thread: ThreadId,
     captures: OnceLock<Arc<Captures>>,
     pub knowledge: Knowledge,
     /// What only the exhaustive search has had to start again for.
@@ -96,6 +98,7 @@ impl<'a> Job<'a> {
             model,
             progress,
             caller,
+            thread: std::thread::current().id(),
             captures: OnceLock::new(),
             retries: Mutex::default(),
             knowledge: Knowledge::default(),
@@ -198,7 +201,7 @@ impl<'a> Job<'a> {
         // What has been seen to fail is found again, whatever it costs.
         self.work_limit.take_if(|_| matches!(restart, Restart::Jumping(Jumping::Instead(_))));
         if let Restart::WatchLoops = restart {
-            self.find_captures();
+            self.captures();
         }
         if let Some(restart) = self.learn_of_retries(restart) {
             self.knowledge.add(restart);
@@ -211,13 +214,17 @@ impl<'a> Job<'a> {
         let Restart::Retry { .. } = restart else {
             return Some(restart);
         };
-        self.find_captures();
+        self.captures();
         self.retries.lock().unwrap().push(restart);
         None
     }
 
-    fn find_captures(&self) {
-        self.captures.get_or_init(|| Arc::new(Captures::of(self.model, self.caller)));
+    /// They are found on the OS thread that asked for the check.
+    pub fn captures(&self) -> Option<Arc<Captures>> {
+        let find = || Arc::new(Captures::of(self.model, self.caller));
+        let is_caller = std::thread::current().id() == self.thread;
+        (if is_caller { Some(self.captures.get_or_init(find)) } else { self.captures.get() })
+            .cloned()
     }
 
     /// Reports progress when that is due, and says whether the user's budget allows another run.

@@ -162,8 +162,20 @@ pub fn halt(job: &Job<'_>, runner: &mut Runner<'_>, in_order: bool, failure: &Fa
     if job.is_obstacle(failure, in_order) {
         return Halt::OutOfBudget;
     }
-    judge(job, runner, in_order, failure)
-        .map_or_else(|halt| halt, |case| Halt::Failed(Box::new(case)))
+    let judgement = judge(job, runner, in_order, failure);
+    let is_hidden = match &judgement {
+        Ok(case) => matches!(
+            case.counterexample.fault,
+            Fault::Unmodelled { .. } | Fault::Nondeterminism { .. }
+        ),
+        Err(halt) => matches!(halt, Halt::Restart(Restart::InOrder)),
+    };
+    match judgement {
+        // The start that was left out may have done something that fsv cannot see.
+        _ if is_hidden && runner.has_restored() => Halt::Restart(Restart::WholeRuns),
+        Ok(case) => Halt::Failed(Box::new(case)),
+        Err(halt) => halt,
+    }
 }
 
 /// Makes a case of the failure that `runner` has just met.

@@ -148,6 +148,7 @@ fn finish<'a, S: Search>(
 ) -> Result<(), Halt> {
     let mut scout = estimator.is_some().then(|| Scout::new(job));
     let outcome = share(job, walker, tasks, &mut |work, runner| {
+        let work = work.saturating_sub(runner.take_skipped());
         if let Some(mut active) = scout.take()
             && !active.scout(work / SCOUT_SHARE)?
         {

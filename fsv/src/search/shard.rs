@@ -51,7 +51,8 @@ impl<S: Search> Frontier<S> {
     fn take(&mut self, lowest: bool) -> Option<Subtree<S>> {
         match lowest {
             true => self.by_height.pop_first().map(|(_, subtree)| subtree),
-            false => std::iter::from_fn(|| self.by_age.pop_front()).find_map(|key| self.by_height.remove(&key)),
+            false => std::iter::from_fn(|| self.by_age.pop_front())
+                .find_map(|key| self.by_height.remove(&key)),
         }
     }
 }

@@ -69,6 +69,7 @@ impl<'a, S: Search> Walker<'a, S> {
         if self.is_due() || self.job.settings.max_runs.is_some() {
             self.flush();
             self.job.tick()?;
+            self.runner.allow_copies(|| self.job.captures());
         }
         Ok(())
     }

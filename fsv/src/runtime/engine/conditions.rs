@@ -23,7 +23,7 @@ impl Condition {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Conditions {
     current: Vec<Condition>,
     /// Those of all runs whose assumptions held.
@@ -40,6 +40,12 @@ impl Conditions {
         for condition in self.current.drain(..).filter(|_| counts) {
             condition.merge_into(&mut self.settled);
         }
+    }
+
+    /// Goes back to those that a run had met.
+    #[inline]
+    pub(super) fn restore(&mut self, copy: &Self) {
+        self.current.clone_from(&copy.current);
     }
 
     pub fn settled(&self) -> &[Condition] {

@@ -10,6 +10,7 @@ use crate::runtime::{Op, Table};
 /// Set in a lease's number, so that a scan of memory tells it from an object's identity.
 const TAG: u64 = 1 << 62;
 
+#[derive(Clone)]
 struct Lease {
     noun: &'static str,
     site: Site,
@@ -18,7 +19,7 @@ struct Lease {
     uses: Uses,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Leaks {
     /// The number of this run's first lease.
     first: u64,
@@ -42,6 +43,10 @@ impl Leaks {
     }
 
     /// Whether a thread has ever used what another leased.
+    pub(super) fn is_empty(&self) -> bool {
+        self.leases.is_empty()
+    }
+
     pub(super) fn is_shared(&self) -> bool {
         self.shared
     }
@@ -162,7 +167,7 @@ mod tests {
     #[test]
     fn a_use_must_happen_before_the_release() {
         let (graph, mut scheduler) = (Graph::new(false), Scheduler::new(false));
-        scheduler.begin_run(&graph, 1, false, Body::Cleanup);
+        scheduler.begin_run(&graph, false, Body::Cleanup);
         let seen = (Present { graph: &graph, scheduler: &scheduler }, &[][..]);
         let used = |thread| Use {
             when: When { thread, time: 0 },

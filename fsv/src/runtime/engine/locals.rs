@@ -1,20 +1,19 @@
 //! Thread-local values, and what is to run when a thread or the execution ends.
 
+use super::owned::Owned;
 use super::per_thread::PerThread;
 use super::scheduler::Hook;
 use crate::graph::ThreadId;
 use std::any::Any;
-use std::mem::ManuallyDrop;
 
-/// Dropping what a failed run left would run destructors outside the model.
-type Hooks = Vec<ManuallyDrop<Hook>>;
+type Hooks = Vec<Owned<Hook>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Locals {
     values: PerThread<Vec<(usize, *mut ())>>,
     at_exit: PerThread<Hooks>,
     at_end: Hooks,
-    panics: PerThread<Option<ManuallyDrop<Box<dyn Any + Send>>>>,
+    panics: PerThread<Option<Owned<Box<dyn Any + Send>>>>,
 }
 
 impl Locals {
@@ -27,6 +26,13 @@ impl Locals {
     }
 
     /// The thread's pointer for `key`, or null.
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.iter().all(|(_, values)| values.is_empty())
+            && self.at_exit.iter().all(|(_, hooks)| hooks.is_empty())
+            && self.at_end.is_empty()
+            && self.panics.is_empty()
+    }
+
     pub fn value(&self, thread: ThreadId, key: usize) -> *mut () {
         let entry = self.values.get(thread).and_then(|all| all.iter().find(|it| it.0 == key));
         entry.map_or(std::ptr::null_mut(), |entry| entry.1)
@@ -39,7 +45,7 @@ impl Locals {
     }
 
     pub fn at_exit(&mut self, thread: ThreadId, hook: Hook) {
-        self.at_exit.entry(thread).push(ManuallyDrop::new(hook));
+        self.at_exit.entry(thread).push(Owned::new(hook));
     }
 
     pub fn has_exit_hooks(&self, thread: ThreadId) -> bool {
@@ -47,25 +53,25 @@ impl Locals {
     }
 
     pub fn at_end(&mut self, hook: Hook) {
-        self.at_end.push(ManuallyDrop::new(hook));
+        self.at_end.push(Owned::new(hook));
     }
 
     pub fn keep_panic(&mut self, thread: ThreadId, payload: Box<dyn Any + Send>) {
-        *self.panics.entry(thread) = Some(ManuallyDrop::new(payload));
+        *self.panics.entry(thread) = Some(Owned::new(payload));
     }
 
     pub fn take_panic(&mut self, thread: ThreadId) -> Option<Box<dyn Any + Send>> {
-        self.panics.get_mut(thread)?.take().map(ManuallyDrop::into_inner)
+        self.panics.get_mut(thread)?.take().map(Owned::into_inner)
     }
 
     /// The thread's newest hook.
     #[inline]
     pub fn take_exit_hook(&mut self, thread: ThreadId) -> Option<Hook> {
-        self.at_exit.get_mut(thread)?.pop().map(ManuallyDrop::into_inner)
+        self.at_exit.get_mut(thread)?.pop().map(Owned::into_inner)
     }
 
     pub fn take_end_hook(&mut self) -> Option<Hook> {
-        self.at_end.pop().map(ManuallyDrop::into_inner)
+        self.at_end.pop().map(Owned::into_inner)
     }
 
     #[inline]

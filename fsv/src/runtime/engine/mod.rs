@@ -5,6 +5,7 @@
 //! operation, and choosing a thread.
 
 mod conditions;
+pub mod copy;
 mod describe;
 pub mod discard;
 mod ending;
@@ -16,6 +17,7 @@ pub mod memory;
 mod next;
 mod options;
 mod output;
+mod owned;
 mod per_thread;
 mod remarks;
 pub mod reuse;
@@ -44,6 +46,7 @@ pub use uses::Use;
 pub use view::Present;
 
 use super::beacon::Beacon;
+use super::os::resources::Resources;
 use crate::graph::{Graph, Kind, MAX_PERIOD, Request, Site, Stamp, ThreadId};
 use host::host;
 use memory::{Identity, Memory};
@@ -142,6 +145,9 @@ pub struct Execution {
     /// The thread that moves first in this run, if it is a rerun, and the rerun that it asks for.
     first_mover: Option<ThreadId>,
     rerun: Option<Rerun>,
+    /// If the run is to stop for a copy: the first event that must not run, and what the process may hold then.
+    barrier: Stamp,
+    pub resources: Option<Resources>,
     beacon: Arc<Beacon>,
 }
 
@@ -182,6 +188,8 @@ impl Execution {
             ending: None,
             first_mover: None,
             rerun: None,
+            barrier: Stamp::NONE,
+            resources: None,
             beacon,
         };
         execution.loops.move_here();
@@ -198,7 +206,7 @@ impl Execution {
         &self.beacon
     }
 
-    fn beat(&self) {
+    pub fn beat(&self) {
         self.beacon.beat();
     }
 
@@ -221,16 +229,21 @@ impl Execution {
         self.first_id
     }
 
-    /// # Safety
-    /// Both stay valid, and `strategy` is not used otherwise, until `end_run`.
+    /// Gives the next run identities of its own. One that is restored keeps those of its copy.
     #[inline]
-    pub unsafe fn begin_run(&mut self, model: &(dyn Fn() + Sync), strategy: &mut dyn Strategy) {
+    pub fn renumber(&mut self) {
         // Identities must not look like the numbers of a model.
         static SERIALS: AtomicU64 = AtomicU64::new(0x9e3_779b * SERIAL_BATCH);
         self.first_id += 1 << Identity::INDEX_BITS;
         if (self.first_id >> Identity::INDEX_BITS).is_multiple_of(SERIAL_BATCH) {
             self.first_id = SERIALS.fetch_add(SERIAL_BATCH, Relaxed) << Identity::INDEX_BITS;
         }
+    }
+
+    /// # Safety
+    /// Both stay valid, and `strategy` is not used otherwise, until `end_run`.
+    #[inline]
+    pub unsafe fn begin_run(&mut self, model: &(dyn Fn() + Sync), strategy: &mut dyn Strategy) {
         self.first_mover = self.rerun.take().map(|rerun| {
             self.graph.cut(rerun.len);
             rerun.thread
@@ -247,8 +260,7 @@ impl Execution {
             std::mem::transmute::<*const (dyn Fn() + Sync + '_), *const (dyn Fn() + Sync)>(model)
         };
         self.exploring = if self.options.start_unexplored { Exploring::Off } else { Exploring::On };
-        let serial = (self.first_id >> Identity::INDEX_BITS) as u32;
-        self.scheduler.begin_run(&self.graph, serial, in_order, Body::Model(model));
+        self.scheduler.begin_run(&self.graph, in_order, Body::Model(model));
         self.memory.begin_run(self.first_id, self.graph.locations.len());
         self.loops.begin_run();
         self.unwinding.reset();
@@ -385,6 +397,12 @@ impl Execution {
         let counts = !self.scheduler.is_discarding()
             || matches!(&*ending, Ending::Failed(it) if matches!(**it, Failure::Unmodelled { .. }));
         self.ending.get_or_insert(if counts { *ending } else { Ending::Redundant });
+    }
+
+    /// Has the replay stop before an event, or with `NONE` go on.
+    pub fn stop_at(&mut self, barrier: Stamp) {
+        self.barrier = barrier;
+        self.scheduler.go_on(&self.graph);
     }
 
     /// Chooses the thread to resume. `None` means that the run is over.

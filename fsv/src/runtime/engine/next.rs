@@ -10,7 +10,9 @@ use crate::graph::{Kind, ThreadId};
 /// `None` means that the execution has ended.
 #[inline]
 pub(super) fn thread(run: &mut Execution) -> Step<Option<ThreadId>> {
-    if run.scheduler.replayed() == run.graph.len() {
+    if run.barrier.is_some() {
+        return Ok(run.scheduler.next_before(&run.graph, run.barrier));
+    } else if run.scheduler.replayed() == run.graph.len() {
         return thread_to_extend(run);
     }
     let thread = run.scheduler.next_to_replay(&run.graph);

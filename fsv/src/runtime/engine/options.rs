@@ -70,6 +70,8 @@ pub struct Knowledge {
     /// A loop that waits for state that is hidden from fsv.
     pub hidden_spin: Option<Site>,
     pub asymmetric: bool,
+    /// A run that began from a copy has done what a whole one does not.
+    pub needs_whole_runs: bool,
     pub jumping: Jumping,
 }
 
@@ -132,6 +134,7 @@ pub enum Restart {
     InOrder,
     HiddenSpin(Site),
     Asymmetric,
+    WholeRuns,
     /// The host has learnt something that bears on earlier runs.
     #[cfg(feature = "instrumented")]
     Again,
@@ -179,6 +182,7 @@ impl Knowledge {
             Restart::WatchArcs => self.watch_arcs = true,
             Restart::InOrder => self.in_order = true,
             Restart::HiddenSpin(site) => (self.in_order, self.hidden_spin) = (true, Some(site)),
+            Restart::WholeRuns => self.needs_whole_runs = true,
             Restart::Asymmetric => self.asymmetric = true,
             #[cfg(feature = "instrumented")]
             Restart::Again => {}

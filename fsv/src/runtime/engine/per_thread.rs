@@ -2,6 +2,7 @@
 
 use crate::graph::ThreadId;
 
+#[derive(Clone)]
 pub struct PerThread<T>(Vec<T>);
 
 impl<T> Default for PerThread<T> {

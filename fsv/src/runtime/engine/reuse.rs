@@ -22,7 +22,7 @@ const LEAST_ADDRESS: u64 = 4096;
 /// A read has found `value`. Its thread may compare that with what it `expected`, or with what it found there before.
 #[inline(always)]
 pub(super) fn note_read(run: &Execution, read: Stamp, value: u64, expected: u64) -> Step {
-    match (value | expected) >= LEAST_ADDRESS && run.graph[read].run == 0 {
+    match (value | expected) >= LEAST_ADDRESS && run.graph[read].is_new {
         true => check_freshness(run, read, value, expected),
         false => Ok(()),
     }

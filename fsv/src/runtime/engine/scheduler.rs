@@ -1,9 +1,9 @@
 //! The threads of a run: where each is in the graph, whose turn it is, and who can move.
 
 use super::ending::{Act, ObjectId, Point, When};
+use super::owned::Owned;
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Clock, Event, Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId};
-use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -59,6 +59,7 @@ pub struct Position {
 }
 
 /// The busiest fields come first.
+#[derive(Clone)]
 #[repr(C, align(64))]
 struct Thread {
     position: Position,
@@ -74,12 +75,11 @@ struct Thread {
     pending: Option<(Request, ObjectId)>,
     /// The reference count that it is about to lower.
     pending_count: *const AtomicU64,
-    /// Dropping what a failed run left would run destructors outside the model.
-    body: Option<ManuallyDrop<Body>>,
+    body: Option<Owned<Body>>,
     /// When its wait ends at the latest, in nanoseconds.
     alarm: Option<u64>,
     stack_size: usize,
-    name: String,
+    name: Rc<str>,
     index: Option<usize>,
 }
 
@@ -102,12 +102,13 @@ impl Thread {
             body: None,
             alarm: None,
             stack_size: 0,
-            name: String::new(),
+            name: Rc::default(),
             index: None,
         }
     }
 }
 
+#[derive(Clone)]
 pub struct Scheduler {
     threads: Vec<Thread>,
     current: ThreadId,
@@ -116,8 +117,6 @@ pub struct Scheduler {
     in_order: bool,
     /// How many of the graph's events have run.
     replayed: Stamp,
-    /// Marks the events that have run. It is never 0.
-    run: u32,
     /// Whether a thread that spins may be waiting for something that fsv cannot see.
     spins_are_blind: bool,
 }
@@ -131,14 +130,13 @@ impl Scheduler {
             phase: Phase::Directed,
             in_order: false,
             replayed: Stamp::FIRST,
-            run: 0,
             spins_are_blind,
         }
     }
 
     #[inline]
-    pub(super) fn begin_run(&mut self, graph: &Graph, run: u32, in_order: bool, model: Body) {
-        (self.run, self.in_order, self.phase) = (run | 1 << 31, in_order, Phase::Directed);
+    pub(super) fn begin_run(&mut self, graph: &Graph, in_order: bool, model: Body) {
+        (self.in_order, self.phase) = (in_order, Phase::Directed);
         (self.replayed, self.current, self.unfinished) = (Stamp::FIRST, ThreadId::MAIN, 0);
         self.admit(graph);
         for thread in &mut self.threads {
@@ -169,7 +167,7 @@ impl Scheduler {
     #[inline(always)]
     fn prepare(&mut self, graph: &Graph, id: ThreadId, body: Body) {
         let thread = &mut self.threads[id.index()];
-        (thread.state, thread.body) = (State::Unstarted, Some(ManuallyDrop::new(body)));
+        (thread.state, thread.body) = (State::Unstarted, Some(Owned::new(body)));
         thread.position.cursor = graph[id].first;
         thread.position.clock = graph.clock_after(id, Stamp::NONE);
         self.unfinished += 1;
@@ -191,8 +189,8 @@ impl Scheduler {
         let lane = parent.lane.wrapping_mul(3).wrapping_add(parent.children);
         let child = &mut self.threads[id.index()];
         (child.lane, child.stack_size, child.index) = (lane, stack_size, index);
-        if child.name != name {
-            name.clone_into(&mut child.name);
+        if *child.name != *name {
+            child.name = name.into();
         }
     }
 
@@ -201,7 +199,7 @@ impl Scheduler {
     pub fn start(&mut self) -> Body {
         let thread = self.running();
         thread.state = State::Running;
-        ManuallyDrop::into_inner(thread.body.take().expect("a thread starts once"))
+        thread.body.take().expect("a thread starts once").into_inner()
     }
 
     /// Ends the current thread. Returns whether the graph agrees.
@@ -222,7 +220,7 @@ impl Scheduler {
     pub(super) fn begin_cleanup(&mut self) {
         let main = &mut self.threads[ThreadId::MAIN.index()];
         (main.state, main.is_cleaning) = (State::Unstarted, true);
-        main.body = Some(ManuallyDrop::new(Body::Cleanup));
+        main.body = Some(Owned::new(Body::Cleanup));
         self.unfinished += 1;
     }
 
@@ -230,7 +228,7 @@ impl Scheduler {
     #[inline(always)]
     pub(super) fn advance(&mut self, graph: &mut Graph, stamp: Stamp) {
         let event = &mut graph[stamp];
-        event.run = self.run;
+        event.is_new = false;
         self.threads[event.thread.index()].position =
             Position { cursor: event.next, last: stamp, time: event.index + 1, clock: event.clock };
         self.replayed = self.replayed + 1;
@@ -385,13 +383,13 @@ impl Scheduler {
     /// The name that the user gave a thread, if any, and the index of `name[index]`.
     pub fn name(&self, thread: ThreadId) -> Option<(&str, Option<usize>)> {
         let thread = self.thread(thread);
-        (!thread.name.is_empty()).then_some((&thread.name, thread.index))
+        (!thread.name.is_empty()).then_some((&*thread.name, thread.index))
     }
 
     /// The initial write always has.
     #[inline]
     pub fn has_run(&self, graph: &Graph, stamp: Stamp) -> bool {
-        graph.get(stamp).is_none_or(|event| event.run == self.run)
+        graph.get(stamp).is_none_or(|event| event.index < self.position_of(event.thread).time)
     }
 
     /// Every slot, whether or not this run has a thread in it.
@@ -550,6 +548,49 @@ impl Scheduler {
         next
     }
 
+    /// A thread whose next event comes before `barrier`, and can replay.
+    pub(super) fn next_before(&self, graph: &Graph, barrier: Stamp) -> Option<ThreadId> {
+        self.slots().find(|&thread| {
+            let cursor = self.position_of(thread).cursor;
+            matches!(self.state(thread), State::Unstarted | State::Running)
+                && cursor < barrier
+                && (!self.in_order || cursor == self.replayed)
+                && self.obstacle(graph, thread).is_none()
+        })
+    }
+
+    #[inline]
+    pub(super) fn restore(&mut self, copy: &Self, graph: &Graph) {
+        let alike = self.threads.iter_mut().zip(&copy.threads);
+        alike
+            .filter(|(_, copy)| copy.state != State::Absent)
+            .for_each(|(thread, copy)| thread.clone_from(copy));
+        (self.current, self.unfinished, self.replayed) =
+            (copy.current, copy.unfinished, copy.replayed);
+        self.go_on(graph);
+    }
+
+    /// Finds each thread's next event, in a graph that may have changed from there on.
+    pub(super) fn go_on(&mut self, graph: &Graph) {
+        self.admit(graph);
+        for (id, thread) in ThreadId::first(self.threads.len()).zip(&mut self.threads) {
+            if !matches!(thread.state, State::Absent | State::Finished) {
+                let cursor = graph.get(thread.position.last).map_or(graph[id].first, |it| it.next);
+                thread.position.cursor = cursor;
+                if thread.state == State::Waiting && cursor.is_some() {
+                    thread.state = State::Running;
+                }
+            }
+        }
+    }
+
+    /// Whether the main thread is still in the model's closure, and no assumption has failed.
+    pub(super) fn is_under_way(&self) -> bool {
+        self.is_alive(ThreadId::MAIN)
+            && !self.thread(ThreadId::MAIN).is_cleaning
+            && self.slots().all(|thread| !self.is_rejected(thread))
+    }
+
     /// Where each waiting thread is, if it cannot move.
     pub(super) fn stuck_points(&self, graph: &Graph) -> Vec<Point> {
         let stuck =
@@ -598,7 +639,7 @@ mod tests {
     /// The main thread has spawned a child.
     fn two_threads() -> (Scheduler, Graph) {
         let (mut scheduler, mut graph) = (Scheduler::new(false), Graph::new(false));
-        scheduler.begin_run(&graph, 1, false, Body::Cleanup);
+        scheduler.begin_run(&graph, false, Body::Cleanup);
         step(
             &mut scheduler,
             &mut graph,

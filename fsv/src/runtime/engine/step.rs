@@ -280,7 +280,9 @@ fn check_size(run: &mut Execution) -> Step {
 #[inline(always)]
 fn replay(run: &mut Execution, object: ObjectId, request: &mut Request) -> Step<Reply> {
     let stamp = run.scheduler.position().cursor;
-    if run.scheduler.in_order() && stamp != run.scheduler.replayed() {
+    if stamp >= run.barrier {
+        return Ok(wait(run, object, &{ *request }));
+    } else if run.scheduler.in_order() && stamp != run.scheduler.replayed() {
         return Ok(Reply::Wait);
     }
     let event = &run.graph[stamp];

@@ -15,7 +15,7 @@ pub const CLOCK: &str = "clock";
 const BUSY_READINGS: u32 = 200;
 const MICROSECOND: Duration = Duration::from_micros(1);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Account {
     /// The time that the thread had spent by each number of events.
     spent: Vec<(u32, Duration)>,
@@ -26,7 +26,7 @@ struct Account {
     streak: (u32, Duration),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Time {
     accounts: PerThread<Account>,
     /// The nanoseconds to which ticks have moved the clock.
@@ -38,6 +38,10 @@ impl Time {
     pub(super) fn reset(&mut self) {
         self.accounts.clear();
         self.now = 0;
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.accounts.is_empty() && self.now == 0
     }
 
     pub fn now(&self) -> Duration {

@@ -38,7 +38,7 @@ impl Use {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct UsePool(Vec<(Use, u32)>);
 
 impl UsePool {

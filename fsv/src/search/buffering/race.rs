@@ -6,7 +6,7 @@ use super::super::order::{self, Aim};
 use crate::graph::operation::Role;
 use crate::graph::{Event, Flags, Graph, Kind, Portable, Stamp, ThreadId, mix};
 use crate::runtime::Table;
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub struct Race {
@@ -82,6 +82,7 @@ impl Races {
                 && is_atomic(read)
                 && !read.is(Flags::UNEXPLORED | Flags::FIXED)
         };
+        let scanned = Cell::new(0);
         // Only a few writes get as far as needing these.
         let exits = LazyCell::new(|| exits(graph, event));
         let leads_out = |(_, read): &(Stamp, &Event)| {
@@ -90,9 +91,15 @@ impl Races {
             };
             exits.iter().any(leaves)
         };
-        let mut reads =
-            graph.accesses(event.location).filter(is_unordered).filter(leads_out).peekable();
-        if reads.peek().is_none() {
+        let mut reads = graph
+            .accesses(event.location)
+            .inspect(|_| scanned.update(|it| it + 1))
+            .filter(is_unordered)
+            .filter(leads_out)
+            .peekable();
+        let is_empty = reads.peek().is_none();
+        self.work += scanned.get() / 4;
+        if is_empty {
             return;
         }
         let limits = needed_by(graph, write);

@@ -10,7 +10,7 @@ use crate::runtime::{
 };
 
 /// How often a run is made before a change to statics is put down to it, and not to another OS thread.
-const MAX_TRIES: u32 = 256;
+const MAX_TRIES: u32 = 32;
 /// What is cleared of each stack at first, and beyond the deepest that has been seen.
 const MARGIN: usize = 2048;
 
@@ -40,13 +40,15 @@ pub enum Trip {
 pub struct Guide<'a> {
     job: &'a Job<'a>,
     pub runner: Runner<'a>,
+    /// The words that other OS threads keep writing.
+    foreign: Vec<usize>,
 }
 
 impl<'a> Guide<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let mut options = Options { cleared_stack: MARGIN, ..job.options() };
         options.knowledge.watch_loops = true;
-        Self { job, runner: job.runner(options) }
+        Self { job, runner: job.runner(options), foreign: Vec::new() }
     }
 
     pub fn max_spurious(&self) -> u32 {
@@ -79,7 +81,9 @@ impl<'a> Guide<'a> {
         measures: bool,
     ) -> Result<Trip, Halt> {
         let at = place_after(old, thread, moves);
-        for _ in 0..MAX_TRIES {
+        // The words outside the model that have changed in every try.
+        let mut suspects: Option<Vec<usize>> = None;
+        for tries in 0..MAX_TRIES {
             self.runner.execution().loops.probe = Some(Box::new(Probe::new(at, measures)));
             let itinerary = self.run(old, thread, moves);
             let run = self.runner.execution();
@@ -88,18 +92,22 @@ impl<'a> Guide<'a> {
                 run.options.cleared_stack = probe.depth + MARGIN;
                 continue;
             }
-            match (itinerary.trouble, probe.into_reading().filter(|_| itinerary.moves.is_empty())) {
-                (Some(trouble), _) => return Ok(trouble),
-                (None, Some(reading)) if reading.statics_differ => {}
-                (None, Some(mut reading)) => {
-                    for (write, _) in reading.sources.iter_mut().filter(|it| it.0.is_some()) {
-                        let old = itinerary.events.iter().position(|it| it == write);
-                        *write = Stamp::new(old.expect("only old events write"));
-                    }
-                    return Ok(Trip::Arrived(Box::new(reading)));
+            let reading = probe.into_reading().filter(|_| itinerary.moves.is_empty());
+            let (None, Some(mut reading)) = (&itinerary.trouble, reading) else {
+                return Ok(itinerary.trouble.unwrap_or(Trip::Astray));
+            };
+            let is_suspect = |word: &usize| suspects.as_ref().is_none_or(|all| all.contains(word));
+            reading.outside.retain(|word| !self.foreign.contains(word) && is_suspect(word));
+            if reading.outside.is_empty() {
+                for (write, _) in reading.sources.iter_mut().filter(|it| it.0.is_some()) {
+                    let old = itinerary.events.iter().position(|it| it == write);
+                    *write = Stamp::new(old.expect("only old events write"));
                 }
-                (None, None) => break,
+                return Ok(Trip::Arrived(Box::new(reading)));
+            } else if tries % 4 == 3 {
+                self.foreign.extend(reading.foreign_words());
             }
+            suspects = Some(reading.outside);
         }
         Ok(Trip::Astray)
     }

@@ -48,7 +48,13 @@ pub struct Prover<'a> {
 impl<'a> Prover<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let (findings, steps, names) = Default::default();
-        Self { guide: Guide::new(job), knowledge: job.options().knowledge.into(), findings, steps, names }
+        Self {
+            guide: Guide::new(job),
+            knowledge: job.options().knowledge.into(),
+            findings,
+            steps,
+            names,
+        }
     }
 
     /// Unless an assumption `has_failed`, the run has gone on from `graph` to its end.

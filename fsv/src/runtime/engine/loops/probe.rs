@@ -2,9 +2,11 @@
 
 use super::super::ending::When;
 use super::Scene;
-use super::states::{Digests, States};
+use super::states::States;
 use crate::graph::{Request, Stamp, mix};
-use crate::runtime::os::machine::whole_words;
+use crate::runtime::os::bytes::Bytes;
+use crate::runtime::os::machine::{peek, whole_words};
+use std::time::Duration;
 
 /// A plain access, by its address, or something else that makes no event.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,18 +27,30 @@ pub struct Reading {
     pub is_exposed: bool,
     /// A sum over what it has changed in the model's other memory, and in its time.
     pub changes: u64,
-    /// Whether statics or captures have changed, which another OS thread may have done.
-    pub statics_differ: bool,
+    /// The words of statics and captures that have changed, which another OS thread may have done.
+    pub outside: Vec<usize>,
     pub touches: Vec<Touch>,
     /// The writes that its request could read once the script has ended, in coherence order, with their values.
     pub sources: Vec<(Stamp, u64)>,
+}
+
+impl Reading {
+    /// Those of the `outside` words that change even while no run is under way. Another OS thread writes them at
+    /// moments of its own, so they are no part of the model's state.
+    pub fn foreign_words(&self) -> Vec<usize> {
+        // SAFETY: they are statics, or captures of a check that is still going on.
+        let values = || self.outside.iter().map(|&address| (address, unsafe { peek(address) }));
+        let before = Vec::from_iter(values());
+        std::thread::sleep(Duration::from_micros(100));
+        values().zip(before).filter(|(now, before)| now != before).map(|(now, _)| now.0).collect()
+    }
 }
 
 pub struct Probe {
     at: When,
     /// Whether `changes` is wanted, which is slow.
     measures: bool,
-    before: Option<Digests>,
+    before: Option<(u64, Vec<Bytes>)>,
     is_done: bool,
     /// How much of its stack the thread had in use.
     pub depth: usize,
@@ -69,17 +83,18 @@ impl Probe {
         }
     }
 
-    fn digests(scene: &Scene<'_>, states: &States) -> Digests {
-        let (thread, mut digests) = (scene.scheduler.current(), states.portable_digests(scene));
-        let time =
-            mix(scene.time.readings(thread).into(), scene.time.spent(thread).as_nanos() as u64);
-        digests.model = digests.model.wrapping_add(time);
-        digests
+    fn digest(scene: &Scene<'_>, states: &States) -> u64 {
+        let (thread, time) = (scene.scheduler.current(), scene.time);
+        let time = mix(time.readings(thread).into(), time.spent(thread).as_nanos() as u64);
+        states.portable_digest(scene).wrapping_add(time)
     }
 
     pub(super) fn after_event(&mut self, scene: &Scene<'_>, states: &States) {
         if self.measures && self.is_due(scene.scheduler.now()) {
-            self.before = Some(Self::digests(scene, states));
+            let digest = Self::digest(scene, states);
+            // SAFETY: statics stay mapped, and captures do while the options hold them.
+            let outside = States::shared_memory(scene).map(|bytes| unsafe { Bytes::copy(bytes) });
+            self.before = Some((digest, outside.collect()));
         }
     }
 
@@ -107,9 +122,10 @@ impl Probe {
             return;
         }
         self.is_done = true;
-        if let Some(before) = self.before {
-            let Digests { model, statics } = Self::digests(scene, states).minus(before);
-            (self.reading.changes, self.reading.statics_differ) = (model, statics != 0);
+        if let Some((digest, outside)) = self.before.take() {
+            // SAFETY: as in `after_event`.
+            self.reading.outside = outside.iter().flat_map(|it| unsafe { it.changes() }).collect();
+            self.reading.changes = Self::digest(scene, states).wrapping_sub(digest);
         }
         let (memory, stack) = (scene.memory, states.own_stack(scene));
         let place = |address| memory.place_of(address).unwrap_or(address);

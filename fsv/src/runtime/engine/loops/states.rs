@@ -22,15 +22,15 @@ const MAX_SAMPLES: usize = 128;
 
 /// Sums over memory other than the thread's own stack.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Digests {
+struct Digests {
     /// The heap, the other stacks and thread-locals, which only the model's OS thread changes.
-    pub model: u64,
+    model: u64,
     /// Statics and captures, which other OS threads can change too.
-    pub statics: u64,
+    statics: u64,
 }
 
 impl Digests {
-    pub fn minus(self, other: Self) -> Self {
+    fn minus(self, other: Self) -> Self {
         Self {
             model: self.model.wrapping_sub(other.model),
             statics: self.statics.wrapping_sub(other.statics),
@@ -164,7 +164,7 @@ impl States {
         all.inspect(|bytes| self.effort.update(|it| it + 4 + bytes.len() as u64 / 8))
     }
 
-    fn shared_memory(scene: &Scene<'_>) -> impl Iterator<Item = Range<usize>> {
+    pub fn shared_memory(scene: &Scene<'_>) -> impl Iterator<Item = Range<usize>> {
         let parts = ThreadWords::other_statics().into_iter();
         let captures = scene.options.captures.iter().flat_map(|it| it.ranges());
         captures.chain(parts.filter(|_| image::IS_EXACT))
@@ -185,12 +185,11 @@ impl States {
             || memory.any(|bytes| unsafe { words(bytes) }.any(|(_, word)| stack.contains(&word)))
     }
 
-    /// As `digests`, in terms that are the same in every run.
-    pub fn portable_digests(&self, scene: &Scene<'_>) -> Digests {
+    /// The model's part of `digests`, in terms that are the same in every run.
+    pub fn portable_digest(&self, scene: &Scene<'_>) -> u64 {
         // SAFETY: as in `digests`.
         let digest = |bytes| unsafe { renamed_digest(bytes, |word| scene.memory.name_of(word)) };
-        let model = self.other_memory(scene).map(digest).fold(0, u64::wrapping_add);
-        Digests { model, statics: self.shared_digest(scene) }
+        self.other_memory(scene).map(digest).fold(0, u64::wrapping_add)
     }
 
     fn digests(&self, scene: &Scene<'_>, statics: bool) -> Digests {

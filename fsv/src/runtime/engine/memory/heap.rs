@@ -5,8 +5,8 @@ use super::super::ending::{BacktraceId, When};
 use super::super::uses::Uses;
 use super::chunk::{self, Chunk, Header};
 use crate::graph::{ThreadId, mix};
-use crate::runtime::os::arena;
-use crate::runtime::{Table, host};
+use crate::runtime::os::{arena, bytes::Bytes};
+use crate::runtime::{Table, extents, host};
 use std::alloc::Layout;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -87,6 +87,19 @@ pub struct Heap {
     lanes: Vec<[Lane; 2]>,
     large: Table<usize, (Block, Layout)>,
     delayed_bytes: usize,
+    /// The large blocks that a copy needs, and whether a block has outlived a run since that was made.
+    kept: Table<usize, Layout>,
+    has_leaked: bool,
+}
+
+/// A heap in the middle of a run.
+pub struct HeapCopy {
+    /// For each region, its top, how many of its blocks are live, and all of them.
+    regions: Vec<(usize, usize, Vec<Block>)>,
+    lanes: Vec<[Lane; 2]>,
+    large: Vec<(Block, Layout)>,
+    delayed_bytes: usize,
+    pub bytes: Vec<Bytes>,
 }
 
 const SLOT_STEP: usize = 16 << 20;
@@ -102,6 +115,8 @@ impl Heap {
             lanes: Vec::new(),
             large: Table::default(),
             delayed_bytes: 0,
+            kept: Table::default(),
+            has_leaked: false,
         }
     }
 
@@ -231,7 +246,10 @@ impl Heap {
         let (block, layout) = self.large.get_mut(&address)?;
         let (before, layout) = (*block, *layout);
         block.freed.get_or_insert(when);
-        if self.delayed_bytes + before.size <= MAX_DELAYED_BYTES || before.freed.is_some() {
+        if self.delayed_bytes + before.size <= MAX_DELAYED_BYTES
+            || before.freed.is_some()
+            || self.kept.contains_key(&address)
+        {
             self.delayed_bytes += before.size;
         } else {
             self.large.remove(&address);
@@ -352,6 +370,63 @@ impl Heap {
         }
     }
 
+    /// Keeps what the copy needs until `forget_copy`.
+    pub fn copy(&mut self) -> HeapCopy {
+        let large = Vec::from_iter(self.large.values().copied());
+        self.kept.extend(large.iter().map(|(block, layout)| (block.start, *layout)));
+        self.has_leaked = false;
+        let live = large.iter().filter(|it| it.0.freed.is_none()).map(|it| it.0.bytes());
+        let used = self.regions.iter().map(|it| it.start..it.top).filter(|it| !it.is_empty());
+        HeapCopy {
+            regions: self.regions.iter().map(|it| (it.top, it.live, it.blocks.clone())).collect(),
+            lanes: self.lanes.clone(),
+            // SAFETY: they are in chunks, or are live blocks.
+            bytes: used.chain(live).map(|bytes| unsafe { Bytes::copy(bytes) }).collect(),
+            large,
+            delayed_bytes: self.delayed_bytes,
+        }
+    }
+
+    /// Whether the last copy can be restored.
+    #[inline]
+    pub fn is_as_copied(&self) -> bool {
+        !self.has_leaked
+    }
+
+    /// # Safety
+    /// It is the last copy, the heap `is_as_copied`, and a run has just begun.
+    #[inline]
+    pub unsafe fn restore(&mut self, copy: &HeapCopy) {
+        for (region, (top, live, blocks)) in self.regions.iter_mut().zip(&copy.regions) {
+            (region.top, region.live) = (*top, *live);
+            region.blocks.clone_from(blocks);
+        }
+        for (lanes, copy) in self.lanes.iter_mut().zip(&copy.lanes) {
+            if copy[0].current != NO_REGION {
+                lanes[0].current = copy[0].current;
+            }
+        }
+        self.large.extend(copy.large.iter().map(|large| (large.0.start, *large)));
+        self.delayed_bytes = copy.delayed_bytes;
+        // SAFETY: no block is live, and the chunks and the large blocks have been kept.
+        copy.bytes.iter().for_each(|bytes| unsafe { bytes.restore() });
+    }
+
+    pub fn forget_copy(&mut self) {
+        for (start, layout) in
+            self.kept.drain().filter(|(start, _)| !self.large.contains_key(start))
+        {
+            // SAFETY: the last run has freed it.
+            unsafe { std::alloc::dealloc(with_exposed_provenance_mut(start), layout) };
+        }
+    }
+
+    /// Whether some thread allocates blocks that are to outlive the run.
+    pub fn has_lasting_blocks(&self) -> bool {
+        self.regions.iter().any(|region| region.lane % 2 == 1 && !region.blocks.is_empty())
+            || self.lanes.iter().any(|lanes| lanes[0].number > lanes[1].number)
+    }
+
     /// Takes back what the run freed. What it did not free stays where it is.
     #[inline]
     pub fn reset(&mut self) {
@@ -363,6 +438,7 @@ impl Heap {
                 region.live = 0;
             } else if region.live > 0 {
                 region.keep_survivors(self.id, index);
+                self.has_leaked = true;
             }
             region.top = region.start;
             std::mem::swap(&mut region.blocks, &mut region.blocks_of_last_run);
@@ -375,14 +451,24 @@ impl Heap {
             lanes.iter_mut().for_each(|lane| lane.current = lane.first);
         }
         if !self.large.is_empty() {
-            for (_, (block, layout)) in
-                self.large.drain().filter(|(_, (block, _))| block.freed.is_some())
-            {
-                // SAFETY: as in `free_large`.
-                unsafe { std::alloc::dealloc(with_exposed_provenance_mut(block.start), layout) };
+            for (start, (block, layout)) in self.large.drain() {
+                if block.freed.is_none() {
+                    extents::note_lasting(start, block.size);
+                    self.kept.remove(&start);
+                    self.has_leaked = true;
+                } else if !self.kept.contains_key(&start) {
+                    // SAFETY: as in `free_large`.
+                    unsafe { std::alloc::dealloc(with_exposed_provenance_mut(start), layout) };
+                }
             }
             self.delayed_bytes = 0;
         }
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        self.forget_copy();
     }
 }
 
@@ -427,7 +513,8 @@ impl Region {
     #[cold]
     fn keep_survivors(&mut self, heap: usize, index: usize) {
         let last = self.blocks.iter().rfind(|block| block.freed.is_none());
-        self.start = last.map_or(self.start, |block| block.start + block.size);
+        self.start =
+            last.map_or(self.start, |block| block.bytes().end.next_multiple_of(size_of::<usize>()));
         // SAFETY: the chunk is ours.
         unsafe { self.chunk.release_blocks(-(std::mem::take(&mut self.live) as isize)) };
         if self.start > self.chunk.base() + chunk::BYTES / 4 * 3 {

@@ -32,7 +32,7 @@ use loans::Loans;
 use mirrors::Mirrors;
 pub use mirrors::Stand;
 use objects::Objects;
-use places::Places;
+use places::{Places, PlacesCopy};
 use set_up::SetUp;
 use statics::Statics;
 use std::alloc::Layout;
@@ -69,6 +69,19 @@ pub struct Memory {
     set_up: SetUp,
     std_arcs: StdArcs,
     watches_std_arcs: bool,
+}
+
+pub struct MemoryCopy {
+    objects: Objects,
+    places: PlacesCopy,
+    statics: Statics,
+    set_up: SetUp,
+}
+
+impl MemoryCopy {
+    pub fn words(&self) -> impl Iterator<Item = usize> {
+        self.places.heap.bytes.iter().flat_map(|bytes| bytes.words())
+    }
 }
 
 /// Borrows only the fields that it needs, so that the others can be changed meanwhile.
@@ -134,6 +147,33 @@ impl Memory {
     #[inline]
     pub fn address_of(&self, id: u64) -> usize {
         self.object_of(id).map_or(0, |object| self.objects[object].address)
+    }
+
+    /// `None` if it has something that a copy would lack.
+    pub(super) fn copy(&mut self) -> Option<MemoryCopy> {
+        (self.mirrors.is_empty() && !self.needs_scans() && !self.heap().has_lasting_blocks()).then(
+            || MemoryCopy {
+                objects: self.objects.clone(),
+                places: self.places.copy(),
+                statics: self.statics.clone(),
+                set_up: self.set_up.clone(),
+            },
+        )
+    }
+
+    /// # Safety
+    /// As for `Heap::restore`.
+    #[inline]
+    pub(super) unsafe fn restore(&mut self, copy: &MemoryCopy, locations: usize) {
+        // SAFETY: by the caller's promise.
+        unsafe { self.places.restore(&copy.places) };
+        self.objects.restore(&copy.objects, locations);
+        self.statics.clone_from(&copy.statics);
+        self.set_up.clone_from(&copy.set_up);
+    }
+
+    pub fn forget_copy(&mut self) {
+        self.places.heap.forget_copy();
     }
 
     /// Trades heaps between runs.

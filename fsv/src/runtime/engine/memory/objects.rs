@@ -10,6 +10,7 @@ const NO_READ: u32 = u32::MAX;
 /// What the running thread has seen: through the graph, and through std's `Arc`.
 pub type Seen<'a> = (Present<'a>, &'a [u32]);
 
+#[derive(Clone)]
 pub struct Object {
     /// Where it was last seen alive, or 0 if its next use needs a closer look.
     pub address: usize,
@@ -36,7 +37,7 @@ impl Object {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Objects {
     all: Vec<Object>,
     /// For each location, its object.
@@ -70,6 +71,15 @@ impl Objects {
         self.owners.clear();
         self.owners.resize(locations, ObjectId::NONE);
         self.reads.clear();
+    }
+
+    /// Goes back to a copy, in a graph that now has this many locations.
+    #[inline]
+    pub fn restore(&mut self, copy: &Self, locations: usize) {
+        self.all.clone_from(&copy.all);
+        self.reads.clone_from(&copy.reads);
+        self.owners.clone_from(&copy.owners);
+        self.owners.resize(locations, ObjectId::NONE);
     }
 
     #[inline(always)]
@@ -267,7 +277,7 @@ mod tests {
     #[test]
     fn only_a_write_conflicts_with_an_unordered_read() {
         let (graph, mut scheduler) = (Graph::new(false), Scheduler::new(false));
-        scheduler.begin_run(&graph, 1, false, Body::Cleanup);
+        scheduler.begin_run(&graph, false, Body::Cleanup);
         let present = Present { graph: &graph, scheduler: &scheduler };
         let mut objects = Objects::default();
         let object = objects.add(8, None, ThreadId::MAIN);

@@ -3,7 +3,7 @@
 use super::super::ending::{BacktraceId, Failure, ObjectId, Point, Step, When};
 use super::super::scheduler::State;
 use super::super::uses::{Use, UsePool, Uses};
-use super::heap::{Block, Heap};
+use super::heap::{Block, Heap, HeapCopy};
 use super::objects::Seen;
 use crate::graph::ThreadId;
 use crate::runtime::Table;
@@ -20,6 +20,13 @@ pub struct Places {
     /// Where blocks were freed and handles dropped, if that is recorded. A handle may begin its
     /// block, so its key is one more than its address.
     ends: Table<usize, Point>,
+}
+
+pub struct PlacesCopy {
+    pub heap: HeapCopy,
+    stacks: Vec<(Range<usize>, Uses)>,
+    residents: Vec<(ObjectId, u32)>,
+    uses: UsePool,
 }
 
 /// The block or stack that an object is in.
@@ -53,6 +60,22 @@ impl Places {
         if !self.ends.is_empty() {
             self.ends.clear();
         }
+    }
+
+    pub fn copy(&mut self) -> PlacesCopy {
+        let (stacks, residents) = (self.stacks.clone(), self.residents.clone());
+        PlacesCopy { heap: self.heap.copy(), stacks, residents, uses: self.uses.clone() }
+    }
+
+    /// # Safety
+    /// As for `Heap::restore`.
+    #[inline]
+    pub unsafe fn restore(&mut self, copy: &PlacesCopy) {
+        // SAFETY: by the caller's promise.
+        unsafe { self.heap.restore(&copy.heap) };
+        self.stacks.clone_from(&copy.stacks);
+        self.residents.clone_from(&copy.residents);
+        self.uses.clone_from(&copy.uses);
     }
 
     #[inline]

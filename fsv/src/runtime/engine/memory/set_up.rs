@@ -8,7 +8,7 @@ use std::ops::Range;
 /// So many operations are events first, so that a report shows them.
 const SHOWN: u64 = 1 << 8;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SetUp {
     operations: u64,
     /// The live block or the stack that the last one was in.
@@ -25,7 +25,8 @@ impl SetUp {
             return false;
         } else if !self.home.contains(&address) {
             let block = places.heap.find(address).filter(|block| block.freed.is_none());
-            self.home = block.map(|block| block.bytes()).unwrap_or_else(|| places.stack(ThreadId::MAIN));
+            self.home =
+                block.map(|block| block.bytes()).unwrap_or_else(|| places.stack(ThreadId::MAIN));
         }
         self.home.contains(&address)
     }

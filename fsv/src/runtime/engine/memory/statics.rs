@@ -56,7 +56,7 @@ pub unsafe fn declared(address: usize, data: *const u8, size: usize) -> Option<B
 }
 
 /// What one runner knows of one static.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Entry {
     /// The run that last used it, by its first identity, and its object and copy there.
     run: u64,
@@ -65,7 +65,7 @@ struct Entry {
     declared: Option<Bytes>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Statics {
     run: u64,
     entries: Table<usize, Entry>,
