@@ -95,13 +95,15 @@ fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
         attempt
     };
     let (mut attempt, mut main) = (uncounted(), Walker::new(job, bounded()));
-    let mut work = 4 * SLICE;
+    let mut spent_in_vain = 0;
     while main.work() < 8 * LONG_SEARCH {
+        let work = (4 * SLICE + main.work() / TRY_SHARE).saturating_sub(attempt.work() + spent_in_vain);
         let finished = match attempt.walk(work) {
             Ok(finished) => finished,
             Err(Halt::Restart(reason)) => {
                 job.learn_of_retries(reason).map_or(Ok(()), |reason| Err(Halt::Restart(reason)))?;
-                // The same work is due, so that a short search still ends before the bounded one begins.
+                // Until the bounded search begins this costs nothing, so that a short search still ends first.
+                spent_in_vain += if main.work() > 0 { attempt.work() } else { 0 };
                 attempt = uncounted();
                 continue;
             }
@@ -118,7 +120,6 @@ fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
             attempt.counts = true;
             return Ok(Coverage::All);
         }
-        work = SLICE / TRY_SHARE;
         if main.walk(SLICE)? {
             return Ok(coverage);
         }

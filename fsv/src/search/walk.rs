@@ -201,7 +201,7 @@ impl Walker<'_, Exhaustive> {
 impl<'a, S> Walker<'a, S> {
     #[inline]
     fn own_work(&mut self) -> u64 {
-        self.runners().map(|runner| runner.execution().work()).sum()
+        self.runner.execution().work() + self.prover.as_mut().map_or(0, |prover| prover.work())
     }
 
     #[inline]

@@ -91,7 +91,8 @@ impl<'a, 'j> Closure<'a, 'j> {
         Ok(detours)
     }
 
-    pub fn explore(&mut self, stretch: &Stretch) -> Result<Outcome, Halt> {
+    /// It adds the ways that it tries to `tried`.
+    pub fn explore(&mut self, stretch: &Stretch, tried: &mut u64) -> Result<Outcome, Halt> {
         self.walk.suspect = stretch.retry.unwrap_or(self.walk.suspect);
         self.apart_for = stretch.retry.map_or(self.apart_for + stretch.looks.len() + 1, |_| 0);
         let mut pending = self.enter(stretch)?;
@@ -104,6 +105,7 @@ impl<'a, 'j> Closure<'a, 'j> {
         let own = self.own_way(stretch, pending[0].way.clone())?;
         let (mut known, mut ways) = (Table::<_, Vec<Bounds>>::default(), 0);
         while let Some(detour) = pending.pop_front() {
+            *tried += 1;
             let values = detour.direct.looks.iter().fold(0, |hash, look| mix(hash, look.1));
             let key = (detour.way.end().state, values, detour.extra, detour.was_direct);
             let rivals = known.entry(key).or_default();

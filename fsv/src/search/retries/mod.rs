@@ -23,6 +23,8 @@ use std::rc::Rc;
 use stretch::{Scenery, Stretch};
 use way::{Steps, Walk};
 
+const COST_OF_AN_EVENT: u64 = 4;
+const COST_OF_A_WAY: u64 = 40;
 /// Forgetting costs only time.
 const MAX_REMEMBERED: usize = 1 << 18;
 
@@ -42,6 +44,7 @@ pub struct Prover<'a> {
     findings: Table<u64, Finding>,
     knowledge: Rc<Knowledge>,
     steps: Steps,
+    ways: u64,
     names: Names,
 }
 
@@ -52,9 +55,15 @@ impl<'a> Prover<'a> {
             guide: Guide::new(job),
             knowledge: job.options().knowledge.into(),
             findings,
+            ways: 0,
             steps,
             names,
         }
+    }
+
+    /// What it has done, in events of an ordinary run.
+    pub fn work(&mut self) -> u64 {
+        self.guide.runner.execution().work() * COST_OF_AN_EVENT + self.ways * COST_OF_A_WAY
     }
 
     /// Unless an assumption `has_failed`, the run has gone on from `graph` to its end.
@@ -167,7 +176,7 @@ impl<'a> Prover<'a> {
         let mut outcomes = Vec::<Outcome>::new();
         for stretch in stretches {
             if outcomes.last().is_none_or(|last| last.stays_apart) {
-                outcomes.push(closure.explore(stretch)?);
+                outcomes.push(closure.explore(stretch, &mut self.ways)?);
             }
         }
         Ok(outcomes)
