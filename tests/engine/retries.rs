@@ -16,6 +16,8 @@ use std::collections::BTreeSet;
 enum Shape {
     /// Adds one, and goes on from the value that a failure gives.
     Carry,
+    /// The same, and each turn reads the other atomic first.
+    CarryPast,
     Reload,
     /// Takes a lock with a backoff, and uses the cell.
     Lock,
@@ -118,6 +120,16 @@ impl Trace<'_> {
                 }
                 Some(seen)
             }
+            Shape::CarryPast => {
+                let mut seen = atomic.load(load);
+                loop {
+                    let other = shared.atomics[1 - at].load(Relaxed);
+                    match self.exchange(atomic, seen) {
+                        Ok(_) => return Some(seen + 16 * other),
+                        Err(now) => seen = self.fail(now).then_some(now)?,
+                    }
+                }
+            }
             Shape::Reload => loop {
                 match self.exchange(atomic, atomic.load(load)) {
                     Ok(seen) => return Some(seen),
@@ -170,7 +182,8 @@ fn programs() -> impl Strategy<Value = Vec<Vec<Step>>> {
     let shapes = vec![
         Carry,
         Carry,
-        Carry,
+        CarryPast,
+        CarryPast,
         Reload,
         Reload,
         Lock,

@@ -97,7 +97,8 @@ fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     let (mut attempt, mut main) = (uncounted(), Walker::new(job, bounded()));
     let mut spent_in_vain = 0;
     while main.work() < 8 * LONG_SEARCH {
-        let work = (4 * SLICE + main.work() / TRY_SHARE).saturating_sub(attempt.work() + spent_in_vain);
+        let work =
+            (4 * SLICE + main.work() / TRY_SHARE).saturating_sub(attempt.work() + spent_in_vain);
         let finished = match attempt.walk(work) {
             Ok(finished) => finished,
             Err(Halt::Restart(reason)) => {

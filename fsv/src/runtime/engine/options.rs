@@ -127,7 +127,7 @@ pub enum Restart {
     Spin(Site),
     Impure,
     Retry {
-        site: Site,
+        sites: Vec<Site>,
         drops: Drops,
     },
     WatchArcs,
@@ -175,9 +175,9 @@ impl Knowledge {
             }
             Restart::Spin(site) => self.spins.push(site),
             Restart::Impure => self.impure = true,
-            Restart::Retry { site, drops } => {
-                self.retries.retain(|(known, _)| !known.is(site));
-                self.retries.push((site, drops));
+            Restart::Retry { sites, drops } => {
+                self.retries.retain(|(known, _)| sites.iter().all(|site| !known.is(*site)));
+                self.retries.extend(sites.into_iter().map(|site| (site, drops)));
             }
             Restart::WatchArcs => self.watch_arcs = true,
             Restart::InOrder => self.in_order = true,

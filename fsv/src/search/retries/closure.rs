@@ -8,13 +8,13 @@ use super::stretch::Stretch;
 use super::way::{Walk, Way};
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Kind, Stamp, mix};
-use crate::runtime::{Table, Touch, retries};
+use crate::runtime::{Drops, Restart, Table, Touch, retries};
 use std::collections::VecDeque;
 
 /// Past any of these, keeping a loop's turns is cheaper than the proof. The first ends that of a loop which counts.
 const MAX_TURNS: u32 = 16;
 const MAX_LOOKS: usize = 48;
-const MAX_WAYS: usize = 1 << 14;
+const MAX_WAYS: usize = 1 << 12;
 /// How many events a thread may make outside its loops before a detour's state must equal that of its own way.
 const MAX_APART: usize = 16;
 
@@ -114,11 +114,10 @@ impl<'a, 'j> Closure<'a, 'j> {
             }
             rivals.push(detour.bounds.clone());
             ways += 1;
-            self.walk.require(
-                ways <= MAX_WAYS
-                    && detour.turns <= MAX_TURNS
-                    && detour.direct.looks.len() <= MAX_LOOKS,
-            )?;
+            if ways > MAX_WAYS || detour.direct.looks.len() > MAX_LOOKS {
+                return Err(self.give_up_all(&detour.way));
+            }
+            self.walk.require(detour.turns <= MAX_TURNS)?;
             self.walk.require(detour.way.end().asks_as(detour.direct.end()))?;
             if detour.way.end().look().is_none_or(|(request, _)| request.kind == Kind::Update) {
                 self.leave(&detour, own.as_ref(), &mut outcome)?;
@@ -135,6 +134,16 @@ impl<'a, 'j> Closure<'a, 'j> {
         self.arrivals.splice(..0, own.map(|own| (own, Bounds::default())));
         self.exit = stretch.exit;
         Ok(outcome)
+    }
+
+    /// Keeps the turns of every loop on a way, since each would lead to the same.
+    fn give_up_all(&self, way: &Way) -> Halt {
+        let sites = way.stops.iter().filter_map(|stop| Some(stop.point.look()?.0.site));
+        let sites = sites.filter(|&site| self.walk.scenery.knowledge.drops_at(site).is_some());
+        Halt::Restart(Restart::Retry {
+            sites: sites.chain([self.walk.suspect]).collect(),
+            drops: Drops::Nothing,
+        })
     }
 
     fn own_way(&mut self, stretch: &Stretch, mut way: Way) -> Result<Option<Way>, Halt> {

@@ -140,9 +140,12 @@ impl<'a> Prover<'a> {
         stretches: &[Stretch],
         wanted: usize,
     ) -> Result<Finding, Halt> {
+        let has_steps = !self.steps.is_empty();
         // A step that was run beside another execution may have found other reference counts in memory.
         let outcomes = self.explore(scenery, stretches).or_else(|halt| match halt {
-            Halt::Restart(Restart::Retry { drops: Drops::Nothing, .. }) => {
+            Halt::Restart(Restart::Retry { drops: Drops::Nothing, sites })
+                if sites.len() == 1 && has_steps =>
+            {
                 self.steps.clear();
                 self.explore(scenery, stretches)
             }

@@ -60,15 +60,17 @@ pub fn dropped_turn(scene: &Scene<'_>, request: &Request, enrols: bool) -> Step<
     let site = request.site;
     match drops.flatten() {
         Some(drops) if drops.applies(has_failed) => Ok(Some(period)),
-        _ if enrols && has_failed => Err(Restart::Retry { site, drops: Drops::Failures }.into()),
-        _ if enrols && spins => Err(Restart::Retry { site, drops: Drops::All }.into()),
+        _ if enrols && has_failed => {
+            Err(Restart::Retry { sites: vec![site], drops: Drops::Failures }.into())
+        }
+        _ if enrols && spins => Err(Restart::Retry { sites: vec![site], drops: Drops::All }.into()),
         _ => Ok(None),
     }
 }
 
 /// Starts the search again with every turn of this loop.
 pub fn keep(site: Site) -> Restart {
-    Restart::Retry { site, drops: Drops::Nothing }
+    Restart::Retry { sites: vec![site], drops: Drops::Nothing }
 }
 
 /// A failed turn may add to what happens before its thread. That must not allow anything more.
