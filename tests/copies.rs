@@ -49,7 +49,9 @@ fn what_a_set_up_does_outside_the_model_is_done_in_every_run() {
 
     let is_used = StdBool::new(false);
     verified(|| {
-        (is_used.store(false, Relaxed), dawdle(), race()).2;
+        is_used.store(false, Relaxed);
+        dawdle();
+        race();
         assert!(!is_used.swap(true, Relaxed));
     });
 }
@@ -65,7 +67,8 @@ fn what_a_set_up_holds_is_given_back_once() {
     verified(|| {
         let mut file =
             std::fs::File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")).unwrap();
-        (dawdle(), race()).1;
+        dawdle();
+        race();
         file.read_exact(&mut [0; 8]).unwrap();
     });
 
@@ -86,7 +89,9 @@ fn large_blocks_locks_and_thread_locals_are_as_the_set_up_left_them() {
             fsv::sync::Arc::new(fsv::sync::Mutex::new(1)),
         );
         let mut guard = lock.lock().unwrap();
-        (OWN.set(1), dawdle(), race()).2;
+        OWN.set(1);
+        dawdle();
+        race();
         let old = [
             std::mem::take(&mut table[99_999]),
             std::mem::take(&mut *guard),

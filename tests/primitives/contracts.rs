@@ -280,7 +280,8 @@ fn a_reader_that_compares_two_loads_may_meet_a_reused_address() {
             },
             || {
                 version.store(1, SeqCst);
-                retired.extend(Some(take()).filter(|_| !frees_at_once));
+                retired.push(take());
+                retired.truncate((!frees_at_once).into());
                 version.store(2, SeqCst);
                 slot.store(Box::into_raw(Box::new(2)), SeqCst);
             }

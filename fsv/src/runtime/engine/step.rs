@@ -10,7 +10,7 @@ use super::{Execution, Exploring, discard, present, reuse, scene, tick};
 use crate::graph::operation::{Effect, Operation, Role};
 use crate::graph::{Event, Flags, Kind, Request, Stamp, ThreadId};
 use crate::runtime::Op;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 
 pub const MAX_THREADS: usize = 1024;
 const MAX_CLOCK_BYTES: usize = 2 << 30;
@@ -49,8 +49,11 @@ pub fn attempt<const WATCHED: bool>(
     let cursor = run.scheduler.position().cursor;
     let watches_loops = WATCHED && run.loops.is_watching();
     if watches_loops {
-        let address = subject.map_or(0, |subject| subject.identity.address());
-        run.loops.finish_probe(&scene!(run), Some((request, address)));
+        if run.loops.probe.is_some() {
+            let address = subject.map_or(0, |subject| subject.identity.address());
+            let request = Request { orders: orders_of(run, request), ..*request };
+            run.loops.finish_probe(&scene!(run), Some((&request, address)));
+        }
         run.output.note_event(run.scheduler.now());
         run.loops.prover.before_event(&scene!(run), request, cursor);
     }
@@ -233,16 +236,23 @@ fn extend_freely(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
     Ok(Outcome::Added)
 }
 
+/// The orderings that take effect in place of those that the user wrote.
+#[inline(always)]
+fn orders_of(run: &Execution, request: &Request) -> [Ordering; 2] {
+    match &run.options.reorder {
+        _ if request.operation.role != Role::Atomic => request.orders,
+        Some(reorder) => {
+            let orders = reorder(request.site, request.operation, request.orders);
+            if run.options.sequential { [SeqCst; 2] } else { orders }
+        }
+        None if run.options.sequential => [SeqCst; 2],
+        None => request.orders,
+    }
+}
+
 #[inline]
 fn annotate(run: &mut Execution, request: &mut Request) {
-    if request.operation.role == Role::Atomic {
-        if let Some(reorder) = &run.options.reorder {
-            request.orders = reorder(request.site, request.operation, request.orders);
-        }
-        if run.options.sequential {
-            request.orders = [SeqCst; 2];
-        }
-    }
+    request.orders = orders_of(run, request);
     if run.exploring != Exploring::On && !run.is_scripted() {
         request.flags.set(Flags::FIXED | Flags::UNEXPLORED, true);
         run.remarks.unexplored = true;
