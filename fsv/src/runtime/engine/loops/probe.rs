@@ -52,7 +52,7 @@ pub struct Probe {
     measures: bool,
     before: Option<(u64, Vec<Bytes>)>,
     is_done: bool,
-    /// How much of its stack the thread had in use.
+    /// How much of a stack some thread had in use.
     pub depth: usize,
     reading: Reading,
 }
@@ -142,7 +142,7 @@ impl Probe {
             let operands = request.operands.map(|it| memory.name_of(it as usize) as u64);
             self.reading.request = Some((Request { operands, ..request }, place(address)));
             self.is_done = memory.place_of(address).is_some();
-            self.depth = stack.len();
+            self.depth = states.deepest_stack();
         }
     }
 }

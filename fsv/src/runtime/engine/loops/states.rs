@@ -7,11 +7,11 @@ use super::super::memory::Memory;
 use super::super::per_thread::PerThread;
 use super::{SETTLED, Scene};
 use crate::graph::{Graph, Kind, LocationId, MAX_PERIOD, Request, Site, ThreadId, mix};
-use crate::runtime::Table;
 use crate::runtime::digest::{CachedDigest, digest, renamed_digest};
 use crate::runtime::os::image;
 use crate::runtime::os::machine::{whole_words, words};
 use crate::runtime::thread_words::ThreadWords;
+use crate::runtime::{Table, host};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -179,7 +179,9 @@ impl States {
     ) -> bool {
         let written =
             scene.graph.events.iter().filter(|it| it.kind.writes()).map(|it| it.operands[0]);
-        let mut memory = self.other_memory(scene).chain(Self::shared_memory(scene));
+        // Without a host, a model's own statics are copies on its heap. The rest may have pointers from other models.
+        let statics = Self::shared_memory(scene).filter(|_| host().is_some());
+        let mut memory = self.other_memory(scene).chain(statics);
         written.chain(operands).any(|value| stack.contains(&(value as usize)))
             // SAFETY: as in `digests`.
             || memory.any(|bytes| unsafe { words(bytes) }.any(|(_, word)| stack.contains(&word)))
@@ -229,6 +231,10 @@ impl States {
         let values = (0..graph.locations.len()).map(|it| graph.latest_value(LocationId::new(it)));
         let readings = graph.thread_ids().map(|thread| scene.time.readings(thread).into());
         values.chain(readings).fold(own.wrapping_add(model).wrapping_add(statics), mix)
+    }
+
+    pub fn deepest_stack(&self) -> usize {
+        self.threads.iter().map(|(_, watch)| watch.stack.len()).max().unwrap_or(0)
     }
 
     pub fn own_stack(&self, scene: &Scene<'_>) -> Range<usize> {
