@@ -190,6 +190,7 @@ fn serve(yielder: &Yielder<(), ()>, side_stack: usize, offset: usize) {
     loop {
         context::set_fiber(context::Fiber { yielder, side_stack, top });
         clear_stack(context::glance(|run| run.options.cleared_stack));
+        machine::clear_saved_registers();
         threads::live();
         yielder.suspend(());
     }

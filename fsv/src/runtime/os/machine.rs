@@ -151,6 +151,22 @@ pub fn clear_scratch_registers() {
     }
 }
 
+/// A switch of coroutines leaves the last one's values in these, and the next call would save them on its stack.
+#[inline(always)]
+pub fn clear_saved_registers() {
+    macro_rules! clear {
+        ($($name:tt)*) => {
+            // SAFETY: it does nothing but have the compiler put zeros there.
+            unsafe { std::arch::asm!("", $(inout($name) 0usize => _,)* options(nomem, nostack, preserves_flags)) }
+        };
+    }
+    cfg_select! {
+        target_arch = "x86_64" => clear!("rax" "r12" "r13" "r14" "r15"),
+        target_arch = "aarch64" => clear!("x20" "x21" "x22" "x23" "x24" "x25" "x26" "x27" "x28"),
+        _ => clear!(),
+    }
+}
+
 /// The frame of `call_aside`, given the address that it passed on.
 pub fn frame_above(bottom: usize) -> usize {
     bottom + if cfg!(target_arch = "aarch64") { 144 } else { 40 }
