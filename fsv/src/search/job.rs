@@ -66,8 +66,6 @@ pub struct Job<'a> {
     thread: ThreadId,
     captures: OnceLock<Arc<Captures>>,
     pub knowledge: Knowledge,
-    /// What only the exhaustive search has had to start again for.
-    retries: Mutex<Vec<Restart>>,
     /// How many turns of a long loop are explored.
     pub turns: u32,
     /// The work after which this search is given up, if it is only an extra.
@@ -100,7 +98,6 @@ impl<'a> Job<'a> {
             caller,
             thread: std::thread::current().id(),
             captures: OnceLock::new(),
-            retries: Mutex::default(),
             knowledge: Knowledge::default(),
             turns: if settings.random.is_some() { SAMPLED_TURNS } else { FIRST_TURNS },
             settings,
@@ -171,7 +168,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn options(&self) -> Options {
-        let mut options = Options {
+        let options = Options {
             sequential: self.settings.sequentially_consistent,
             pure_retries: self.settings.pure_retries,
             ordered_timeouts: self.settings.ordered_timeouts,
@@ -189,8 +186,9 @@ impl<'a> Job<'a> {
             knowledge: self.knowledge.clone(),
             ..Options::default()
         };
-        self.retries.lock().unwrap().iter().for_each(|it| options.knowledge.add(it.clone()));
-        Options { drops_retries: retries::may_drop(&options), ..options }
+        // Beside a bounded search, the proofs would use up the small share that the exhaustive one gets.
+        let drops_retries = self.settings.preemptions.is_none() && retries::may_drop(&options);
+        Options { drops_retries, ..options }
     }
 
     pub fn runner(&self, options: Options) -> Runner<'a> {
@@ -200,23 +198,11 @@ impl<'a> Job<'a> {
     pub fn restart_with(&mut self, restart: Restart) {
         // What has been seen to fail is found again, whatever it costs.
         self.work_limit.take_if(|_| matches!(restart, Restart::Jumping(Jumping::Instead(_))));
-        if let Restart::WatchLoops = restart {
+        if let Restart::WatchLoops | Restart::Retry { .. } = restart {
             self.captures();
         }
-        if let Some(restart) = self.learn_of_retries(restart) {
-            self.knowledge.add(restart);
-        }
+        self.knowledge.add(restart);
         *self.totals() = Totals::default();
-    }
-
-    /// Hands back a reason that concerns other searches than the exhaustive one.
-    pub fn learn_of_retries(&self, restart: Restart) -> Option<Restart> {
-        let Restart::Retry { .. } = restart else {
-            return Some(restart);
-        };
-        self.captures();
-        self.retries.lock().unwrap().push(restart);
-        None
     }
 
     /// They are found on the OS thread that asked for the check.

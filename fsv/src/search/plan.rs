@@ -89,38 +89,23 @@ fn search_once<'a>(job: &'a Job<'a>) -> Result<Coverage, Halt> {
     }
 
     // The exhaustive search often needs no more runs than the bounded one, and proves more.
-    let uncounted = || {
-        let mut attempt = Walker::new(job, exhaustive());
-        attempt.counts = false;
-        attempt
-    };
-    let (mut attempt, mut main) = (uncounted(), Walker::new(job, bounded()));
-    let mut spent_in_vain = 0;
+    let (mut attempt, mut main) = (Walker::new(job, exhaustive()), Walker::new(job, bounded()));
+    attempt.counts = false;
+    let mut work = 4 * SLICE;
     while main.work() < 8 * LONG_SEARCH {
-        let work =
-            (4 * SLICE + main.work() / TRY_SHARE).saturating_sub(attempt.work() + spent_in_vain);
-        let finished = match attempt.walk(work) {
-            Ok(finished) => finished,
-            Err(Halt::Restart(reason)) => {
-                job.learn_of_retries(reason).map_or(Ok(()), |reason| Err(Halt::Restart(reason)))?;
-                // Until the bounded search begins this costs nothing, so that a short search still ends first.
-                spent_in_vain += if main.work() > 0 { attempt.work() } else { 0 };
-                attempt = uncounted();
-                continue;
-            }
-            Err(halt @ Halt::Failed(_)) => {
+        let finished = attempt.walk(work).inspect_err(|halt| {
+            if let Halt::Failed(_) = halt {
                 let note = "The exhaustive search found this. It gets a part of the work of a bounded one, and does not keep to the bound.";
                 job.totals().notes.push(note.into());
-                return Err(halt);
             }
-            Err(halt) => return Err(halt),
-        };
+        })?;
         if finished {
             drop(main);
             *job.totals() = Totals::default();
             attempt.counts = true;
             return Ok(Coverage::All);
         }
+        work = SLICE / TRY_SHARE;
         if main.walk(SLICE)? {
             return Ok(coverage);
         }
