@@ -8,9 +8,10 @@ use super::{
 use std::sync::atomic::Ordering::SeqCst;
 
 impl Graph {
-    pub fn add_location(&mut self, initial: u64) -> LocationId {
+    pub fn add_location(&mut self, initial: u64, address: usize) -> LocationId {
         self.locations.push(Location {
             initial,
+            address,
             last_write: Stamp::NONE,
             last_access: Stamp::NONE,
         });

@@ -30,6 +30,8 @@ pub use turn::{MAX_PERIOD, TurnEffect};
 #[derive(Clone, Copy, Debug)]
 pub struct Location {
     pub initial: u64,
+    /// Where its object is at its first event. Each replay refreshes both.
+    pub address: usize,
     /// The last write in coherence order, or `NONE` for the initial one.
     pub last_write: Stamp,
     /// The access with the greatest stamp.
@@ -92,6 +94,8 @@ pub struct Graph {
     /// The same for `take_stable`, and whether a frame has been restored since.
     stable: u32,
     has_returned: bool,
+    /// The same for `take_foreseen`.
+    foreseen: u32,
     has_seq_cst: bool,
     has_ticks: bool,
     /// The first `depth` are the graphs that revisits left; the rest keep their memory for reuse.
@@ -210,6 +214,13 @@ impl Graph {
     fn note_change(&mut self, stamp: Stamp) {
         self.unchanged = self.unchanged.min(stamp.index() as u32);
         self.stable = self.stable.min(stamp.index() as u32);
+        self.foreseen = self.foreseen.min(stamp.index() as u32);
+    }
+
+    /// No event before this has changed since the last call. It is the first stamp in a graph that is new or a copy.
+    #[inline]
+    pub fn take_foreseen(&mut self) -> Stamp {
+        Stamp::FIRST + std::mem::replace(&mut self.foreseen, self.events.len() as u32)
     }
 
     /// How many of the first events are the same as at the last call, and whether they have been taken from an

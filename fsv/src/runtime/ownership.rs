@@ -31,6 +31,14 @@ impl RefCount {
     #[cfg_attr(not(feature = "instrumented"), inline)]
     pub fn increment(&self) {
         self.count.fetch_add(1, Relaxed);
+        if context::try_glance(|run| run.looks_ahead()) == Some(true) {
+            self.note_increment();
+        }
+    }
+
+    #[inline(never)]
+    fn note_increment(&self) {
+        context::with(|run| run.note_increment(self.identity.address()));
     }
 
     /// Whether this was the last reference. If so, every other decrement happens before it.

@@ -8,6 +8,11 @@ pub trait Search: Strategy + Send + Sized {
     /// Whether it never meets an execution twice.
     const OPTIMAL: bool;
 
+    /// Whether so many of its runs would be dead ends that it pays to foresee them.
+    fn looks_ahead(&self) -> bool {
+        false
+    }
+
     /// Applies the next alternative to the graph.
     fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart>;
 

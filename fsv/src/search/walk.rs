@@ -35,7 +35,10 @@ pub struct Walker<'a, S> {
 
 impl<'a, S: Search> Walker<'a, S> {
     pub fn new(job: &'a Job<'a>, search: S) -> Self {
-        let runner = job.runner(job.options());
+        let mut runner = job.runner(job.options());
+        if search.looks_ahead() {
+            runner.execution().look_ahead();
+        }
         Self {
             job,
             runner,
@@ -89,10 +92,14 @@ impl<'a, S: Search> Walker<'a, S> {
             let advance = self.search.advance(self.runner.graph()).map_err(Halt::Restart)?;
             self.runner.execution().count_checks();
             match advance {
-                Advance::Runnable => break,
+                Advance::Runnable
+                    if S::OPTIMAL || !self.runner.execution().is_dead_end(&mut self.search) =>
+                {
+                    break;
+                }
                 Advance::Over => return Ok(None),
-                Advance::Skipped if self.is_due() => self.check_in()?,
-                Advance::Skipped => {}
+                _ if self.is_due() => self.check_in()?,
+                _ => {}
             }
         }
         self.check_in()?;

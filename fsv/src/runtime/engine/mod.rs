@@ -12,6 +12,7 @@ mod ending;
 pub mod host;
 mod leaks;
 mod locals;
+mod lookahead;
 mod loops;
 pub mod memory;
 mod next;
@@ -49,6 +50,7 @@ use super::beacon::Beacon;
 use super::os::resources::Resources;
 use crate::graph::{Graph, Kind, MAX_PERIOD, Request, Site, Stamp, ThreadId};
 use host::host;
+use lookahead::Lookahead;
 use memory::{Identity, Memory};
 pub use scheduler::State;
 use std::alloc::Layout;
@@ -112,6 +114,8 @@ pub struct Execution {
     pub scheduler: Scheduler,
     pub memory: Memory,
     pub loops: loops::Loops,
+    /// Only for a search that has asked for it.
+    lookahead: Option<Box<Lookahead>>,
     pub unwinding: unwinding::Unwinding,
     pub time: time::Time,
     pub leaks: leaks::Leaks,
@@ -164,6 +168,7 @@ impl Execution {
             scheduler: Scheduler::new(knowledge.hidden_spin.is_some()),
             memory: Memory::new(knowledge.watch_arcs && host().is_none()),
             loops: loops::Loops::new(knowledge.watch_loops),
+            lookahead: None,
             unwinding: Default::default(),
             time: Default::default(),
             leaks: Default::default(),
@@ -292,6 +297,9 @@ impl Execution {
         {
             self.ending = Some(*ending);
         }
+        if self.lookahead.is_some() {
+            self.check_lookahead();
+        }
         // Whatever else went wrong may be the intruder's doing.
         if let Some(intrusion) = self.beacon.end_run() {
             self.ending = Some(Ending::Failed(Box::new(intrusion)));
@@ -320,6 +328,54 @@ impl Execution {
                 Some(ending.unwrap_or(Ending::Redundant))
             }
         }
+    }
+
+    /// Lets `is_dead_end` learn from the runs, if all that a thread does follows from the events before it.
+    pub fn look_ahead(&mut self) {
+        let Options { knowledge, ordered_timeouts, ordinary, .. } = &self.options;
+        let is_hidden = knowledge.in_order || knowledge.is_unforeseeable;
+        if !(is_hidden
+            || *ordered_timeouts
+            || *ordinary
+            || self.reuses_addresses
+            || host().is_some())
+        {
+            self.lookahead = Some(Box::new(Lookahead::new()));
+        }
+    }
+
+    /// Comes between runs, and may extend the graph. Returns whether the strategy can do without the next one.
+    #[inline]
+    pub fn is_dead_end(&mut self, strategy: &mut impl Strategy) -> bool {
+        let (Some(lookahead), len) = (&mut self.lookahead, self.graph.len()) else {
+            return false;
+        };
+        let is_dead_end = lookahead.is_dead_end(&mut self.graph, strategy);
+        self.work += self.graph.len().offset_from(len) as u64 + 1;
+        is_dead_end
+    }
+
+    fn check_lookahead(&mut self) {
+        let (graph, layout) = (&mut self.graph, self.memory.layout());
+        let has_held = self.lookahead.as_mut().is_none_or(|it| it.end_run(graph, layout));
+        let is_wrong = match &self.ending {
+            None | Some(Ending::Redundant) => !has_held,
+            Some(Ending::Failed(failure)) => matches!(**failure, Failure::Diverged { .. }),
+            _ => false,
+        };
+        if is_wrong {
+            self.ending = Some(Ending::Restart(Restart::Unforeseeable));
+        }
+    }
+
+    #[inline]
+    pub fn looks_ahead(&self) -> bool {
+        self.lookahead.is_some()
+    }
+
+    /// The running thread raises the reference count at `address`.
+    pub fn note_increment(&mut self, address: usize) {
+        self.lookahead.take_if(|it| !it.note_increment(&mut self.scheduler, address));
     }
 
     #[inline]
@@ -423,6 +479,11 @@ impl Execution {
         let thread = self.scheduler.current();
         self.loops.finish_probe(&scene!(self), None);
         self.unwinding.end_thread(thread);
+        if let Some(lookahead) = &mut self.lookahead
+            && self.scheduler.phase() == Phase::Directed
+        {
+            lookahead.learn_end(&mut self.graph, &self.scheduler);
+        }
         let left = self.loops.drained.leave_loop(&scene!(self));
         if !self.scheduler.finish() {
             self.end(self.divergence(thread, None).into());

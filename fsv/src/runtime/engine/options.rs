@@ -72,6 +72,8 @@ pub struct Knowledge {
     pub asymmetric: bool,
     /// A run that began from a copy has done what a whole one does not.
     pub needs_whole_runs: bool,
+    /// A thread has done two things from what seemed to be one state, so the search does not look ahead.
+    pub is_unforeseeable: bool,
     pub jumping: Jumping,
 }
 
@@ -135,6 +137,7 @@ pub enum Restart {
     HiddenSpin(Site),
     Asymmetric,
     WholeRuns,
+    Unforeseeable,
     /// The host has learnt something that bears on earlier runs.
     #[cfg(feature = "instrumented")]
     Again,
@@ -183,6 +186,7 @@ impl Knowledge {
             Restart::InOrder => self.in_order = true,
             Restart::HiddenSpin(site) => (self.in_order, self.hidden_spin) = (true, Some(site)),
             Restart::WholeRuns => self.needs_whole_runs = true,
+            Restart::Unforeseeable => self.is_unforeseeable = true,
             Restart::Asymmetric => self.asymmetric = true,
             #[cfg(feature = "instrumented")]
             Restart::Again => {}

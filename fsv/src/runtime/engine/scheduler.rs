@@ -58,6 +58,16 @@ pub struct Position {
     pub clock: Clock,
 }
 
+/// What a thread has done besides its events.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Habits {
+    /// One more than its time at its last hint of any kind, and at its last yield.
+    hinted_at: u32,
+    yielded_at: u32,
+    /// The reference counts that it has raised, while the search looks ahead.
+    pub increments: u64,
+}
+
 /// The busiest fields come first.
 #[derive(Clone)]
 #[repr(C, align(64))]
@@ -65,9 +75,7 @@ struct Thread {
     position: Position,
     state: State,
     is_cleaning: bool,
-    /// One more than its time at its last hint of any kind, and at its last yield.
-    hinted_at: u32,
-    yielded_at: u32,
+    habits: Habits,
     /// The weight of its hints since its last event.
     hints: u32,
     lane: usize,
@@ -92,8 +100,7 @@ impl Thread {
             position: Self::START,
             state: State::Absent,
             is_cleaning: false,
-            hinted_at: 0,
-            yielded_at: 0,
+            habits: Habits::default(),
             hints: 0,
             lane: 0,
             children: 0,
@@ -142,7 +149,7 @@ impl Scheduler {
         for thread in &mut self.threads {
             (thread.state, thread.position, thread.is_cleaning) =
                 (State::Absent, Thread::START, false);
-            (thread.hinted_at, thread.yielded_at, thread.children, thread.alarm) = (0, 0, 0, None);
+            (thread.habits, thread.children, thread.alarm) = (Habits::default(), 0, None);
         }
         self.prepare(graph, ThreadId::MAIN, model);
     }
@@ -298,12 +305,49 @@ impl Scheduler {
     pub(super) fn hint(&mut self, weight: u32, yields: bool) -> u32 {
         let thread = self.running();
         let now = thread.position.time + 1;
-        let earlier = if thread.hinted_at == now { thread.hints } else { 0 };
-        (thread.hinted_at, thread.hints) = (now, earlier + weight);
+        let earlier = if thread.habits.hinted_at == now { thread.hints } else { 0 };
+        (thread.habits.hinted_at, thread.hints) = (now, earlier + weight);
         if yields {
-            thread.yielded_at = now;
+            thread.habits.yielded_at = now;
         }
         thread.hints
+    }
+
+    #[inline]
+    pub(super) fn habits(&self, thread: ThreadId) -> Habits {
+        self.thread(thread).habits
+    }
+
+    pub(super) fn set_increments(&mut self, increments: u64) {
+        self.running().habits.increments = increments;
+    }
+
+    #[inline]
+    pub(super) fn is_cleaning(&self) -> bool {
+        self.thread(ThreadId::MAIN).is_cleaning
+    }
+
+    /// Puts a thread after its last event, with no run.
+    #[inline]
+    pub(super) fn place(
+        &mut self,
+        graph: &Graph,
+        id: ThreadId,
+        state: State,
+        request: Option<&Request>,
+        habits: Habits,
+    ) {
+        self.admit(graph);
+        let (thread, last) = (&mut self.threads[id.index()], graph[id].last);
+        thread.position = Position { last, time: graph[id].len, ..Thread::START };
+        (thread.state, thread.habits) = (state, habits);
+        thread.pending = request.map(|request| (*request, ObjectId::NONE));
+    }
+
+    /// Forgets the threads that have been placed in slots which this graph lacks.
+    #[inline]
+    pub(super) fn fit(&mut self, graph: &Graph) {
+        self.threads.truncate(graph.threads.len());
     }
 
     pub fn forget_hints(&mut self) {
@@ -429,20 +473,25 @@ impl Scheduler {
     /// Whether the thread has given a hint of any kind after more than `events` events.
     #[inline]
     pub fn has_hinted(&self, thread: ThreadId, events: u32) -> bool {
-        self.thread(thread).hinted_at > events + 1
+        self.thread(thread).habits.hinted_at > events + 1
     }
 
     /// Whether the thread has yielded after more than `events` events.
     #[inline]
     pub fn has_yielded(&self, thread: ThreadId, events: u32) -> bool {
-        self.thread(thread).yielded_at > events + 1
+        self.thread(thread).habits.yielded_at > events + 1
     }
 
     /// Whether a waiting thread holds the only reference of the count that it is about to lower.
     pub fn holds_last_reference(&self, thread: ThreadId) -> bool {
+        let was_told = || self.pending(thread).is_some_and(|it| it.flags.has(Flags::LAST));
+        self.pending_count(thread).map_or_else(was_told, |count| count == 1)
+    }
+
+    /// The reference count that a thread is about to lower, unless the thread has only been placed.
+    pub(super) fn pending_count(&self, thread: ThreadId) -> Option<u64> {
         // SAFETY: the thread waits to lower that count, and its reference keeps it alive.
-        let count = unsafe { self.thread(thread).pending_count.as_ref() };
-        count.is_some_and(|count| count.load(Relaxed) == 1)
+        unsafe { self.thread(thread).pending_count.as_ref() }.map(|count| count.load(Relaxed))
     }
 
     /// Whether the request would not have to wait.
@@ -663,7 +712,7 @@ mod tests {
     #[test]
     fn a_spin_gives_way_until_another_thread_writes() {
         let (mut scheduler, mut graph) = two_threads();
-        let location = graph.add_location(0);
+        let location = graph.add_location(0, 0);
         let request = |kind| Request { location, ..Request::new(kind, OP, Site::caller()) };
         let spin = Request { period: 1, ..Request::new(Kind::Spin, OP, Site::caller()) };
         step(&mut scheduler, &mut graph, ThreadId::MAIN, request(Kind::Load));

@@ -1,15 +1,15 @@
 //! One operation of the running thread: it replays the graph's next event, or asks for a new one.
 
 use super::ending::{Ending, Failure, ObjectId, Step};
-use super::loops::Decision;
+use super::lookahead::Next;
+use super::loops::{Decision, LONG, spin};
 use super::memory::Subject;
 use super::retries::{self, RETRY};
 use super::scheduler::{Phase, State};
 use super::strategy::Extension;
 use super::{Execution, Exploring, discard, present, reuse, scene, tick};
-use crate::graph::operation::{Effect, Operation, Role};
+use crate::graph::operation::{Effect, Role};
 use crate::graph::{Event, Flags, Kind, Request, Stamp, ThreadId};
-use crate::runtime::Op;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 
 pub const MAX_THREADS: usize = 1024;
@@ -135,6 +135,7 @@ fn extend(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
     let asked = (request.orders, request.flags);
     if !run.is_scripted() {
         if run.scheduler.gives_way(&run.graph, thread) {
+            teach(run, Next::Waits, request);
             return Ok(Outcome::Wait);
         }
         if (run.has_failed_turns || request.period != 0)
@@ -152,6 +153,7 @@ fn extend(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
         {
             return Ok(outcome);
         }
+        teach(run, Next::Asks, request);
         if !run.scheduler.allows(&run.graph, request) {
             request.flags = asked.1;
             return Ok(Outcome::Wait);
@@ -171,10 +173,28 @@ fn extend(run: &mut Execution, request: &mut Request) -> Step<Outcome> {
     })
 }
 
+/// Tells the lookahead, if there is one, what the running thread does with its request.
+#[inline(always)]
+fn teach(run: &mut Execution, next: Next, request: &Request) {
+    #[inline(never)]
+    fn teach(run: &mut Execution, next: Next, mut request: Request) {
+        // These depend on more than the thread's own past.
+        if run.exploring != Exploring::On || run.memory.has_mirrors() {
+            run.lookahead = None;
+        } else if request.lap < LONG {
+            annotate(run, &mut request);
+            let lookahead = run.lookahead.as_mut().expect("the caller has looked");
+            lookahead.learn(&mut run.graph, &run.scheduler, next, request);
+        }
+    }
+    if run.lookahead.is_some() {
+        teach(run, next, *request);
+    }
+}
+
 /// `None` lets the request go on to the search.
 #[inline(never)]
 fn follow_loop(run: &mut Execution, request: &mut Request) -> Step<Option<Outcome>> {
-    const SPIN: Op = &Operation::new("thread", "spin", Role::Internal);
     Ok(match run.loops.decide(&scene!(run), request, &mut run.remarks)? {
         Decision::Go | Decision::GiveWay => None,
         Decision::Hurry => {
@@ -188,9 +208,8 @@ fn follow_loop(run: &mut Execution, request: &mut Request) -> Step<Option<Outcom
         Decision::Try => run.drain().map(|()| Some(Outcome::Again))?,
         Decision::Rerun => run.drain_for_rerun().map(|()| Some(Outcome::Again))?,
         Decision::Spin { period, idle } => {
-            let mut spin = Request { period, ..Request::new(Kind::Spin, SPIN, request.site) };
-            spin.flags.set(Flags::IDLE, idle);
-            Some(stop(run, &spin)?)
+            teach(run, Next::Spins { period, idle }, request);
+            Some(stop(run, &spin(request.site, period, idle))?)
         }
     })
 }

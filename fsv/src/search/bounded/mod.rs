@@ -372,12 +372,7 @@ impl Strategy for Bounded {
             }
             return None;
         };
-        let last_join = || {
-            threads.slots().all(|other| other == first || threads.is_done(other))
-                && threads.pending(first).is_some_and(|request| request.kind == Kind::Join)
-        };
-        let worth_a_look = !last_join();
-        if !std::mem::take(&mut self.entered) && worth_a_look && !self.enter(graph, None) {
+        if !std::mem::take(&mut self.entered) && !self.enter(graph, None) {
             return None;
         }
         let unexplored = graph.events.last().is_some_and(|event| event.is(Flags::UNEXPLORED));
@@ -393,6 +388,11 @@ impl Strategy for Bounded {
 
 impl Search for Bounded {
     const OPTIMAL: bool = false;
+
+    /// A search with a limit on deviations has a budget, which must go as far on every machine.
+    fn looks_ahead(&self) -> bool {
+        self.limits.deviations == u32::MAX
+    }
 
     #[inline]
     fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart> {

@@ -18,6 +18,7 @@ mod states;
 mod survey;
 
 pub use jumps::laps_after_jumps;
+pub use long::LONG;
 pub use probe::{Probe, Reading, Touch};
 
 use super::ending::Step;
@@ -26,7 +27,8 @@ use super::options::Options;
 use super::remarks::{Remarks, note};
 use super::scheduler::Scheduler;
 use super::time::Time;
-use crate::graph::{Event, Graph, Kind, Request, ThreadId};
+use crate::graph::operation::{Operation, Role};
+use crate::graph::{Event, Flags, Graph, Kind, Request, Site, ThreadId};
 use drained::Drained;
 use jumps::Jumps;
 use proof::Prover;
@@ -188,6 +190,14 @@ impl Loops {
         self.prover.states.forget(event.thread);
         self.jumps.jump(scene, &self.prover.states, event)
     }
+}
+
+/// The event with which a thread gives way at `site`, after a turn of `period` operations.
+#[inline]
+pub fn spin(site: Site, period: u16, idle: bool) -> Request {
+    const SPIN: &Operation = &Operation::new("thread", "spin", Role::Internal);
+    let flags = if idle { Flags::IDLE } else { Flags::EMPTY };
+    Request { period, flags, ..Request::new(Kind::Spin, SPIN, site) }
 }
 
 fn chooses(graph: &Graph, thread: ThreadId, period: u16) -> bool {

@@ -124,6 +124,14 @@ impl Heap {
         self.id
     }
 
+    /// A hash of where the regions begin, and of where the large blocks are.
+    #[inline]
+    pub fn layout(&self) -> u64 {
+        let starts =
+            self.regions.iter().map(|region| region.start).chain(self.large.keys().copied());
+        starts.map(|start| mix(start as u64, 0)).fold(0, u64::wrapping_add)
+    }
+
     pub fn bytes(&self) -> usize {
         if host().is_some() {
             let used = |it: &Region| it.top - it.start + size_of_val(&*it.blocks);

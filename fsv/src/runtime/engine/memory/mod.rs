@@ -172,6 +172,18 @@ impl Memory {
         self.set_up.clone_from(&copy.set_up);
     }
 
+    /// Stands for where this run's stacks and blocks are. While it stays the same, threads that do the same get the same
+    /// addresses.
+    #[inline]
+    pub(super) fn layout(&self) -> u64 {
+        self.places.layout()
+    }
+
+    #[inline]
+    pub(super) fn has_mirrors(&self) -> bool {
+        !self.mirrors.is_empty()
+    }
+
     pub fn forget_copy(&mut self) {
         self.places.heap.forget_copy();
     }

@@ -242,7 +242,7 @@ impl Objects {
         let free = owner.is_none() && found.location.is_none();
         if free {
             (*owner, found.location) = (object, location);
-            graph[location].initial = found.initial;
+            (graph[location].initial, graph[location].address) = (found.initial, found.address);
         }
         free
     }
@@ -251,7 +251,7 @@ impl Objects {
     #[inline]
     pub fn locate(&mut self, graph: &mut Graph, object: ObjectId) -> LocationId {
         if self[object].location.is_none() {
-            self[object].location = graph.add_location(self[object].initial);
+            self[object].location = graph.add_location(self[object].initial, self[object].address);
             self.owners.push(object);
         }
         self[object].location

@@ -1,11 +1,12 @@
 //! Says what an address is part of, and which threads have used the handles there.
 
 use super::super::ending::{BacktraceId, Failure, ObjectId, Point, Step, When};
+use super::super::per_thread::PerThread;
 use super::super::scheduler::State;
 use super::super::uses::{Use, UsePool, Uses};
 use super::heap::{Block, Heap, HeapCopy};
 use super::objects::Seen;
-use crate::graph::ThreadId;
+use crate::graph::{ThreadId, mix};
 use crate::runtime::Table;
 use std::ops::Range;
 
@@ -14,6 +15,8 @@ pub struct Places {
     pub heap: Heap,
     stacks: Vec<(Range<usize>, Uses)>,
     stacks_of_last_run: Vec<(Range<usize>, Uses)>,
+    /// For each slot, the top of the stack that it last had.
+    tops: PerThread<usize>,
     /// Lists of the objects in a block: each with the next, plus one.
     residents: Vec<(ObjectId, u32)>,
     uses: UsePool,
@@ -44,6 +47,7 @@ impl Places {
             heap: Heap::new(),
             stacks: Vec::new(),
             stacks_of_last_run: Vec::new(),
+            tops: PerThread::default(),
             residents: Vec::new(),
             uses: UsePool::default(),
             ends: Table::default(),
@@ -83,7 +87,13 @@ impl Places {
         if self.stacks.len() <= thread.index() {
             self.stacks.resize(thread.index() + 1, (0..0, Uses::NONE));
         }
+        *self.tops.entry(thread) = stack.end;
         self.stacks[thread.index()].0 = stack;
+    }
+
+    #[inline]
+    pub fn layout(&self) -> u64 {
+        self.tops.iter().fold(self.heap.layout(), |hash, (_, &top)| mix(hash, top as u64))
     }
 
     #[inline(always)]
