@@ -1,5 +1,6 @@
 //! The engine against recorded answers, and against a naive enumerator.
 
+mod bounded;
 mod buffering;
 mod differential;
 mod interpret;

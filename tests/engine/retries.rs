@@ -46,7 +46,7 @@ enum Twist {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Step {
+pub struct Step {
     shape: Shape,
     twist: Twist,
     at: usize,
@@ -162,7 +162,7 @@ impl Trace<'_> {
     }
 }
 
-fn run(program: &[Vec<Step>]) -> Vec<Vec<(Option<u8>, u8)>> {
+pub fn run(program: &[Vec<Step>]) -> Vec<Vec<(Option<u8>, u8)>> {
     let shared = &Shared::default();
     let perform = |&step| {
         let mut trace = Trace {
@@ -177,7 +177,7 @@ fn run(program: &[Vec<Step>]) -> Vec<Vec<(Option<u8>, u8)>> {
     fsv::threads! { thread[program.len()]: |it| program[it].iter().map(perform).collect() }.0
 }
 
-fn programs() -> impl Strategy<Value = Vec<Vec<Step>>> {
+pub fn programs() -> impl Strategy<Value = Vec<Vec<Step>>> {
     use {Shape::*, Twist::*};
     let shapes = vec![
         Carry,

@@ -39,8 +39,8 @@ pub use data::{Data, Loan, keep, lastingly, privately};
 pub use engine::host::host;
 pub use engine::{
     Act, Budget, Condition, Drops, Ending, Exploring, Extension, Failure, Jumping, Knowledge,
-    MAX_THREADS, ObjectId, Options, Point, Probe, Reading, Remarks, Reorder, Restart, Scheduler,
-    Strategy, Task, Touch, When, laps_after_jumps, retries,
+    MAX_THREADS, ObjectId, Options, Point, Probe, Reading, Remarks, Reorder, Restart, Retrace,
+    Scheduler, Strategy, Task, Touch, When, laps_after_jumps, retries,
 };
 pub use extents::OwnWork;
 pub use os::machine::retarget;

@@ -80,8 +80,11 @@ impl Purse {
             Some(end) => within(end - Instant::now()),
             None => within(PROOF_BACKSTOP).min(PROOF),
         };
-        self.begin(job, self.stage(WORK / 2, 0.2), |_| {});
-        let work = plan::estimate(job, (WORK / 20).min(spent / 2), reach)?;
+        self.begin(job, self.stage(spent + WORK * 2 / 5, 0.2), |_| {});
+        // Proofs of retry loops share most of their work, so a sample would overrate them.
+        let markup = (spent / spent.saturating_sub(job.proving.load(Relaxed)).max(1)).max(1);
+        let work =
+            plan::estimate(job, (WORK / 20).min(spent / 2), reach / markup)?.saturating_mul(markup);
         if work > reach {
             return Err(Stop::OutOfBudget);
         }

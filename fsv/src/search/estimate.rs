@@ -47,15 +47,13 @@ impl<'a, 'r, S: Search> Estimator<'a, 'r, S> {
     /// The search has made `work` more events with `runner`, whose memory this borrows.
     pub fn refine(&mut self, work: u64, runner: &mut Runner<'a>) {
         self.allowance += work / SHARE;
-        // The size of any other search depends on what its own runs find.
-        if !S::OPTIMAL
-            || !self.job.wants_estimate()
+        if !self.job.wants_estimate()
             || self.walker.as_mut().is_some_and(|walker| walker.work() > self.allowance)
         {
             return;
         }
-        let walker = self.walker.get_or_insert_with(|| Walker::new(self.job, (self.root)()));
-        walker.counts = false;
+        let walker =
+            self.walker.get_or_insert_with(|| Walker::for_estimate(self.job, (self.root)()));
         walker.runner.exchange_memory(runner);
         let size = descend(walker, (self.root)(), &mut self.generator, f64::INFINITY);
         walker.runner.exchange_memory(runner);
@@ -81,8 +79,7 @@ pub fn work<'a, S: Search>(
     limit: u64,
 ) -> Result<u64, Halt> {
     let (mut walker, mut generator) =
-        (Walker::new(job, root()), Xoshiro256PlusPlus::seed_from_u64(0));
-    walker.counts = false;
+        (Walker::for_estimate(job, root()), Xoshiro256PlusPlus::seed_from_u64(0));
     let (mut sum, mut descents) = (0.0, 0);
     while walker.work() < effort && sum < 64.0 * limit as f64 {
         sum += descend(&mut walker, root(), &mut generator, 64.0 * limit as f64)?.work;
@@ -103,7 +100,8 @@ fn descend<S: Search>(
     let (mut weight, mut size) = (1.0, Size::default());
     for _ in 0..MAX_LEVELS {
         let (mut next, mut children) = (Vec::new(), 0);
-        for task in level {
+        for mut task in level {
+            task.search.confine();
             walker.take_on(task);
             let work = walker.work();
             walker.executions = 0;

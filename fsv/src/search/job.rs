@@ -80,6 +80,8 @@ pub struct Job<'a> {
     pub runs: AtomicU64,
     /// Events run so far.
     pub work: AtomicU64,
+    /// The part of that which has gone into proofs of retry loops.
+    pub proving: AtomicU64,
     /// Whether this shard has gone past the part of the search that all shards make.
     pub parted: AtomicBool,
     totals: Mutex<Totals>,
@@ -109,6 +111,7 @@ impl<'a> Job<'a> {
             started: Instant::now(),
             runs: 0.into(),
             work: 0.into(),
+            proving: 0.into(),
             parted: false.into(),
             totals: Mutex::default(),
         }
@@ -299,6 +302,11 @@ impl<'a> Job<'a> {
             notes.extend(remarks.lost_panics.iter().map(|site| format!(
                 "A task can panic at {site}. Nothing awaits its handle, so tokio lets the test go on."
             )));
+            notes.extend(
+                remarks
+                    .may_overlap
+                    .then(|| "Other shards may count some of these executions too.".into()),
+            );
             notes.extend(omissions);
         }
         let (runs, may_buffer) = (self.runs.into_inner(), remarks.may_buffer);

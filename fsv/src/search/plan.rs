@@ -161,9 +161,9 @@ fn share<'a, S: Search>(
 ) -> Result<(), Halt> {
     #[cfg(all(feature = "instrumented", target_os = "linux"))]
     let (mut walker, mut tasks) = (walker, tasks);
-    // A bounded search would lose its cache, and so is not divided.
+    // A bounded search loses its cache when it is divided, which must not change how far a stage gets.
     #[cfg(all(feature = "instrumented", target_os = "linux"))]
-    if S::OPTIMAL
+    if (S::OPTIMAL || (job.stage.is_none() && job.settings.workers > 1))
         && job.may_fork()
         && let Some(subtrees) = shard::divide(&mut walker)?
     {
@@ -178,7 +178,9 @@ fn explore_shard<'a, S: Search>(
     root: impl Fn() -> S,
     (part, parts): (u32, u32),
 ) -> Result<Coverage, Halt> {
-    if job.parted.load(Relaxed) {
+    if parts == 1 {
+        return explore(job, root).map(|()| Coverage::Shard);
+    } else if job.parted.load(Relaxed) {
         let note = "This shard had to start again with a finer model than the others may have, so it covered every shard's part. The counts overlap.";
         job.totals().notes.push(note.into());
         return explore(job, root).map(|()| Coverage::Shard);

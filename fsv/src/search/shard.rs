@@ -17,11 +17,17 @@ const MAX_EVENTS: usize = 1 << 22;
 pub struct Subtree<S> {
     parent: Rc<(S, Graph)>,
     index: usize,
+    /// Whether it may go to a process that shares no counts with the others.
+    is_apart: bool,
 }
 
 impl<S: Search> Subtree<S> {
     pub fn task(&self) -> Task<S> {
-        self.parent.0.branch(&self.parent.1, self.index)
+        let mut task = self.parent.0.branch(&self.parent.1, self.index);
+        if self.is_apart {
+            task.search.confine();
+        }
+        task
     }
 }
 
@@ -58,7 +64,7 @@ impl<S: Search> Frontier<S> {
 }
 
 /// The alternatives that the walker has, which leaves it with nothing to do.
-fn take_alternatives<S: Search>(walker: &mut Walker<'_, S>) -> Vec<Subtree<S>> {
+fn take_alternatives<S: Search>(walker: &mut Walker<'_, S>, is_apart: bool) -> Vec<Subtree<S>> {
     let Some(last) = walker.search.waiting().checked_sub(1) else {
         return Vec::new();
     };
@@ -66,7 +72,7 @@ fn take_alternatives<S: Search>(walker: &mut Walker<'_, S>) -> Vec<Subtree<S>> {
     idle.search.abandon_oldest();
     let search = std::mem::replace(&mut walker.search, idle.search);
     let parent = Rc::new((search, std::mem::replace(walker.runner.graph(), idle.graph)));
-    (0..=last).map(|index| Subtree { parent: parent.clone(), index }).collect()
+    (0..=last).map(|index| Subtree { parent: parent.clone(), index, is_apart }).collect()
 }
 
 /// What is left of a search as subtrees, unless they are too many and too long to look at.
@@ -86,7 +92,7 @@ pub fn split<S: Search>(
     let wanted = (SUBTREES_FOR_EACH_SHARD * parts).min(MAX_SUBTREES);
     let (mut runs, mut events, mut open) = (0, 0, Frontier::default());
     let add_branches = |open: &mut Frontier<S>, walker: &mut Walker<'_, S>| {
-        take_alternatives(walker).into_iter().for_each(|subtree| open.add(subtree));
+        take_alternatives(walker, parts > 1).into_iter().for_each(|subtree| open.add(subtree));
     };
     add_branches(&mut open, walker);
     let mut own = Vec::new();
@@ -105,7 +111,7 @@ pub fn split<S: Search>(
                 walker.forget_last_run();
                 own.push(subtree);
             }
-            take_alternatives(walker);
+            take_alternatives(walker, false);
             break;
         }
         add_branches(&mut open, walker);

@@ -1,7 +1,7 @@
 //! What all the searches have in common.
 
 use crate::graph::{Graph, Stamp};
-use crate::runtime::{Restart, Strategy};
+use crate::runtime::{Restart, Scheduler, Strategy};
 
 /// A depth-first search. It keeps a stack of alternatives, each the root of a subtree.
 pub trait Search: Strategy + Send + Sized {
@@ -15,6 +15,14 @@ pub trait Search: Strategy + Send + Sized {
 
     /// Applies the next alternative to the graph.
     fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart>;
+
+    /// It has one alternative, and from now on leaves each execution that is in an earlier subtree too to that one.
+    fn confine(&mut self) {}
+
+    /// Whether an execution that has just run is in no earlier subtree. `None` if that cannot be told.
+    fn is_first(&self, _graph: &Graph, _threads: &Scheduler) -> Option<bool> {
+        Some(true)
+    }
 
     /// How many alternatives are waiting.
     fn waiting(&self) -> usize;

@@ -23,6 +23,8 @@ pub struct Walker<'a, S> {
     pub search: S,
     /// Whether its executions are part of the job's count.
     pub counts: bool,
+    /// Whether it proves that the turns which it has left out change nothing.
+    proves: bool,
     pub executions: u64,
     fingerprints: Vec<u64>,
     names: Names,
@@ -44,6 +46,7 @@ impl<'a, S: Search> Walker<'a, S> {
             runner,
             search,
             counts: true,
+            proves: true,
             executions: 0,
             fingerprints: Vec::new(),
             names: Names::default(),
@@ -52,6 +55,13 @@ impl<'a, S: Search> Walker<'a, S> {
             sequel: None,
             prover: None,
         }
+    }
+
+    /// One whose runs only show how large the search is.
+    pub fn for_estimate(job: &'a Job<'a>, search: S) -> Self {
+        let mut walker = Self::new(job, search);
+        (walker.counts, walker.proves) = (false, false);
+        walker
     }
 
     pub fn work(&mut self) -> u64 {
@@ -105,7 +115,7 @@ impl<'a, S: Search> Walker<'a, S> {
         self.check_in()?;
         let ending = self.runner.run(&mut self.search);
 
-        if matches!(ending, Ending::Complete) {
+        if matches!(ending, Ending::Complete) && self.is_first() {
             self.executions += 1;
             // More than one race may lead to an execution with load buffering.
             if (!S::OPTIMAL && self.counts) || self.runner.graph().seed.is_complete() {
@@ -113,6 +123,14 @@ impl<'a, S: Search> Walker<'a, S> {
             }
         }
         Ok(Some(ending))
+    }
+
+    #[inline]
+    fn is_first(&mut self) -> bool {
+        let run = self.runner.execution();
+        let is_first = self.search.is_first(&run.graph, &run.scheduler);
+        run.remarks.may_overlap |= is_first.is_none();
+        is_first != Some(false)
     }
 
     /// Makes the next run and deals with its ending. Returns whether there was one.
@@ -130,11 +148,14 @@ impl<'a, S: Search> Walker<'a, S> {
             self.follow_races()?;
         }
         self.deal_with(ending)?;
-        if let Some(len) = self.runner.execution().without_retries() {
+        if let Some(len) = self.runner.execution().without_retries().filter(|_| self.proves) {
             self.runner.graph().cut(len);
             let prover = self.prover.get_or_insert_with(|| Box::new(Prover::new(self.job)));
             let has_failed = self.runner.execution().scheduler.is_discarding();
-            prover.check(self.runner.graph(), has_failed)?;
+            let before = prover.work();
+            let outcome = prover.check(self.runner.graph(), has_failed);
+            self.job.proving.fetch_add(prover.work() - before, Relaxed);
+            outcome?;
         }
         Ok(true)
     }

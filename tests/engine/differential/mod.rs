@@ -8,7 +8,7 @@
 
 mod census;
 mod compare;
-mod interpret;
+pub mod interpret;
 
 use census::{Census, GENERATED, LONG, PURE, SPLIT_BY_SHARDS, SPLIT_BY_WORKERS};
 use compare::{Agreement, Case, Search};

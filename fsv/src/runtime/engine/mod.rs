@@ -8,11 +8,11 @@ mod conditions;
 pub mod copy;
 mod describe;
 pub mod discard;
+mod dry;
 mod ending;
 pub mod host;
 mod leaks;
 mod locals;
-mod lookahead;
 mod loops;
 pub mod memory;
 mod next;
@@ -49,8 +49,9 @@ pub use view::Present;
 use super::beacon::Beacon;
 use super::os::resources::Resources;
 use crate::graph::{Graph, Kind, MAX_PERIOD, Request, Site, Stamp, ThreadId};
+use dry::Lookahead;
+pub use dry::Retrace;
 use host::host;
-use lookahead::Lookahead;
 use memory::{Identity, Memory};
 pub use scheduler::State;
 use std::alloc::Layout;
@@ -340,7 +341,7 @@ impl Execution {
             || self.reuses_addresses
             || host().is_some())
         {
-            self.lookahead = Some(Box::new(Lookahead::new()));
+            self.lookahead = Some(Box::default());
         }
     }
 

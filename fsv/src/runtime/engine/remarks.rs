@@ -25,6 +25,8 @@ pub struct Remarks {
     pub unexplored: bool,
     /// Whether some execution has a race that may allow load buffering.
     pub may_buffer: bool,
+    /// Whether a shard has counted an execution that another may count too.
+    pub may_overlap: bool,
     /// Whether one thread dropped the last of a `std::sync::Arc` that others had shared.
     pub shared_std_arc: bool,
     /// Where threads were started that are expected to share an object, and whether any did.
@@ -63,6 +65,7 @@ impl Remarks {
         self.read_clock |= other.read_clock;
         self.unexplored |= other.unexplored;
         self.may_buffer |= other.may_buffer;
+        self.may_overlap |= other.may_overlap;
         self.shared |= other.shared;
         self.survived |= other.survived;
     }

@@ -74,7 +74,6 @@ pub struct Habits {
 struct Thread {
     position: Position,
     state: State,
-    is_cleaning: bool,
     habits: Habits,
     /// The weight of its hints since its last event.
     hints: u32,
@@ -99,7 +98,6 @@ impl Thread {
         Self {
             position: Self::START,
             state: State::Absent,
-            is_cleaning: false,
             habits: Habits::default(),
             hints: 0,
             lane: 0,
@@ -126,6 +124,10 @@ pub struct Scheduler {
     replayed: Stamp,
     /// Whether a thread that spins may be waiting for something that fsv cannot see.
     spins_are_blind: bool,
+    /// The main thread's time when it began to clean up.
+    cleans_from: Option<u32>,
+    /// The habits that each hint has left its thread with.
+    hints: Vec<(ThreadId, Habits)>,
 }
 
 impl Scheduler {
@@ -138,6 +140,8 @@ impl Scheduler {
             in_order: false,
             replayed: Stamp::FIRST,
             spins_are_blind,
+            cleans_from: None,
+            hints: Vec::new(),
         }
     }
 
@@ -145,10 +149,11 @@ impl Scheduler {
     pub(super) fn begin_run(&mut self, graph: &Graph, in_order: bool, model: Body) {
         (self.in_order, self.phase) = (in_order, Phase::Directed);
         (self.replayed, self.current, self.unfinished) = (Stamp::FIRST, ThreadId::MAIN, 0);
+        self.cleans_from = None;
+        self.hints.clear();
         self.admit(graph);
         for thread in &mut self.threads {
-            (thread.state, thread.position, thread.is_cleaning) =
-                (State::Absent, Thread::START, false);
+            (thread.state, thread.position) = (State::Absent, Thread::START);
             (thread.habits, thread.children, thread.alarm) = (Habits::default(), 0, None);
         }
         self.prepare(graph, ThreadId::MAIN, model);
@@ -217,7 +222,7 @@ impl Scheduler {
         let thread = self.running();
         thread.state = State::Finished;
         let goes_on = thread.position.cursor.is_some();
-        if goes_on && is_main && !thread.is_cleaning {
+        if goes_on && is_main && self.cleans_from.is_none() {
             self.begin_cleanup();
             return true;
         }
@@ -226,7 +231,8 @@ impl Scheduler {
 
     pub(super) fn begin_cleanup(&mut self) {
         let main = &mut self.threads[ThreadId::MAIN.index()];
-        (main.state, main.is_cleaning) = (State::Unstarted, true);
+        main.state = State::Unstarted;
+        self.cleans_from.get_or_insert(main.position.time);
         main.body = Some(Owned::new(Body::Cleanup));
         self.unfinished += 1;
     }
@@ -310,7 +316,17 @@ impl Scheduler {
         if yields {
             thread.habits.yielded_at = now;
         }
-        thread.hints
+        let (habits, hints) = (thread.habits, thread.hints);
+        if self.hints.last() != Some(&(self.current, habits)) {
+            self.hints.push((self.current, habits));
+        }
+        hints
+    }
+
+    /// The hints that a thread had given when it asked for the event with this index.
+    pub(super) fn habits_at(&self, thread: ThreadId, index: u32) -> Habits {
+        let latest = self.hints.iter().rfind(|it| it.0 == thread && it.1.hinted_at <= index + 1);
+        latest.map_or_default(|it| it.1)
     }
 
     #[inline]
@@ -323,8 +339,8 @@ impl Scheduler {
     }
 
     #[inline]
-    pub(super) fn is_cleaning(&self) -> bool {
-        self.thread(ThreadId::MAIN).is_cleaning
+    pub(super) fn cleans_from(&self) -> Option<u32> {
+        self.cleans_from
     }
 
     /// Puts a thread after its last event, with no run.
@@ -616,6 +632,7 @@ impl Scheduler {
             .for_each(|(thread, copy)| thread.clone_from(copy));
         (self.current, self.unfinished, self.replayed) =
             (copy.current, copy.unfinished, copy.replayed);
+        self.hints.clone_from(&copy.hints);
         self.go_on(graph);
     }
 
@@ -636,7 +653,7 @@ impl Scheduler {
     /// Whether the main thread is still in the model's closure, and no assumption has failed.
     pub(super) fn is_under_way(&self) -> bool {
         self.is_alive(ThreadId::MAIN)
-            && !self.thread(ThreadId::MAIN).is_cleaning
+            && self.cleans_from.is_none()
             && self.slots().all(|thread| !self.is_rejected(thread))
     }
 

@@ -1,7 +1,7 @@
 //! One operation of the running thread: it replays the graph's next event, or asks for a new one.
 
+use super::dry::Next;
 use super::ending::{Ending, Failure, ObjectId, Step};
-use super::lookahead::Next;
 use super::loops::{Decision, LONG, spin};
 use super::memory::Subject;
 use super::retries::{self, RETRY};

@@ -11,6 +11,7 @@
 //! Each is tried only once the runs below that point have shown another thread to make such a write
 //! or attempt, and the thread then sleeps until that has happened.
 
+mod first;
 mod horizon;
 mod reasons;
 mod sleep;
@@ -20,13 +21,16 @@ mod visited;
 use super::exhaustive::only_retries;
 use super::tree::{Advance, Search, Task};
 use crate::graph::operation::{Role, Style};
-use crate::graph::{Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId};
-use crate::runtime::{Extension, Restart, Scheduler, Strategy};
+use crate::graph::{Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId, mix};
+use crate::runtime::{Extension, Restart, Retrace, Scheduler, Strategy};
 use horizon::Fences;
 use reasons::{HOLD_BACK, LET_MISS, NEW_WRITE, Reasons};
-use stale::{is_failure, is_wasted_turn};
+use stale::{commits, is_wasted_turn};
 use std::sync::atomic::Ordering::SeqCst;
 use visited::Visited;
+
+/// A larger bound hardly bears on the size of a subtree.
+const LARGEST_BOUND: u32 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -50,6 +54,8 @@ struct Schedule {
     /// Stale loads before this stamp have been paid for.
     paid_until: Stamp,
     sleeps: usize,
+    /// A hash of the alternatives that have led here.
+    path: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +101,24 @@ struct Item {
     change: Change,
 }
 
+impl Item {
+    /// Names its subtree.
+    #[inline]
+    fn path(&self) -> u64 {
+        let (kind, detail) = match self.change {
+            Change::Pick(thread) => (0, thread.index() as u64),
+            Change::Preempt { .. } => (1, 0),
+            Change::Sleep { reason, .. } => (2, reason.into()),
+            Change::Source { write, spurious, .. } => {
+                (3 + u64::from(spurious), write.index() as u64)
+            }
+            Change::Gap { after } => (5, after.index() as u64),
+            Change::Choice(value) => (6, value),
+        };
+        mix(mix(self.schedule.path, (self.event.index() as u64) << 3 | kind), detail)
+    }
+}
+
 pub struct Bounded {
     limits: Limits,
     schedule: Schedule,
@@ -107,6 +131,8 @@ pub struct Bounded {
     entered: bool,
     /// Whether the limit on deviations has left anything out.
     pub truncated: bool,
+    /// The path of the subtree that it is confined to, if it leaves out of its count what earlier ones have.
+    root: Option<u64>,
 }
 
 impl Bounded {
@@ -121,6 +147,7 @@ impl Bounded {
 
             paid_until: Stamp::FIRST,
             sleeps: 0,
+            path: 0,
         };
         let items =
             vec![Item { event: Stamp::FIRST, schedule, change: Change::Pick(ThreadId::MAIN) }];
@@ -134,6 +161,7 @@ impl Bounded {
             fences: Fences::default(),
             entered: false,
             truncated: false,
+            root: None,
         }
     }
 
@@ -192,28 +220,34 @@ impl Bounded {
 
     /// Turns the reasons that have been found to preempt before an event into alternatives.
     fn expand_preemption(&mut self, graph: &Graph, item: Item, free: bool, reasons: u8) {
+        self.schedule = Schedule { path: item.path(), ..item.schedule };
         if free || self.may_spend(1) {
             let (thread, location) = (graph[item.event].thread, graph[item.event].location);
             for reason in
                 [HOLD_BACK, LET_MISS, NEW_WRITE].into_iter().filter(|reason| reasons & reason != 0)
             {
-                self.items.push(Item {
-                    change: Change::Sleep { thread, location, reason, free },
-                    ..item
-                });
+                let change = Change::Sleep { thread, location, reason, free };
+                self.items.push(Item { change, schedule: self.schedule, ..item });
             }
         }
+    }
+
+    /// Comes before each alternative is taken.
+    #[inline]
+    fn close(&mut self, graph: &Graph) {
+        self.entered = false;
+        self.visited.close(graph, &self.reasons, self.items.len());
     }
 
     /// Returns whether the graph can run.
     #[inline]
     fn apply(&mut self, graph: &mut Graph, item: Item) -> bool {
         let Item { event, schedule, change } = item;
-        self.schedule = schedule;
         if let Change::Preempt { free } = change {
             self.expand_preemption(graph, item, free, self.reasons.at(event));
             return false;
         }
+        self.schedule = Schedule { path: item.path(), ..schedule };
         self.sleeps.truncate(schedule.sleeps);
         let replaces = matches!(change, Change::Pick(_) | Change::Sleep { .. });
         graph.cut(event + u32::from(!replaces));
@@ -249,7 +283,11 @@ impl Bounded {
             }
             Change::Choice(value) => {
                 if value + 1 < graph[event].operands[1] {
-                    self.items.push(Item { change: Change::Choice(value + 1), ..item });
+                    self.items.push(Item {
+                        event,
+                        schedule: self.schedule,
+                        change: Change::Choice(value + 1),
+                    });
                 }
                 graph.choose(event, value);
                 if graph[event].kind == Kind::Spurious {
@@ -284,10 +322,7 @@ impl Strategy for Bounded {
         }
         let sleep = self.sleep_of(graph, thread);
         if let Some(last) = graph.events.last().filter(|_| graph.len() > self.schedule.since) {
-            self.schedule.committed |= last.kind.writes()
-                || is_failure(last)
-                || last.order() == SeqCst
-                || matches!(last.kind, Kind::Spawn | Kind::Decrement);
+            self.schedule.committed |= commits(last);
         }
         let before = graph.clock_after(thread, graph[thread].last).prefix();
         self.reasons.fit(graph.events.len() + 1);
@@ -396,12 +431,21 @@ impl Search for Bounded {
 
     #[inline]
     fn advance(&mut self, graph: &mut Graph) -> Result<Advance, Restart> {
-        self.entered = false;
-        self.visited.close(graph, &self.reasons, self.items.len());
+        self.close(graph);
         Ok(match self.items.pop() {
             Some(item) if self.apply(graph, item) => Advance::Runnable,
             Some(_) => Advance::Skipped,
             None => Advance::Over,
+        })
+    }
+
+    fn confine(&mut self) {
+        self.root = self.items.first().map(Item::path);
+    }
+
+    fn is_first(&self, graph: &Graph, threads: &Scheduler) -> Option<bool> {
+        self.root.map_or(Some(true), |root| {
+            first::is_first(Retrace::of(graph, threads)?, self.limits, root)
         })
     }
 
@@ -419,6 +463,17 @@ impl Search for Bounded {
         if let Change::Preempt { .. } = item.change {
             reasons.add(item.event, reasons::conceivable(&graph[item.event]));
         }
+        // What is left to spend says more about its size than where it begins.
+        let costs = matches!(
+            item.change,
+            Change::Preempt { free: false }
+                | Change::Source { costs: true, .. }
+                | Change::Source { spurious: true, .. }
+        );
+        let spent = (item.schedule.spent.preemptions + u32::from(costs))
+            .min(self.limits.preemptions.min(LARGEST_BOUND));
+        let height =
+            item.event + if self.limits.preemptions <= LARGEST_BOUND { spent << 24 } else { 0 };
         let sleeps = self.sleeps[..item.schedule.sleeps].to_vec();
         Task {
             search: Self {
@@ -430,7 +485,7 @@ impl Search for Bounded {
                 ..*self
             },
             graph,
-            height: item.event,
+            height,
         }
     }
 

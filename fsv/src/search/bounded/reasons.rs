@@ -1,5 +1,6 @@
 //! What the runs below an event have shown: whether preempting its thread there can lead anywhere.
 
+use super::stale::commits;
 use crate::graph::operation::{Effect, Style};
 use crate::graph::{Clock, Event, Flags, Graph, Kind, LocationId, Request, Stamp, ThreadId};
 use crate::search::exhaustive::only_retries;
@@ -71,14 +72,11 @@ impl Reasons {
     }
 
     /// Finds the writes of other threads but for which `request` would wait. That is of use only if
-    /// its thread has done something for the others since it took over at `since`.
+    /// its thread has made an event that `commits` it since it took over at `since`.
     pub fn note_guard(&mut self, graph: &Graph, before: Clock, request: &Request, since: Stamp) {
-        let is_visible = |event: &Event| {
-            event.kind.writes() || matches!(event.kind, Kind::Spawn | Kind::Decrement)
-        };
         let writes = graph.writes_after(request.location, Stamp::NONE);
         let mut unordered = writes.take_while(|(_, write)| !graph.covers(before, write)).peekable();
-        if unordered.peek().is_none() || !graph.since(since).iter().any(is_visible) {
+        if unordered.peek().is_none() || !graph.since(since).iter().any(commits) {
             return;
         }
         for (stamp, write) in unordered.filter(|(_, write)| write.operation.unblocks) {
@@ -91,6 +89,12 @@ impl Reasons {
     /// Another thread could miss `write`, or a write before this fence, but only at a cost.
     pub fn note_missed(&mut self, graph: &Graph, write: Stamp) {
         self.add(origin(graph, write), LET_MISS);
+    }
+
+    /// The event is part of a turn that its thread has to pay for.
+    pub fn note_retry(&mut self, graph: &Graph, event: Stamp) {
+        let first = origin(graph, event);
+        self.add(first, conceivable(&graph[first]));
     }
 
     /// Finds the decrements of other threads that might have been the last.

@@ -5,9 +5,19 @@ use crate::graph::operation::{Effect, Style};
 use crate::graph::{Candidate, Event, Flags, Graph, Kind, Request, Stamp, ThreadId};
 use crate::runtime::Scheduler;
 use crate::search::exhaustive::only_retries;
+use std::sync::atomic::Ordering::SeqCst;
 
 pub fn is_failure(event: &Event) -> bool {
     event.kind == Kind::Update && !event.is(Flags::WROTE) && event.operation.style != Style::Await
+}
+
+/// Whether the event could not as well, and for free, come after what the other threads do.
+#[inline]
+pub fn commits(event: &Event) -> bool {
+    event.kind.writes()
+        || is_failure(event)
+        || event.order() == SeqCst
+        || matches!(event.kind, Kind::Spawn | Kind::Decrement)
 }
 
 /// Whether a thread that is about to spin has gained nothing by its last turn, because it had spun
@@ -41,15 +51,12 @@ impl Bounded {
             if !is_new(write) || effect == Effect::Wait || (fails && only_retries(graph, event)) {
                 continue;
             }
-            if fails && missed.is_some() {
+            let (writes, stale) = (effect != Effect::Read, missed.is_some());
+            let may_fail = writes && event.operation.style == Style::Weak && self.may_be_spurious();
+            if (fails || may_fail) && stale {
                 self.reasons.note_missed(graph, missed);
             }
-            let (writes, stale) = (effect != Effect::Read, missed.is_some());
-            if writes
-                && event.operation.style == Style::Weak
-                && self.may_be_spurious()
-                && self.may_spend(1 + u32::from(stale))
-            {
+            if may_fail && self.may_spend(1 + u32::from(stale)) {
                 self.deviate(read, Change::Source { write, spurious: true, costs: stale });
             }
             let costs = !writes && (fails || reorders);
@@ -103,6 +110,8 @@ impl Bounded {
         if !wasted {
             return true;
         }
+        // A preemption in the turn would cost no more than this, and so can lead where the runs from here cannot.
+        turn().for_each(|(stamp, _)| self.reasons.note_retry(graph, stamp));
         let allowed = self.may_spend(1);
         self.schedule.spent.preemptions += u32::from(allowed);
         self.schedule.paid_until = graph.len();

@@ -1,23 +1,10 @@
 //! A cache of fixed size, of what threads have been seen to do next.
 
-use super::super::scheduler::Habits;
+use super::{Habits, Next};
 use crate::graph::Request;
 
 const MIN_ENTRIES: usize = 1 << 6;
 const MAX_ENTRIES: usize = 1 << 16;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Next {
-    Ends,
-    Asks,
-    /// It gives way before its request.
-    Spins {
-        period: u16,
-        idle: bool,
-    },
-    /// It has a request, and has not been in a position to make it.
-    Waits,
-}
 
 #[derive(Clone, Copy)]
 pub struct Step {

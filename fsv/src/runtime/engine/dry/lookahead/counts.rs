@@ -1,6 +1,6 @@
 //! Reference counts. Raising one is no event, so each thread has a list of those that it has raised.
 
-use super::super::scheduler::Scheduler;
+use super::Scheduler;
 use crate::graph::{Graph, LocationId, mix};
 use crate::runtime::Table;
 
