@@ -1,7 +1,7 @@
 //! A hash of memory that is a sum over its words, so that the change which one thread makes can be
 //! told from those of others by subtracting.
 
-use super::os::machine::{WORD, holds, whole_words, words};
+use super::os::machine::{WORD, copy_words, holds, words};
 use crate::graph::mix;
 use std::ops::Range;
 
@@ -45,8 +45,7 @@ impl CachedDigest {
         // SAFETY: by the caller's promise, and the copy is that long.
         unsafe {
             if copy.len() * WORD != bytes.len() || !holds(bytes.start, copy) {
-                copy.clear();
-                copy.extend(whole_words(bytes.clone()));
+                copy_words(bytes.clone(), copy);
                 let words = bytes.step_by(WORD).zip(copy.iter().copied());
                 self.sum = words.map(term).fold(0, u64::wrapping_add);
             }

@@ -9,8 +9,8 @@ use super::host::host;
 use super::memory::Block;
 use super::options::{Restart, key_of};
 use super::present;
+use crate::graph::Stamp;
 use crate::graph::operation::Role;
-use crate::graph::{Event, Stamp};
 use std::alloc::Layout;
 
 /// The reduction by which no address is reused within an execution.
@@ -66,14 +66,18 @@ pub fn candidates(run: &Execution, layout: Layout) -> Vec<usize> {
     if unheld.is_empty() {
         return Vec::new();
     }
-    let is_known = |event: &&Event| {
-        event.operation.role == Role::Atomic && graph.covers(run.scheduler.position().clock, event)
-    };
-    let values = graph.events.iter().filter(is_known).map(|event| graph.values(event));
+    let span = unheld
+        .iter()
+        .map(|it| it.bytes())
+        .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+        .unwrap_or_default();
     let mut freed = Vec::<&Block>::new();
-    for value in values.flat_map(|(read, wrote)| [read, wrote]).flatten() {
-        if value >= LEAST_ADDRESS {
-            freed.extend(unheld.extract_if(.., |block| block.bytes().contains(&(value as usize))));
+    for event in graph.events.iter().filter(|event| event.operation.role == Role::Atomic) {
+        let (read, wrote) = graph.values(event);
+        for value in [read, wrote].map(|it| it.unwrap_or(0) as usize) {
+            if span.contains(&value) && graph.covers(run.scheduler.position().clock, event) {
+                freed.extend(unheld.extract_if(.., |block| block.bytes().contains(&value)));
+            }
         }
     }
     freed.sort_by_key(|block| {

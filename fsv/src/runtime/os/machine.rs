@@ -1,6 +1,8 @@
 //! What Rust alone cannot do: use memory whatever it holds, and save registers.
 
+use std::ffi::{c_int, c_void};
 use std::ops::Range;
+use std::ptr::with_exposed_provenance;
 
 pub const WORD: usize = size_of::<usize>();
 
@@ -27,7 +29,7 @@ pub unsafe fn peek(address: usize) -> usize {
                     options(nostack, readonly, preserves_flags));
             }
             _ => {
-                let place = std::ptr::with_exposed_provenance::<std::mem::MaybeUninit<usize>>(address);
+                let place = with_exposed_provenance::<std::mem::MaybeUninit<usize>>(address);
                 std::arch::asm!("/* {} */", inout(reg) place.read_volatile() => word,
                     options(nostack, nomem, preserves_flags));
             }
@@ -81,29 +83,49 @@ pub unsafe fn whole_words(bytes: Range<usize>) -> impl ExactSizeIterator<Item = 
     (bytes.start / WORD..bytes.end / WORD).map(|index| unsafe { peek(index * WORD) })
 }
 
+unsafe extern "C" {
+    fn memcmp(a: *const c_void, b: *const c_void, bytes: usize) -> c_int;
+    fn memcpy(to: *mut c_void, from: *const c_void, bytes: usize) -> *mut c_void;
+}
+
+/// The same function, which the compiler no longer knows. To it that is foreign code like that of `peek`, and makes no
+/// claim about the bytes that it reads.
+#[inline(always)]
+fn disguised<F: Copy>(function: F) -> F {
+    const { assert!(size_of::<F>() == WORD) };
+    // SAFETY: it is a function pointer, and comes back unchanged.
+    unsafe {
+        let mut pointer = std::mem::transmute_copy::<F, *const ()>(&function);
+        std::arch::asm!("/* {} */", inout(reg) pointer, options(nostack, preserves_flags));
+        std::mem::transmute_copy(&pointer)
+    }
+}
+
 /// Whether the memory at `address` has these words, as `peek` would see them.
 ///
 /// # Safety
 /// That many words are mapped there.
 pub unsafe fn holds(address: usize, words: &[usize]) -> bool {
-    type Compare = unsafe extern "C" fn(usize, *const usize, usize) -> std::ffi::c_int;
-    unsafe extern "C" {
-        fn memcmp(
-            a: *const std::ffi::c_void,
-            b: *const std::ffi::c_void,
-            bytes: usize,
-        ) -> std::ffi::c_int;
-    }
-    let mut function = memcmp as *const ();
-    // SAFETY: the pointer comes back unchanged. The compiler no longer knows the function, so to it
-    // this is foreign code like that of `peek`, and makes no claim about the bytes.
+    let compare = disguised(memcmp as unsafe extern "C" fn(_, _, _) -> _);
+    // SAFETY: by the caller's promise.
     unsafe {
-        std::arch::asm!("/* {} */", inout(reg) function, options(nostack, preserves_flags));
-        std::mem::transmute::<*const (), Compare>(function)(
-            address,
-            words.as_ptr(),
-            size_of_val(words),
-        ) == 0
+        compare(with_exposed_provenance(address), words.as_ptr().cast(), size_of_val(words)) == 0
+    }
+}
+
+/// Puts `whole_words` in the place of what `copy` holds.
+///
+/// # Safety
+/// The range is aligned and mapped.
+#[inline]
+pub unsafe fn copy_words(bytes: Range<usize>, copy: &mut Vec<usize>) {
+    copy.clear();
+    copy.reserve(bytes.len() / WORD);
+    let fill = disguised(memcpy as unsafe extern "C" fn(_, _, _) -> _);
+    // SAFETY: there is room for the words, and to Rust, foreign code has made them up.
+    unsafe {
+        fill(copy.as_mut_ptr().cast(), with_exposed_provenance(bytes.start), bytes.len());
+        copy.set_len(bytes.len() / WORD);
     }
 }
 

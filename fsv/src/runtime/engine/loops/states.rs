@@ -9,7 +9,7 @@ use super::{SETTLED, Scene};
 use crate::graph::{Graph, Kind, LocationId, MAX_PERIOD, Request, Site, ThreadId, mix};
 use crate::runtime::digest::{CachedDigest, digest, renamed_digest};
 use crate::runtime::os::image;
-use crate::runtime::os::machine::{whole_words, words};
+use crate::runtime::os::machine::{copy_words, whole_words, words};
 use crate::runtime::thread_words::ThreadWords;
 use crate::runtime::{Table, host};
 use std::cell::{Cell, RefCell};
@@ -115,6 +115,8 @@ pub struct States {
     /// One for each part of the statics and of what the model has captured.
     shared: RefCell<Vec<CachedDigest>>,
     spare: Vec<Vec<usize>>,
+    /// Where two stacks last differed, which is most likely where the next two will.
+    suspect: Cell<usize>,
     pub effort: Cell<u64>,
 }
 
@@ -250,16 +252,17 @@ impl States {
             self.threads.entry(thread).offset = None;
             return;
         }
-        // SAFETY: that is the live part of the stack.
-        let stack = unsafe { whole_words(self.own_stack(scene)) };
+        let stack = self.own_stack(scene);
         let offset = self.threads.entry(thread).offset;
         let offset = offset.map(|offset| self.digests(scene, true).minus(offset));
         let watch = self.threads.entry(thread);
         watch.offset = offset;
         if !resumed {
-            watch.stack_left.clear();
-            return watch.stack_left.extend(stack);
+            // SAFETY: that is the live part of the stack.
+            return unsafe { copy_words(stack, &mut watch.stack_left) };
         }
+        // SAFETY: as above.
+        let stack = unsafe { whole_words(stack) };
         let depths = (1..=watch.stack_left.len()).rev();
         for ((new, &old), depth) in stack.zip(&watch.stack_left).zip(depths) {
             for sample in watch.samples.iter_mut().take_while(|_| new != old) {
@@ -308,9 +311,8 @@ impl States {
             return;
         }
         let (now, mut stack) = (scene.scheduler.now(), self.spare.pop().unwrap_or_default());
-        stack.clear();
         // SAFETY: that is the live part of the stack.
-        stack.extend(unsafe { whole_words(self.own_stack(scene)) });
+        unsafe { copy_words(self.own_stack(scene), &mut stack) };
         self.effort.update(|it| it + stack.len() as u64);
         let digests = (promise == Some(true)).then(|| self.digests(scene, true));
         let turn = scene
@@ -343,7 +345,7 @@ impl States {
         let (graph, thread) = (scene.graph, scene.scheduler.current());
         let watch = self.threads.get(thread)?;
         let mut samples = watch.samples.iter().rev();
-        let (now, mut suspect) = (samples.next()?, 0);
+        let now = samples.next()?;
         let repeat =
             samples.take_while(|then| now.time - then.time <= MAX_PERIOD).find_map(|then| {
                 let key = |it: &Sample| {
@@ -351,7 +353,7 @@ impl States {
                 };
                 if key(then) != key(now)
                     || (!alike && then.lap < SETTLED)
-                    || !is_same_stack(scene.memory, thread, then, now, &mut suspect)
+                    || !is_same_stack(scene.memory, thread, then, now, &self.suspect)
                 {
                     return None;
                 }
@@ -397,13 +399,13 @@ fn last_news(graph: &Graph, thread: ThreadId) -> u32 {
 }
 
 /// Pointers to blocks that the thread has allocated and freed again count as equal: no address is
-/// given out twice, and any use of either fails alike. `suspect` is where two stacks last differed.
+/// given out twice, and any use of either fails alike.
 fn is_same_stack(
     memory: &Memory,
     thread: ThreadId,
     then: &Sample,
     now: &Sample,
-    suspect: &mut usize,
+    suspect: &Cell<usize>,
 ) -> bool {
     let dangles = |word: usize, since: u32| {
         memory.heap().around(word).is_some_and(|block| {
@@ -415,6 +417,15 @@ fn is_same_stack(
         let (old, new) = (then.stack[index], now.stack[index]);
         old != new && !(dangles(new, then.time) && dangles(old, earlier))
     };
-    let first = std::iter::once(*suspect).filter(|&index| index < now.stack.len());
-    first.chain(0..now.stack.len()).find(differs).inspect(|&index| *suspect = index).is_none()
+    if suspect.get() < now.stack.len() && differs(&suspect.get()) {
+        return false;
+    }
+    let mut unequal = then
+        .stack
+        .iter()
+        .zip(&now.stack)
+        .enumerate()
+        .filter(|(_, (old, new))| old != new)
+        .map(|it| it.0);
+    unequal.find(differs).inspect(|&index| suspect.set(index)).is_none()
 }

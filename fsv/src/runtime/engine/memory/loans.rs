@@ -46,7 +46,13 @@ impl Loans {
     }
 
     /// The thread's loans whose bytes have changed since the last call.
+    #[inline]
     pub fn take_changes(&mut self, thread: ThreadId) -> Vec<Point> {
+        if self.0.is_empty() { Vec::new() } else { self.compare(thread) }
+    }
+
+    #[inline(never)]
+    fn compare(&mut self, thread: ThreadId) -> Vec<Point> {
         let own = self.0.iter_mut().filter(|loan| loan.write.when.thread == thread);
         own.filter_map(|loan| {
             // SAFETY: `begin` was promised as much.

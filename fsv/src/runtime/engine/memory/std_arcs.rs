@@ -28,11 +28,20 @@ pub struct StdArcs {
     inherited: PerThread<Vec<u32>>,
     /// Each such drop, and what it saw. Whoever sees a later event of its thread sees that too.
     last_drops: Vec<(When, Vec<u32>)>,
+    /// For each thread, how many of the first of those it has inherited.
+    heirs: PerThread<usize>,
 }
 
 fn join(into: &mut Vec<u32>, other: impl ExactSizeIterator<Item = u32>) {
     into.resize(into.len().max(other.len()), 0);
     into.iter_mut().zip(other).for_each(|(ours, theirs)| *ours = theirs.max(*ours));
+}
+
+/// The strong count and the weak one of a block that has been noted.
+#[inline]
+fn counts(address: usize) -> (usize, usize) {
+    // SAFETY: `note_block` was promised that the memory stays.
+    unsafe { (peek(address), peek(address + WORD)) }
 }
 
 impl StdArcs {
@@ -43,6 +52,7 @@ impl StdArcs {
         self.destroying.clear();
         self.inherited.clear();
         self.last_drops.clear();
+        self.heirs.clear();
     }
 
     /// # Safety
@@ -70,9 +80,23 @@ impl StdArcs {
     }
 
     /// Credits the running thread with every change to a strong count since the last scan.
+    #[inline]
     pub fn scan(&mut self, present: Present<'_>) {
-        // SAFETY: `note_block` was promised that the memory stays.
-        let counts = |address: usize| unsafe { (peek(address), peek(address + WORD)) };
+        let is_unchanged = |it: &Candidate| {
+            let (strong, weak) = counts(it.address);
+            (strong == it.strong) & (weak != 0)
+        };
+        let has_inherited = || self.heirs.get(present.thread()) == Some(&self.last_drops.len());
+        let is_quiet = self.unexamined.is_empty()
+            && self.destroying.is_empty()
+            && (self.last_drops.is_empty() || has_inherited());
+        if !is_quiet || !self.candidates.iter().all(is_unchanged) {
+            self.take_changes(present);
+        }
+    }
+
+    #[inline(never)]
+    fn take_changes(&mut self, present: Present<'_>) {
         for address in self.unexamined.drain(..) {
             if let (strong @ 1..=1024, 1..=16) = counts(address)
                 && self.candidates.len() < MAX_ARCS
@@ -82,14 +106,18 @@ impl StdArcs {
         }
         self.destroying.retain(|&(_, address, weak)| counts(address).1 >= weak);
         let (now, clock) = (present.when(), present.scheduler.position().clock);
-        for (dropped, seen) in self.last_drops.iter().rev() {
+        let mut inherited = self.last_drops.len();
+        for (index, (dropped, seen)) in self.last_drops.iter().enumerate().rev() {
             let through_another = self.inherited(now.thread).get(dropped.thread.index());
             if through_another > Some(&dropped.time)
                 || present.has_seen(dropped.thread, dropped.time + 1)
             {
                 join(self.inherited.entry(now.thread), seen.iter().copied());
+            } else {
+                inherited = index;
             }
         }
+        *self.heirs.entry(now.thread) = inherited;
         self.candidates.retain_mut(|Candidate { address, strong: before, released }| {
             let (strong, weak) = counts(*address);
             let mut others = ThreadId::first(released.len()).zip(&*released);
