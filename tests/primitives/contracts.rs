@@ -265,6 +265,22 @@ fn an_address_is_reused_only_after_its_free_and_only_spuriously() {
     );
 }
 
+/// std aborts if a thread unwinds while another is suspended there.
+#[test]
+fn a_panic_message_is_made_with_no_event() {
+    let executions = |panics: bool| {
+        verified(|| {
+            let block = Box::into_raw(Box::new(1u64));
+            let slot = AtomicPtr::new(block);
+            // SAFETY: it is the box above.
+            drop(unsafe { Box::from_raw(slot.swap(null_mut(), SeqCst)) });
+            assert!(slot.compare_exchange(block, block, SeqCst, SeqCst).is_err());
+            assert_eq!(crate::panics(|| assert!(!panics, "{panics}")), panics);
+        })
+    };
+    assert_eq!(executions(true), executions(false));
+}
+
 #[test]
 fn a_reader_that_compares_two_loads_may_meet_a_reused_address() {
     let model = |frees_at_once: bool| {

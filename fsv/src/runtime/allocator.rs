@@ -57,8 +57,11 @@ fn allocate_small(layout: Layout) -> Option<*mut u8> {
 
 #[inline(never)]
 fn allocate_slowly(layout: Layout) -> Option<*mut u8> {
-    let may_reuse =
-        context::glance(|run| run.reuses_addresses && run.unwinding.is_quiet() && !run.is_private);
+    // std formats a panic's message before the hook can note it, and aborts if another thread unwinds meanwhile.
+    let may_reuse = !std::thread::panicking()
+        && context::glance(|run| {
+            run.reuses_addresses && run.unwinding.is_quiet() && !run.is_private
+        });
     let reused = may_reuse.then(|| reuse(layout)).flatten();
     reused.or_else(|| context::checked(|run| run.allocate(layout)))
 }
