@@ -91,6 +91,8 @@ pub struct Board<'a> {
     pub progress: AtomicU64,
     answers: Mutex<Vec<Option<Answer>>>,
     size: Mutex<Option<Size>>,
+    /// Under `auto`, what each engine has given up on, and why.
+    setbacks: Mutex<Vec<String>>,
     settled: Vec<AtomicBool>,
     failed: AtomicBool,
     vast: AtomicBool,
@@ -111,6 +113,7 @@ impl<'a> Board<'a> {
             progress: AtomicU64::new(0),
             answers: Mutex::new(vec![None; queries.len()]),
             size: Mutex::default(),
+            setbacks: Mutex::default(),
             settled: queries.iter().map(|_| AtomicBool::new(false)).collect(),
             failed: AtomicBool::new(false),
             vast: AtomicBool::new(false),
@@ -243,11 +246,35 @@ impl<'a> Board<'a> {
             }
     }
 
-    /// Notes why an engine leaves the open questions open.
-    pub fn give_up(&self, reason: &str, method: Method) {
+    /// Notes why the whole check leaves the open questions open.
+    pub fn leave_open(&self, reason: &str, method: Method) {
         for (index, _) in self.open() {
             self.post(index, Finding::Open(reason.to_owned()), method);
         }
+    }
+
+    /// Notes why one engine leaves the open questions open.
+    pub fn give_up(&self, reason: &str, method: Method) {
+        self.leave_open(reason, method);
+        self.note_setback(format!("the {} engine gave up: {reason}", method.0));
+    }
+
+    /// Notes why one engine leaves one question open.
+    pub fn give_up_on(&self, query: usize, reason: &str, method: Method) {
+        self.post(query, Finding::Open(reason.to_owned()), method);
+        let name = &self.queries[query].name;
+        self.note_setback(format!("the {} engine gave up on `{name}`: {reason}", method.0));
+    }
+
+    fn note_setback(&self, setback: String) {
+        let mut setbacks = lock(&self.setbacks);
+        if self.settings.engine == Engine::Auto && !self.is_done() && !setbacks.contains(&setback) {
+            setbacks.push(setback);
+        }
+    }
+
+    pub fn setbacks(&self) -> Vec<String> {
+        lock(&self.setbacks).clone()
     }
 
     pub fn out_of_memory(&self, method: Method) {

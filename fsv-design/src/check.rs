@@ -171,11 +171,8 @@ impl Design {
         let (started, settings, mut model) =
             (Instant::now(), self.settings()?, Model::clone(self.model()?));
         if let Some(fairness) = settings.chosen.fairness {
-            model
-                .processes
-                .iter_mut()
-                .filter(|process| !process.environment)
-                .for_each(|process| process.fairness = fairness);
+            model.sets.iter_mut().for_each(|set| set.fairness = fairness);
+            model.settle_fairness();
         }
         let token = may_replay.then(|| replay::chosen(&model, settings.chosen.replay.as_deref()));
         let token = token.transpose().map_err(Error)?.flatten();
@@ -192,7 +189,7 @@ impl Design {
                 ))
             })?;
             let method = (Engine::Explicit, "replay");
-            board.give_up("only one run was replayed", method);
+            board.leave_open("only one run was replayed", method);
             if let Some(query) = (0..board.queries.len())
                 .find(|&query| board.queries[query].name == token.property)
                 .filter(|&query| board.confirms(query, &path))

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use super::board::Board;
 use super::options::Engine;
 use fsv_report::progress::{self, Meter};
-use fsv_report::words;
+use fsv_report::{terminal, words};
 
 /// Under `auto`, how long the explicit engine works alone. It settles most designs in that time.
 const HEAD_START: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 /// Engines recurse as deep as expressions nest.
-const STACK: usize = 256 << 20;
+const STACK: usize = 32 << 20;
 
 /// Tells the driver that an engine has ended, even by a panic.
 struct Farewell(Sender<(Engine, bool)>, Engine);
@@ -56,7 +56,7 @@ pub fn drive(board: &Board) {
             thread.spawn_scoped(scope, job).expect("a thread can be started");
             engine
         };
-        let (mut running, mut racing) = (vec![start(first)], false);
+        let (mut running, mut racing, mut told) = (vec![start(first)], false, 0);
         while !running.is_empty() {
             let mut stop = match endings.recv_timeout(if racing { TICK / 10 } else { TICK }) {
                 Ok((engine, panicked)) => {
@@ -69,7 +69,7 @@ pub fn drive(board: &Board) {
             if let Some(limit) =
                 board.settings.chosen.max_duration.filter(|&limit| elapsed >= limit)
             {
-                board.give_up(
+                board.leave_open(
                     &format!("the budget of {} ran out", words::time(limit)),
                     (first, "timer"),
                 );
@@ -81,6 +81,13 @@ pub fn drive(board: &Board) {
             if !settled && !board.is_stopped() && (elapsed >= HEAD_START || running.is_empty()) {
                 racing |= !reserves.is_empty();
                 running.extend(reserves.drain(..).map(start));
+            }
+            // The others may search for a long time, so this cannot wait for the report.
+            if elapsed >= HEAD_START && !running.is_empty() && !board.is_stopped() {
+                for setback in &board.setbacks()[told..] {
+                    terminal::announce(&format!("fsv: {title}: {setback}; the check goes on\n"));
+                    told += 1;
+                }
             }
             if cfg!(unoptimised) {
                 progress::note_unoptimised("fsv-design", elapsed);

@@ -73,6 +73,10 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
             out.headline = format!("{title} deadlocks after {steps}");
             out.labels
                 .push(Label::primary(query.site, "no action is enabled, and this is no valid end"));
+            if Semantics::new(model).enabled_processes(&trace.last().values).contains(&true) {
+                out.notes
+                    .push("a message could still be lost here, but it never has to be".to_owned());
+            }
             out.help.push(Help {
                 text: "if stopping there is intended, say so with `end <condition>;`".to_owned(),
                 edits: Vec::new(),

@@ -7,7 +7,7 @@ const DEFAULT_MEGABYTES: usize = 4096;
 pub const DEFAULT_DEPTH: usize = 20;
 /// What a BDD node takes, with its share of the tables.
 #[cfg(feature = "symbolic")]
-const NODE_BYTES: usize = 32;
+pub const NODE_BYTES: usize = 32;
 
 pub struct Settings {
     pub engine: Engine,

@@ -1,7 +1,7 @@
 //! Everything that a check wants to know, as three kinds of question for the engines.
 
 use super::lang::expr::Expr;
-use super::lang::model::{Claim, Model, Property, Site};
+use super::lang::model::{Action, Claim, Model, Property, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Question {
@@ -70,13 +70,16 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     let mut ask = |name: &str, site, purpose, question| {
         queries.push(Query { name: name.to_owned(), site, purpose, question })
     };
+    let own: Vec<&Action> = (model.actions.iter())
+        .filter(|action| !model.processes[action.process].environment)
+        .collect();
     let exprs = &mut model.exprs;
 
     if model.faulty != Expr::FALSE || only == Some("in_range") {
         ask("in_range", model.site, Purpose::InRange, Question::Reach(model.faulty));
     }
     if only.is_none_or(|name| name == "deadlock") {
-        let excuses = model.actions.iter().map(|action| action.enabled).chain([model.valid_end]);
+        let excuses = own.iter().map(|action| action.enabled).chain([model.valid_end]);
         let denied: Vec<Expr> = excuses.map(|excuse| exprs.not(excuse)).collect();
         ask("deadlock", model.site, Purpose::Deadlock, Question::Reach(exprs.and(denied)));
     }
@@ -119,12 +122,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     }
 
     // One question for each action as written: in a family, it is normal for some members never to take it.
-    let own = || {
-        model
-            .actions
-            .iter()
-            .filter(|action| only.is_none() && !model.processes[action.process].environment)
-    };
+    let own = || own.iter().filter(|_| only.is_none());
     let mut written: Vec<(Site, &str)> = own().map(|action| (action.site, action.name)).collect();
     written.sort_unstable();
     written.dedup();

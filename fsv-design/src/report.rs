@@ -47,6 +47,8 @@ pub struct Report {
     pub properties: Vec<Outcome>,
     /// Actions that never fire, and implications that hold only vacuously.
     pub warnings: Vec<String>,
+    /// Under `engine = auto`, each engine that gave up, with its reason.
+    pub notes: Vec<String>,
     /// `None` if no engine counted, as the SAT engine never does.
     pub size: Option<Size>,
     pub elapsed: Duration,
@@ -109,6 +111,7 @@ impl Report {
         elapsed: Duration,
     ) -> Report {
         let (engine, depth) = (board.settings.engine, board.settings.requested_depth());
+        let notes = board.setbacks();
         let (queries, answers, size) = board.into_results();
         let answered = || queries.iter().zip(&answers);
         let faulty = answered().any(|(query, answer)| {
@@ -157,6 +160,7 @@ impl Report {
             name: model.title(),
             verdict,
             warnings: warnings.collect(),
+            notes,
             properties,
             size,
             elapsed,
@@ -254,6 +258,7 @@ impl fmt::Display for Report {
             let details: Vec<String> = [by, run, limit.clone()].into_iter().flatten().collect();
             write!(f, "\n  {name:width$}  {verdict:10}  {}", details.join("; "))?;
         }
+        self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::lang::model::{Model, Variable};
-use super::lang::semantics::{Path, Values};
+use super::lang::semantics::{Path, Semantics, Values};
 use super::value::Value;
 use fsv_report::{Link, Row, Timeline};
 
@@ -92,7 +92,7 @@ pub struct Step {
 }
 
 impl Step {
-    /// The name of the action. It is empty where a dead state repeats.
+    /// The name of the action. It is empty where the run rests, and its state repeats.
     pub fn action(&self) -> &'static str {
         self.action.map_or("", |action| self.state.model.actions[action].name)
     }
@@ -152,7 +152,13 @@ impl Trace {
                     changes.as_deref().unwrap_or("no change"),
                 ),
                 None => Row {
-                    text: "no action is enabled".to_owned(),
+                    text: match Semantics::new(model)
+                        .enabled_processes(&step.state.values)
+                        .contains(&true)
+                    {
+                        true => "no enabled action has to be taken".to_owned(),
+                        false => "no action is enabled".to_owned(),
+                    },
                     lane: lane(&mut timeline, "(end)"),
                     ..Row::default()
                 },

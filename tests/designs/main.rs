@@ -1,6 +1,7 @@
 //! Tests of `fsv::design!` and its engines.
 
 mod agreement;
+mod fairness;
 mod generation;
 mod language;
 #[path = "../../examples/designs/models.rs"]

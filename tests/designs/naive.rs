@@ -4,7 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use fsv::design::__private::Op;
 
-use crate::random::{SMALL, Sketch, Statement, Tree};
+use fsv::design::Fairness;
+
+use crate::random::{Process, SMALL, Sketch, Statement, Tree};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct State {
@@ -81,6 +83,8 @@ pub struct Graph {
     pub states: Vec<State>,
     pub distances: Vec<usize>,
     pub successors: Vec<Vec<usize>>,
+    /// Whether a run may stay in each state for ever.
+    resting: Vec<bool>,
     /// The distance of the nearest state from which a step goes out of range.
     pub fault: Option<usize>,
 }
@@ -106,11 +110,19 @@ impl Graph {
         };
         while let Some(state) = graph.states.get(graph.successors.len()).cloned() {
             let (distance, mut successors) = (graph.distances[graph.successors.len()], Vec::new());
-            for (_, body) in sketch
+            let compels = |process: &Process| {
+                process.fairness != Fairness::None
+                    || sketch
+                        .processes
+                        .iter()
+                        .all(|other| other.fairness == Fairness::None)
+            };
+            let mut resting = true;
+            let actions = sketch
                 .processes
                 .iter()
-                .flat_map(|process| &process.actions)
-                .filter(|action| value(&action.0, &state) != 0)
+                .flat_map(|process| process.actions.iter().map(move |action| (process, action)));
+            for (process, (_, body)) in actions.filter(|(_, action)| value(&action.0, &state) != 0)
             {
                 let step = |states: BTreeSet<State>, statement| {
                     states
@@ -119,6 +131,7 @@ impl Graph {
                         .collect()
                 };
                 for next in body.iter().fold(BTreeSet::from([state.clone()]), step) {
+                    resting &= !compels(process);
                     if next.faulted {
                         graph.fault.get_or_insert(distance);
                         continue;
@@ -131,6 +144,7 @@ impl Graph {
                 }
             }
             graph.successors.push(successors);
+            graph.resting.push(resting);
         }
         graph
     }
@@ -168,12 +182,16 @@ impl Graph {
                     .collect();
             }
         };
-        let next = |set: &[bool], node: usize| match &self.successors[node] {
-            none if none.is_empty() => set[node],
-            some if matches!(op, Op::Ex | Op::Ef | Op::Eg | Op::Eu) => {
-                some.iter().any(|&next| set[next])
+        let next = |set: &[bool], node: usize| {
+            let stays = self.resting[node].then_some(&node);
+            let mut after = self.successors[node]
+                .iter()
+                .chain(stays)
+                .map(|&next| set[next]);
+            match op {
+                Op::Ex | Op::Ef | Op::Eg | Op::Eu => after.any(|holds| holds),
+                _ => after.all(|holds| holds),
             }
-            all => all.iter().all(|&next| set[next]),
         };
         let mut set = vec![
             matches!(

@@ -20,11 +20,21 @@ mod child {
         )*};
     }
 
+    fsv::design! {
+        design bits(n: usize) {
+            var on: [bool; n];
+            action flip(i in 0..n) { on[i] = !on[i]; }
+            reachable full: all(i in 0..n, on[i]);
+            ltl some: always(count(i in 0..n, on[i]) <= n);
+        }
+    }
+
     fn live() -> fsv::design::Design {
         phil(3, true).fairness(Fairness::Strong).property("served")
     }
 
     children! {
+        small_checks: [bits(18), bits(4).engine(Engine::Bdd), bits(5).engine(Engine::Bdd)].iter().for_each(|design| design.check()),
         good_design: filter(2, false).check(),
         bad_design: filter(2, true).check(),
         good_model: fsv::model(|| {}),
@@ -111,4 +121,22 @@ fn only_a_verdict_short_of_what_was_asked_shows_past_the_capture() {
         let (passed, output) = run(&[child], "");
         assert!(passed && output.contains("fsv: ") == shown, "{output}");
     }
+}
+
+#[cfg(all(target_os = "linux", feature = "symbolic"))]
+#[test]
+fn small_checks_fit_in_two_gigabytes_of_address_space() {
+    let output = Command::new("sh")
+        .args([
+            "-c",
+            r#"ulimit -v 2000000 && exec "$0" --ignored --exact process::child::small_checks"#,
+        ])
+        .arg(std::env::current_exe().unwrap())
+        .envs([("FSV_TEST_CHILD", "1"), ("FSV_WORKERS", "2")])
+        .output()
+        .unwrap();
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains("1 passed"),
+        "{output:?}"
+    );
 }

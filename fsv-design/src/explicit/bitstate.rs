@@ -62,7 +62,7 @@ pub fn search(context: &Context) {
             trail.extend(search.pending.drain(search.pending.len() - words..));
             let state = &trail[depth as usize * words..];
             machine.expand(state, &mut steps);
-            for query in machine.test(state, steps.actions.is_empty()) {
+            for query in machine.test(state, &steps) {
                 context.post(query, false, METHOD, || {
                     shorten(context, query, trail.chunks(words).map(<[u64]>::to_vec).collect())
                 });

@@ -55,7 +55,7 @@ impl Worker<'_> {
                 (stores[shard].state(self.cursor as u32), (self.cursor * shards + shard) as u32);
             self.cursor += 1;
             self.machine.expand(state, &mut self.steps);
-            for query in self.machine.test(state, self.steps.actions.is_empty()) {
+            for query in self.machine.test(state, &self.steps) {
                 self.met.push((query, id));
             }
             self.reducer.reduce(&mut self.machine, state, &mut self.steps, is_open);

@@ -32,10 +32,12 @@ impl<'a> Context<'a> {
             })
             .collect();
         let writers = local::writers(board.model);
-        // The reduction keeps every dead state, and fires every action that can fire.
+        // The reduction keeps every state without steps, and fires every action that can fire.
+        // A deadlock in which the environment can still move is a goal like any other.
+        let ends_runs = board.model.processes.iter().all(|process| !process.environment);
         let watched = goals
             .iter()
-            .filter(|goal| !goal.when_dead && purpose(goal.query) != Purpose::Fires)
+            .filter(|goal| !(goal.when_dead && ends_runs) && purpose(goal.query) != Purpose::Fires)
             .map(|goal| goal.predicate);
         let dependence = (board.settings.reduction && !board.counting)
             .then(|| Dependence::new(board.model, &writers, watched))

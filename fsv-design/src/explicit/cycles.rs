@@ -1,10 +1,13 @@
 //! Fair cycles, by strongly connected components.
 //!
 //! A component has a fair cycle if no `until` is put off on all its edges, and each weakly fair
-//! process moves in it or is somewhere disabled. If a strongly fair process is enabled in it but
-//! never moves, the states that enable it are removed and the rest is searched again.
+//! set of actions moves in it or is somewhere disabled. If a strongly fair set is enabled in it but
+//! never moves, the states that enable it are removed and the rest is searched again. The same goes
+//! for the states that make a request of a Streett pair that the component never grants.
 
 use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
 
 use super::graph::Digraph;
 use super::store::NONE;
@@ -15,6 +18,7 @@ use crate::lang::model::{Fairness, Model};
 enum Duty {
     Fulfil(usize),
     Serve(usize, Fairness),
+    Grant(usize),
 }
 
 /// The state graph itself, or its product with an automaton.
@@ -27,6 +31,8 @@ pub struct Cycles<'a> {
     pub state_of: &'a dyn Fn(u32) -> u32,
     /// The `until`s that an edge puts off.
     pub put_off: &'a dyn Fn(usize) -> &'a [usize],
+    /// For each Streett pair, the states of the system that request and those that grant.
+    pub pairs: &'a [[FixedBitSet; 2]],
 }
 
 /// A walk, and the index of the edge at which its loop starts.
@@ -37,58 +43,70 @@ pub struct Lasso {
 }
 
 impl Cycles<'_> {
-    fn process(&self, action: u32) -> Option<usize> {
-        (action != NONE).then(|| self.model.actions[action as usize].process)
+    /// The fair sets that an edge is a step of.
+    fn sets(&self, action: u32) -> &[usize] {
+        self.model.actions.get(action as usize).map_or(&[], |action| &action.sets)
     }
 
     fn enabled(&self, node: u32) -> impl Iterator<Item = usize> {
-        self.system
-            .edges_of((self.state_of)(node))
-            .iter()
-            .filter_map(|edge| self.process(edge.action))
+        let edges = self.system.edges_of((self.state_of)(node));
+        edges.iter().flat_map(|edge| self.sets(edge.action)).copied()
+    }
+
+    fn is_in(&self, states: &FixedBitSet, node: u32) -> bool {
+        states[(self.state_of)(node) as usize]
     }
 
     /// What a loop through all these nodes and edges would leave undone.
     fn undone(&self, nodes: &[u32], edges: impl Iterator<Item = usize>) -> Vec<Duty> {
-        let processes = if self.fair { self.model.processes.len() } else { 0 };
-        let (mut always_put_off, mut moves) = (None::<Vec<usize>>, vec![false; processes]);
+        let sets = if self.fair { self.model.sets.len() } else { 0 };
+        let (mut always_put_off, mut moves) = (None::<Vec<usize>>, vec![false; sets]);
         for edge in edges {
             always_put_off
                 .get_or_insert_with(|| (self.put_off)(edge).to_vec())
                 .retain(|until| (self.put_off)(edge).contains(until));
-            if let Some(process) = self.process(self.graph.edges[edge].action).filter(|_| self.fair)
-            {
-                moves[process] = true;
+            if self.fair {
+                self.sets(self.graph.edges[edge].action).iter().for_each(|&set| moves[set] = true);
             }
         }
         let mut duties: Vec<Duty> =
             always_put_off.into_iter().flatten().map(Duty::Fulfil).collect();
-        let idle: Vec<_> = self
-            .model
-            .fair_processes()
-            .filter(|&(process, _)| self.fair && !moves[process])
+        let idle: Vec<_> = (self.model.fair_sets())
+            .filter(|&(set, _)| self.fair && !moves[set])
+            .map(|(index, set)| (index, set.fairness))
             .collect();
         if duties.is_empty() && !idle.is_empty() {
-            // For each process, in how many nodes it is enabled, and the last of them.
-            let mut enabled = vec![(0, usize::MAX); processes];
+            // For each set, in how many nodes it is enabled, and the last of them.
+            let mut enabled = vec![(0, usize::MAX); sets];
             for (position, &node) in nodes.iter().enumerate() {
-                for process in self.enabled(node) {
-                    enabled[process] = (
-                        enabled[process].0 + usize::from(enabled[process].1 != position),
-                        position,
-                    );
+                for set in self.enabled(node) {
+                    enabled[set] =
+                        (enabled[set].0 + usize::from(enabled[set].1 != position), position);
                 }
             }
-            let wronged = |&(process, fairness): &(usize, Fairness)| {
-                enabled[process].0 >= if fairness == Fairness::Weak { nodes.len() } else { 1 }
+            let wronged = |&(set, fairness): &(usize, Fairness)| {
+                enabled[set].0 >= if fairness == Fairness::Weak { nodes.len() } else { 1 }
             };
             duties.extend(
-                idle.into_iter()
-                    .filter(wronged)
-                    .map(|(process, fairness)| Duty::Serve(process, fairness)),
+                idle.into_iter().filter(wronged).map(|(set, fairness)| Duty::Serve(set, fairness)),
             );
         }
+        let meets = |states| nodes.iter().any(|&node| self.is_in(states, node));
+        for (pair, [requests, grants]) in self.pairs.iter().enumerate() {
+            duties.extend((meets(requests) && !meets(grants)).then_some(Duty::Grant(pair)));
+        }
         duties
+    }
+
+    /// Whether a loop through `node` takes on this duty. `None` if every loop has it.
+    fn incurs(&self, duty: Duty, node: u32) -> Option<bool> {
+        match duty {
+            Duty::Serve(set, Fairness::Strong) => {
+                Some(self.enabled(node).any(|other| other == set))
+            }
+            Duty::Grant(pair) => Some(self.is_in(&self.pairs[pair][0], node)),
+            Duty::Fulfil(_) | Duty::Serve(..) => None,
+        }
     }
 
     /// For each of `nodes` nodes, the number of its fair component among those `within`, or [`NONE`].
@@ -109,14 +127,9 @@ impl Cycles<'_> {
                     return;
                 }
                 members.iter().for_each(|&node| component[node as usize] = NONE);
-                if duties.iter().all(|duty| matches!(duty, Duty::Serve(_, Fairness::Strong))) {
-                    let harmless = |&node: &u32| {
-                        !self
-                            .enabled(node)
-                            .any(|process| duties.contains(&Duty::Serve(process, Fairness::Strong)))
-                    };
-                    pending.push(members.iter().copied().filter(harmless).collect());
-                }
+                let harmless =
+                    |&node: &u32| duties.iter().all(|&duty| self.incurs(duty, node) == Some(false));
+                pending.push(members.iter().copied().filter(harmless).collect());
             });
         }
         component
@@ -126,9 +139,10 @@ impl Cycles<'_> {
         let step = self.graph.edges[edge];
         match duty {
             Duty::Fulfil(until) => !(self.put_off)(edge).contains(&until),
-            Duty::Serve(process, _) if self.process(step.action) == Some(process) => true,
-            Duty::Serve(process, fairness) => {
-                fairness == Fairness::Weak && !self.enabled(step.to).any(|other| other == process)
+            Duty::Grant(pair) => self.is_in(&self.pairs[pair][1], step.to),
+            Duty::Serve(set, _) if self.sets(step.action).contains(&set) => true,
+            Duty::Serve(set, fairness) => {
+                fairness == Fairness::Weak && !self.enabled(step.to).any(|other| other == set)
             }
         }
     }

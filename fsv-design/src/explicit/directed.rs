@@ -113,10 +113,8 @@ pub fn search(context: &Context, order: Order) {
             }
             frontier.store.state(number).clone_into(&mut state);
             machine.expand(&state, &mut steps);
-            for query in machine
-                .test(&state, steps.actions.is_empty())
-                .into_iter()
-                .filter(|&query| board.is_open(query))
+            for query in
+                machine.test(&state, &steps).into_iter().filter(|&query| board.is_open(query))
             {
                 // Only a search steered to a goal finds a shortest path to it, and its turn will come.
                 if astar

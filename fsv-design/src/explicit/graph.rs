@@ -13,7 +13,7 @@ use crate::lang::semantics::{Path, Values};
 #[derive(Clone, Copy)]
 pub struct Edge {
     pub to: u32,
-    /// [`NONE`] where a dead state repeats.
+    /// [`NONE`] where a run rests.
     pub action: u32,
 }
 
@@ -124,7 +124,8 @@ impl<'a> StateGraph<'a> {
             for (action, next) in steps.iter(self.program.layout.words) {
                 self.graph.edges.push(Edge { to: self.store.insert(next, node).0, action });
             }
-            if steps.actions.is_empty() {
+            let actions = &self.program.model.actions;
+            if !steps.actions.iter().any(|&action| actions[action as usize].compels) {
                 self.graph.edges.push(Edge { to: node, action: NONE });
             }
             self.graph.ends.push(self.graph.edges.len());

@@ -47,8 +47,15 @@ impl<'a> Labelling<'a> {
         then: impl FnOnce(&Cycles, Vec<u32>) -> T,
     ) -> T {
         let (model, graph) = (self.system.program.model, &self.system.graph);
-        let cycles =
-            Cycles { model, fair, graph, system: graph, state_of: &|node| node, put_off: &|_| &[] };
+        let cycles = Cycles {
+            model,
+            fair,
+            graph,
+            system: graph,
+            state_of: &|node| node,
+            put_off: &|_| &[],
+            pairs: &[],
+        };
         then(
             &cycles,
             cycles.fair_components(within.len(), within.ones().map(|node| node as u32).collect()),

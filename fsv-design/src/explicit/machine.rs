@@ -19,7 +19,7 @@ const MAX_CASES: i64 = 256;
 pub struct Goal {
     pub query: usize,
     pub predicate: Expr,
-    /// It can hold only in a state with no steps, so no other is tested.
+    /// It can hold only in a state with no steps but the environment's, so no other is tested.
     pub when_dead: bool,
 }
 
@@ -32,6 +32,8 @@ pub struct Program<'a> {
     tests: Rules,
     /// The actions with too many choices to compile.
     wide: Vec<usize>,
+    /// For each action, whether it is the environment's.
+    environment: Vec<bool>,
     /// Whether some action can lead to one state in two ways.
     chooses: bool,
     stop: &'a AtomicBool,
@@ -94,6 +96,7 @@ impl<'a> Program<'a> {
             steps,
             tests,
             wide,
+            environment: model.actions.iter().map(|action| model.is_environment(action)).collect(),
             chooses,
             stop,
             overflowed: AtomicBool::new(false),
@@ -251,7 +254,7 @@ impl<'a> Machine<'a> {
 
     /// Lists the goals that `state` meets. Each is reported once, and then no longer tested.
     #[inline]
-    pub fn test(&mut self, state: &[u64], dead: bool) -> Vec<usize> {
+    pub fn test(&mut self, state: &[u64], steps: &Steps) -> Vec<usize> {
         let (program, eval, mut met) = (self.program, &mut self.eval, Vec::new());
         let packed = Packed(&program.layout, state);
         program.tests.run(&self.live_tests, state, |query, effect| {
@@ -261,7 +264,7 @@ impl<'a> Machine<'a> {
                 met.push(query as usize);
             }
         });
-        if dead {
+        if steps.actions.iter().all(|&action| program.environment[action as usize]) {
             met.extend(
                 self.live_dead_tests
                     .iter()

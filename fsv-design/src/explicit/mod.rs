@@ -26,7 +26,7 @@ use graph::StateGraph;
 use labelling::Labelling;
 use machine::Machine;
 
-use super::board::{Board, Method, Size};
+use super::board::{Board, Finding, Method, Size};
 use super::logic::ctl;
 use super::options::{Engine, Search};
 use super::query::Question;
@@ -139,8 +139,10 @@ fn temporal(context: &Context) -> ControlFlow<()> {
             let Question::Run(formula) = question else {
                 continue;
             };
-            if let Some(finding) = product::find_run(context, &system, formula)? {
-                board.post(query, finding, product::METHOD);
+            match product::find_run(context, &system, formula)? {
+                Some(Finding::Open(reason)) => board.give_up_on(query, &reason, product::METHOD),
+                Some(finding) => board.post(query, finding, product::METHOD),
+                None => {}
             }
         }
         if system.is_complete() {

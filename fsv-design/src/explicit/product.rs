@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use fixedbitset::FixedBitSet;
+
 use super::context::Context;
 use super::cycles::Cycles;
 use super::graph::{Digraph, Edge, StateGraph};
@@ -10,7 +12,7 @@ use super::store::{NONE, Store};
 use crate::board::{Finding, Method};
 use crate::lang::expr::Expr;
 use crate::logic::buchi::Automaton;
-use crate::logic::ltl::Formula;
+use crate::logic::ltl::{Formula, Literal};
 use crate::options::Engine;
 
 pub const METHOD: Method = (Engine::Explicit, "Büchi automaton");
@@ -22,8 +24,20 @@ pub fn find_run(
     formula: Expr,
 ) -> ControlFlow<(), Option<Finding>> {
     let model = context.board.model;
-    let (mut automaton, mut machine) =
-        (Automaton::new(Formula::new(&model.exprs, formula)), Machine::new(&context.program));
+    let (formula, mut machine) =
+        (Formula::new(&model.exprs, formula), Machine::new(&context.program));
+    let mut states_with = |literals: &[Literal]| {
+        let mut set = FixedBitSet::with_capacity(system.store.len());
+        set.extend((0..system.store.len()).filter(|&state| {
+            let state = system.store.state(state as u32);
+            literals.iter().any(|&(atom, value)| machine.holds(atom, state) == value)
+        }));
+        set
+    };
+    let pairs: Vec<_> = (formula.pairs.iter())
+        .map(|pair| [states_with(&[pair.request]), states_with(&pair.grants)])
+        .collect();
+    let mut automaton = Automaton::new(formula);
     let (mut letters, mut letter) = (vec![NONE; system.store.len()], Vec::new());
     // A node is a state of the system in the low half, and one of the automaton in the high half.
     let (mut nodes, mut graph, mut put_off) = (Store::new(1), Digraph::default(), Vec::new());
@@ -67,6 +81,7 @@ pub fn find_run(
         system: &system.graph,
         state_of: &state_of,
         put_off: &put_off,
+        pairs: &pairs,
     };
     let components = cycles.fair_components(nodes.len(), (0..nodes.len() as u32).collect());
     let any_fair = components.iter().any(|&component| component != NONE);

@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Term};
 use super::expr::Expr;
-use super::model::{Action, Fairness, Process, Site};
+use super::model::{Action, FairSet, Fairness, Process, Site};
 use super::place::Place;
 use super::shape::Shape;
 
@@ -14,7 +14,9 @@ impl Builder {
         let mut draft = self.draft();
         draft.family_index = index.map(|index| draft.constant(site, &index));
         let name = draft.family_index.map_or(name.to_owned(), |index| format!("{name}[{index}]"));
-        draft.model.processes.push(Process { name, fairness, environment: false });
+        draft.model.processes.push(Process { name, environment: false });
+        draft.open_sets = vec![draft.model.sets.len()];
+        draft.model.sets.push(FairSet { fairness, actions: Vec::new() });
     }
 
     /// Declares an action of the open process. With `synchronous`, its body reads the old state.
@@ -68,6 +70,8 @@ impl Builder {
             label,
             site,
             process,
+            sets: draft.open_sets.clone(),
+            compels: false,
             choices: body.choices,
             guard: model.exprs.and(guard),
             enabled: model.exprs.for_some_choice(runs),
@@ -77,6 +81,7 @@ impl Builder {
                 .filter(|&(slot, value)| value != model.slot_expr(slot))
                 .collect(),
         };
+        action.sets.iter().for_each(|&set| model.sets[set].actions.push(model.actions.len()));
         model.actions.push(action);
         Term::UNIT
     }
@@ -90,11 +95,8 @@ impl Builder {
             let channel = Place { shape: shape.clone(), bases: vec![base], ..*variable };
             let mut draft = self.draft();
             draft.family_index = None;
-            draft.model.processes.push(Process {
-                name,
-                fairness: Fairness::None,
-                environment: true,
-            });
+            draft.open_sets.clear();
+            draft.model.processes.push(Process { name, environment: true });
             drop(draft);
             self.action(site, "lose", &[], false, &|| Term::Scalar(Expr::TRUE), &|| {
                 let mut draft = self.draft();

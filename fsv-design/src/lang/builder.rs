@@ -81,6 +81,8 @@ pub(super) struct Draft {
     pub turns: u64,
     /// The index of the open process, if it is one of a family.
     pub family_index: Option<i64>,
+    /// The fair sets that an action declared now is in.
+    pub open_sets: Vec<usize>,
 }
 
 impl Draft {

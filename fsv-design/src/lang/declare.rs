@@ -35,7 +35,9 @@ impl Builder {
             slots: Vec::new(),
             initially: Expr::TRUE,
             valid_end: Expr::FALSE,
+            may_rest: Expr::TRUE,
             processes: Vec::new(),
+            sets: Vec::new(),
             actions: Vec::new(),
             faults: Vec::new(),
             faulty: Expr::FALSE,
@@ -47,6 +49,7 @@ impl Builder {
             error: None,
             turns: 0,
             family_index: None,
+            open_sets: Vec::new(),
         }))
     }
 
@@ -256,6 +259,7 @@ impl Builder {
         let conditions: Vec<Expr> =
             model.faults.iter().map(|fault| model.exprs.for_some_choice(fault.condition)).collect();
         model.faulty = model.exprs.or(conditions);
+        model.settle_fairness();
         match error.or(model.exprs.refused.map(str::to_owned)) {
             Some(error) => Err(format!("design `{}`: {error}", model.title())),
             None => Ok(model),

@@ -25,9 +25,15 @@ pub struct Slot {
 #[derive(Clone)]
 pub struct Process {
     pub name: String,
-    pub fairness: Fairness,
-    /// The environment, such as a channel that loses messages, is owed nothing under any option.
+    /// The environment, such as a channel that loses messages, never has to move.
     pub environment: bool,
+}
+
+/// Actions that fairness treats as one: those of a process, or some that are declared fair themselves.
+#[derive(Clone)]
+pub struct FairSet {
+    pub fairness: Fairness,
+    pub actions: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -45,6 +51,10 @@ pub struct Action {
     pub label: String,
     pub site: Site,
     pub process: usize,
+    /// The indexes of the fair sets that it is in.
+    pub sets: Vec<usize>,
+    /// Whether a run has to go on while this action is enabled.
+    pub compels: bool,
     pub choices: Vec<Choice>,
     /// For which choices the step can be taken. It excludes faults, so updates stay in range.
     pub guard: Expr,
@@ -109,7 +119,10 @@ pub struct Model {
     pub initially: Expr,
     /// Holds in the dead states that are no deadlock.
     pub valid_end: Expr,
+    /// Holds in the states in which a run may stay for ever, since no action compels it to go on.
+    pub may_rest: Expr,
     pub processes: Vec<Process>,
+    pub sets: Vec<FairSet>,
     pub actions: Vec<Action>,
     pub faults: Vec<Fault>,
     /// Holds in the states from which some fault can happen.
@@ -131,9 +144,28 @@ impl Model {
         self.exprs.slot(slot, low, high)
     }
 
-    /// The processes that fairness applies to, with their indexes.
-    pub fn fair_processes(&self) -> impl Iterator<Item = (usize, Fairness)> + '_ {
-        let all = self.processes.iter().map(|process| process.fairness).enumerate();
-        all.filter(|&(_, fairness)| fairness != Fairness::None)
+    /// The sets that fairness applies to, with their indexes.
+    pub fn fair_sets(&self) -> impl Iterator<Item = (usize, &FairSet)> {
+        self.sets.iter().enumerate().filter(|(_, set)| set.fairness != Fairness::None)
+    }
+
+    pub fn is_environment(&self, action: &Action) -> bool {
+        self.processes[action.process].environment
+    }
+
+    /// Works out where a run may rest. Without any fairness, every action of the design's own
+    /// compels a run to go on; with some, only the fair ones do.
+    pub fn settle_fairness(&mut self) {
+        let any_fair = self.fair_sets().next().is_some();
+        for action in &mut self.actions {
+            let is_fair = |&set: &usize| self.sets[set].fairness != Fairness::None;
+            action.compels = match any_fair {
+                true => action.sets.iter().any(is_fair),
+                false => !self.processes[action.process].environment,
+            };
+        }
+        let compelling = self.actions.iter().filter(|action| action.compels);
+        let compelled = self.exprs.or(compelling.map(|action| action.enabled));
+        self.may_rest = self.exprs.not(compelled);
     }
 }

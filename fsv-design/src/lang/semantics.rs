@@ -15,7 +15,7 @@ pub type Values = Vec<i64>;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Path {
     pub states: Vec<Values>,
-    /// The action between each two states; `None` where a dead state repeats.
+    /// The action between each two states; `None` where the run rests.
     pub actions: Vec<Option<usize>>,
     /// The index of the earlier state that the last one equals, if the run loops.
     pub loop_start: Option<usize>,
@@ -247,25 +247,23 @@ impl<'a> Semantics<'a> {
             })
             && path.actions.iter().zip(path.states.windows(2)).all(|(action, pair)| match *action {
                 Some(action) => self.leads(action, &pair[0], &pair[1]),
-                None => pair[0] == pair[1] && !self.enabled_processes(&pair[0]).contains(&true),
+                None => pair[0] == pair[1] && self.holds(self.model.may_rest, &pair[0]),
             })
     }
 
-    /// Whether the path's loop gives each process what its fairness asks.
+    /// Whether the path's loop gives each fair set what it is owed.
     pub fn is_fair(&mut self, path: &Path) -> bool {
         let Some(start) = path.loop_start else {
             return false;
         };
-        let model = self.model;
-        let enabled: Vec<_> =
-            path.states[start..].iter().map(|state| self.enabled_processes(state)).collect();
-        model.fair_processes().all(|(process, fairness)| {
-            let moves = path.actions[start..]
-                .iter()
-                .flatten()
-                .any(|&action| model.actions[action].process == process);
-            let idle = enabled.iter().filter(|enabled| !enabled[process]).count();
-            moves || idle == enabled.len() || (fairness == Fairness::Weak && idle > 0)
+        let (model, states) = (self.model, &path.states[start..]);
+        model.fair_sets().all(|(_, set)| {
+            let moves = path.actions[start..].iter().flatten().any(|a| set.actions.contains(a));
+            let mut is_idle = |state: &[i64]| {
+                !set.actions.iter().any(|&action| self.holds(model.actions[action].enabled, state))
+            };
+            let idle = states.iter().filter(|state| is_idle(state)).count();
+            moves || idle == states.len() || (set.fairness == Fairness::Weak && idle > 0)
         })
     }
 

@@ -1,13 +1,13 @@
 //! CTL by labelling, with a path that explains the answer, over any kind of state set.
 //!
-//! Fairness is per process, so every state has a fair run. It therefore changes `EG` alone.
+//! Fairness is owed to actions, so every state has a fair run. It therefore changes `EG` alone.
 
 use rustc_hash::FxHashMap;
 
 use crate::lang::expr::{Expr, Exprs, Node, Temporal};
 use crate::lang::semantics::{Path, Values};
 
-/// The reachable states of a model, in which a dead state steps to itself.
+/// The reachable states of a model, in which a state where a run may rest steps to itself.
 pub trait Structure {
     type Set: Clone;
     type Stop;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::circuit::{Circuit, Wire};
 use super::words::{Word, constant, width};
 use crate::lang::expr::{Expr, Node};
-use crate::lang::model::Model;
+use crate::lang::model::{FairSet, Model};
 use crate::lang::semantics::Values;
 
 /// Sums of booleans are compared with constants up to this in unary.
@@ -112,14 +112,16 @@ impl<'a> Encoding<'a> {
         self.above(predicate, 0, 1)[0]
     }
 
-    /// Whether each process is enabled.
+    /// Whether each fair set is enabled.
     pub fn enabled(&mut self) -> Vec<Wire> {
-        let mut enabled = vec![Wire::FALSE; self.model.processes.len()];
-        for action in &self.model.actions {
-            let wire = self.test(action.enabled);
-            enabled[action.process] = self.circuit.or(enabled[action.process], wire);
-        }
-        enabled
+        let model = self.model;
+        let enabled = |set: &FairSet| {
+            let actions: Vec<Expr> =
+                set.actions.iter().map(|&action| model.actions[action].enabled).collect();
+            let wires = self.tests(&actions);
+            self.circuit.any(&wires)
+        };
+        model.sets.iter().map(enabled).collect()
     }
 
     /// The low bits of `expr - base`.

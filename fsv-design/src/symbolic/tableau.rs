@@ -2,7 +2,7 @@
 
 use super::circuit::Wire;
 use super::encode::Encoding;
-use crate::logic::ltl::{Formula, Ltl};
+use crate::logic::ltl::{Formula, Literal, Ltl};
 
 pub struct Tableau {
     /// Holds in the first state.
@@ -11,12 +11,21 @@ pub struct Tableau {
     pub promises: Vec<(Wire, Wire)>,
     /// Each must hold infinitely often, so that no `until` is put off for ever.
     pub justice: Vec<Wire>,
+    /// If the first holds infinitely often, so must the second.
+    pub pairs: Vec<[Wire; 2]>,
 }
 
 impl Tableau {
     /// Tableaux such that a run satisfies `formula` if it is accepted by one of them.
     /// With `split`, an outer disjunction gives one small tableau for each of its parts.
     pub fn of(encoding: &mut Encoding, formula: &Formula, split: bool) -> Vec<Tableau> {
+        let mut any = |literals: &[Literal]| {
+            let wires: Vec<Wire> =
+                literals.iter().map(|&(atom, value)| encoding.test(atom).is(value)).collect();
+            encoding.circuit.any(&wires)
+        };
+        let pairs: Vec<_> =
+            formula.pairs.iter().map(|pair| [any(&[pair.request]), any(&pair.grants)]).collect();
         let parts = match &formula.nodes[formula.root] {
             Ltl::And(items) => items.clone(),
             _ => vec![formula.root],
@@ -29,7 +38,12 @@ impl Tableau {
             parts.iter().copied().max_by_key(|&part| options(part).len()).unwrap_or(formula.root);
         let case = |option: usize| {
             let (mut tableau, mut known) = (
-                Tableau { root: Wire::TRUE, promises: Vec::new(), justice: Vec::new() },
+                Tableau {
+                    root: Wire::TRUE,
+                    promises: Vec::new(),
+                    justice: Vec::new(),
+                    pairs: pairs.clone(),
+                },
                 vec![None; formula.nodes.len()],
             );
             for &part in &parts {

@@ -13,11 +13,13 @@ use oxidd::{
 use rustc_hash::{FxHashMap, FxHasher};
 
 use super::super::circuit::{Circuit, Wire};
+use super::room;
 use crate::board::Board;
 use crate::options::Engine;
 
 pub enum Halt {
     OutOfNodes,
+    OutOfAddressSpace,
     Stopped,
 }
 
@@ -36,17 +38,21 @@ pub struct Diagrams<'a> {
     pub all: Bdd,
     operations: Cell<u32>,
     collect_at: Cell<usize>,
+    outgrown_at: usize,
 }
 
 impl<'a> Diagrams<'a> {
-    /// Runs `job` on the manager's own thread, whose stack suits its deep recursion.
+    /// Runs `job` with room for this many nodes, on the manager's own thread, whose stack suits its
+    /// deep recursion.
     pub fn with<T: Send>(
         board: &'a Board<'a>,
         levels: Level,
-        job: impl FnOnce(&Diagrams) -> T + Send,
-    ) -> T {
+        nodes: usize,
+        job: impl FnOnce(&Diagrams) -> Outcome<T> + Send,
+    ) -> Outcome<T> {
         let cache = 1 << (10 + levels / 8).min(20);
-        let manager = oxidd::bdd::new_manager(board.settings.nodes(), cache, 1);
+        let made = room::claim(board, nodes, || oxidd::bdd::new_manager(nodes, cache, 1));
+        let (_claim, manager) = made.ok_or(Halt::OutOfAddressSpace)?;
         let (none, all) = manager.with_manager_exclusive(|manager| {
             manager.add_vars(levels);
             (Bdd::f(manager), Bdd::t(manager))
@@ -60,6 +66,7 @@ impl<'a> Diagrams<'a> {
                 all,
                 operations: Cell::new(0),
                 collect_at: Cell::new(COLLECT_FROM),
+                outgrown_at: if nodes < board.settings.nodes() { nodes } else { usize::MAX },
             })
         })
     }
@@ -86,6 +93,10 @@ impl<'a> Diagrams<'a> {
         }
         operation().or_else(|_| {
             self.collect();
+            // A table that may grow is not worth collecting again and again.
+            if self.collect_at.get() > self.outgrown_at {
+                return Err(Halt::OutOfNodes);
+            }
             operation().map_err(|_| Halt::OutOfNodes)
         })
     }

@@ -1,10 +1,11 @@
 //! Steps, paths and fair cycles of the system, alone or in product with an LTL tableau.
 
+use super::super::circuit::Wire;
 use super::super::tableau::Tableau;
 use super::diagrams::{Bdd, Level, Outcome};
 use super::relation::Direction::{self, Backward, Forward};
 use super::relation::{self, Relation};
-use super::system::{FairProcess, System};
+use super::system::{FairMoves, System};
 use crate::lang::model::Fairness;
 use crate::lang::semantics::{Path, Semantics, Values};
 
@@ -16,18 +17,20 @@ struct Automaton {
     levels: Vec<Level>,
 }
 
-/// A state with its promises, and the process that must be the one to step into it.
+/// A state with its promises, and the fair set that must be the one to step into it.
 struct Stop {
     set: Bdd,
     values: Values,
-    process: Option<usize>,
+    mover: Option<usize>,
 }
 
 pub struct Flow<'a> {
     system: &'a System<'a>,
     steps: &'a [Relation],
-    fair: &'a [FairProcess],
+    fair: &'a [FairMoves],
     justice: Vec<Bdd>,
+    /// The requests and the grants of Streett pairs.
+    pairs: Vec<[Bdd; 2]>,
     automaton: Option<Automaton>,
 }
 
@@ -39,6 +42,7 @@ impl<'a> Flow<'a> {
             steps: &moves.steps,
             fair: if fair { &moves.fair } else { &[] },
             justice: Vec::new(),
+            pairs: Vec::new(),
             automaton: None,
         })
     }
@@ -65,8 +69,12 @@ impl<'a> Flow<'a> {
         let promises = Relation::new(d, pairs, levels.clone())?;
         let justice =
             tableau.justice.iter().map(|&wire| system.function(wire)).collect::<Outcome<_>>()?;
+        let pair = |&[request, grant]: &[Wire; 2]| {
+            Ok([system.function(request)?, system.function(grant)?])
+        };
         Ok(Flow {
             justice,
+            pairs: tableau.pairs.iter().map(pair).collect::<Outcome<_>>()?,
             automaton: Some(Automaton { steady: promises.fixed_points(d)?, promises, levels }),
             ..Flow::new(system, true)?
         })
@@ -119,12 +127,16 @@ impl<'a> Flow<'a> {
             for justice in &self.justice {
                 core = self.closure(&d.and(&core, justice)?, &core, Backward)?;
             }
-            for process in self.fair {
+            for [request, grant] in &self.pairs {
+                let granted = self.closure(&d.and(&core, grant)?, &core, Backward)?;
+                core = d.or(&d.minus(&core, request)?, &granted)?;
+            }
+            for set in self.fair {
                 let (moves, idle) = (
-                    d.and(&core, &self.image_by(&process.steps, &core, Backward)?)?,
-                    d.minus(&core, &process.enabled)?,
+                    d.and(&core, &self.image_by(&set.steps, &core, Backward)?)?,
+                    d.minus(&core, &set.enabled)?,
                 );
-                core = match process.fairness {
+                core = match set.fairness {
                     Fairness::Strong => d.or(&idle, &self.closure(&moves, &core, Backward)?)?,
                     _ => self.closure(&d.or(&idle, &moves)?, &core, Backward)?,
                 };
@@ -154,7 +166,7 @@ impl<'a> Flow<'a> {
         Ok(Stop {
             set: d.and(&system.singleton(&values)?, &d.cube(promises)?)?,
             values,
-            process: None,
+            mover: None,
         })
     }
 
@@ -182,9 +194,9 @@ impl<'a> Flow<'a> {
     fn label(&self, stops: Vec<Stop>) -> Path {
         let model = self.system.encoding.model;
         let (mut semantics, mut path) = (Semantics::new(model), Path::at(stops[0].values.clone()));
-        for Stop { values, process, .. } in stops.into_iter().skip(1) {
+        for Stop { values, mover, .. } in stops.into_iter().skip(1) {
             let mut actions = (0..model.actions.len()).filter(|&action| {
-                process.is_none_or(|process| process == model.actions[action].process)
+                mover.is_none_or(|set| model.actions[action].sets.contains(&set))
             });
             path.push(
                 actions.find(|&action| semantics.leads(action, path.last(), &values)),
@@ -234,11 +246,11 @@ impl<'a> Flow<'a> {
             stops.extend(leg.into_iter().skip(1));
             Ok(())
         };
-        let step_by = |stops: &mut Vec<Stop>, steps: &[Relation], process, preferred: &Bdd| {
+        let step_by = |stops: &mut Vec<Stop>, steps: &[Relation], mover, preferred: &Bdd| {
             let next =
                 d.and(&self.image_by(steps, &stops[stops.len() - 1].set, Forward)?, &inside)?;
             stops.push(Stop {
-                process,
+                mover,
                 ..self.pick(if d.meet(&next, preferred)? { preferred } else { &next })?
             });
             Ok(())
@@ -247,17 +259,17 @@ impl<'a> Flow<'a> {
             stops[start..].iter().try_fold(d.none.clone(), |all, stop| d.or(&all, &stop.set))
         };
         let entry = stops[start].set.clone();
-        for justice in &self.justice {
-            if !d.meet(&visited(&stops)?, justice)? {
+        for justice in self.justice.iter().chain(self.pairs.iter().map(|[_, grant]| grant)) {
+            if d.meet(&inside, justice)? && !d.meet(&visited(&stops)?, justice)? {
                 go_to(&mut stops, justice)?;
             }
         }
-        for process in self.fair {
+        for set in self.fair {
             let (moves, idle) = (
-                d.and(&inside, &self.image_by(&process.steps, &inside, Backward)?)?,
-                d.minus(&inside, &process.enabled)?,
+                d.and(&inside, &self.image_by(&set.steps, &inside, Backward)?)?,
+                d.minus(&inside, &set.enabled)?,
             );
-            let excuse = if process.fairness == Fairness::Weak || idle == inside {
+            let excuse = if set.fairness == Fairness::Weak || idle == inside {
                 idle
             } else {
                 d.none.clone()
@@ -265,7 +277,7 @@ impl<'a> Flow<'a> {
             if !d.meet(&visited(&stops)?, &excuse)? {
                 go_to(&mut stops, &d.or(&moves, &excuse)?)?;
                 if !d.meet(&stops[stops.len() - 1].set, &excuse)? {
-                    step_by(&mut stops, &process.steps, Some(process.index), &entry)?;
+                    step_by(&mut stops, &set.steps, Some(set.index), &entry)?;
                 }
             }
         }

@@ -4,6 +4,7 @@ mod diagrams;
 mod flow;
 mod order;
 mod relation;
+mod room;
 mod system;
 
 use rustc_hash::FxHashMap;
@@ -23,6 +24,11 @@ use relation::Direction::{Backward, Forward};
 use system::System;
 
 const SATURATION: Method = (Engine::Bdd, "saturation");
+
+/// A manager cannot grow, so the engine starts with one of this many nodes, and then again with
+/// one that is `GROWTH` times as large.
+const FIRST_NODES: usize = 1 << 22;
+const GROWTH: usize = 4;
 
 pub fn run(board: &Board) {
     let mut encoding = Encoding::new(board.model);
@@ -52,15 +58,24 @@ pub fn run(board: &Board) {
             .map(|(wire, rank)| (wire.node(), first + 2 * rank)),
     );
 
-    let result = Diagrams::with(board, past(&levels), |d| {
-        answer(board, System::new(d, encoding, levels)?, &tableaux)
-    });
-    if let Err(Halt::OutOfNodes) = result {
-        board.give_up(
-            &format!("the budget of {} BDD nodes ran out", board.settings.nodes()),
-            SATURATION,
-        );
-    }
+    let (budget, mut nodes) = (board.settings.nodes(), FIRST_NODES);
+    let reason = loop {
+        let result = Diagrams::with(board, past(&levels), nodes.min(budget), |d| {
+            answer(board, System::new(d, encoding.clone(), levels.clone())?, &tableaux)
+        });
+        match result {
+            Err(Halt::OutOfNodes) if nodes < budget => nodes *= GROWTH,
+            Err(Halt::OutOfNodes) => break format!("the budget of {budget} BDD nodes ran out"),
+            Err(Halt::OutOfAddressSpace) if !board.is_stopped() => {
+                break format!(
+                    "the process has no address space left for {} BDD nodes",
+                    nodes.min(budget)
+                );
+            }
+            _ => return,
+        }
+    };
+    board.give_up(&reason, SATURATION);
 }
 
 fn answer(

@@ -11,7 +11,8 @@ use super::relation::{self, Direction, Layers, Relation};
 use crate::lang::expr::{Expr, Node};
 use crate::lang::model::Fairness;
 
-pub struct FairProcess {
+/// The steps of a fair set.
+pub struct FairMoves {
     pub index: usize,
     pub fairness: Fairness,
     pub enabled: Bdd,
@@ -20,9 +21,9 @@ pub struct FairProcess {
 
 /// What only paths and temporal properties need.
 pub struct Moves {
-    /// All steps, with a dead state stepping to itself.
+    /// All steps, with a step to itself from each state in which a run may rest.
     pub steps: Vec<Relation>,
-    pub fair: Vec<FairProcess>,
+    pub fair: Vec<FairMoves>,
 }
 
 pub struct System<'a> {
@@ -35,6 +36,8 @@ pub struct System<'a> {
     pub layers: Layers,
     actions: Vec<Relation>,
     enabled: Vec<Wire>,
+    /// Where a run may rest is where none of these holds.
+    compelling: Vec<Wire>,
     moves: OnceCell<Moves>,
 }
 
@@ -45,6 +48,17 @@ impl<'a> System<'a> {
         levels: FxHashMap<usize, Level>,
     ) -> Outcome<Self> {
         let (enabled, none) = (encoding.enabled(), || d.none.clone());
+        let (model, exprs) = (encoding.model, &encoding.model.exprs);
+        let compelling = match exprs[model.may_rest] {
+            Node::Not(compelled) => {
+                exprs.disjuncts(compelled).into_iter().map(|part| encoding.test(part)).collect()
+            }
+            _ => exprs
+                .conjuncts(model.may_rest)
+                .into_iter()
+                .map(|part| !encoding.test(part))
+                .collect(),
+        };
         let mut system = System {
             d,
             encoding,
@@ -54,6 +68,7 @@ impl<'a> System<'a> {
             layers: Layers::new(Vec::new()),
             actions: Vec::new(),
             enabled,
+            compelling,
             moves: OnceCell::new(),
         };
         system.initial = system.function(system.encoding.initial)?;
@@ -129,25 +144,20 @@ impl<'a> System<'a> {
             return Ok(moves);
         }
         let (d, model) = (self.d, self.encoding.model);
-        let enabled =
-            self.enabled.iter().map(|&wire| self.function(wire)).collect::<Outcome<Vec<_>>>()?;
-        let dead = enabled
-            .iter()
-            .try_fold(self.reachable.clone(), |dead, enabled| d.minus(&dead, enabled))?;
+        let resting = (self.compelling.iter())
+            .try_fold(self.reachable.clone(), |set, &wire| d.minus(&set, &self.function(wire)?))?;
         let mut steps = relation::cluster(d, &self.actions)?;
-        steps.extend((dead != d.none).then(|| Relation::new(d, dead, Vec::new())).transpose()?);
-        let fair = model.fair_processes().map(|(index, fairness)| {
-            let own = model
-                .actions
-                .iter()
-                .zip(&self.actions)
-                .filter(|pair| pair.0.process == index)
-                .map(|pair| pair.1.clone());
-            Ok(FairProcess {
+        steps.extend(
+            (resting != d.none).then(|| Relation::new(d, resting, Vec::new())).transpose()?,
+        );
+        let fair = model.fair_sets().map(|(index, set)| {
+            let own: Vec<_> =
+                set.actions.iter().map(|&action| self.actions[action].clone()).collect();
+            Ok(FairMoves {
                 index,
-                fairness,
-                enabled: enabled[index].clone(),
-                steps: relation::cluster(d, &own.collect::<Vec<_>>())?,
+                fairness: set.fairness,
+                enabled: self.function(self.enabled[index])?,
+                steps: relation::cluster(d, &own)?,
             })
         });
         let moves = Moves { steps, fair: fair.collect::<Outcome<_>>()? };

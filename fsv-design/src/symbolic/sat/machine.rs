@@ -100,10 +100,11 @@ impl Machine {
     /// Bad when a fair loop has closed on a run that the tableau accepts (Biere, Artho and Schuppan, 2002).
     pub fn looping(&self, encoding: &mut Encoding, tableau: &Tableau) -> Machine {
         let (enabled, model) = (encoding.enabled(), encoding.model);
+        let may_rest = encoding.test(model.may_rest);
         let (circuit, mut machine) =
             (&mut encoding.circuit, Machine { overtaken: Vec::new(), ..self.clone() });
-        let alive = circuit.any(&enabled);
-        let mut legal = vec![circuit.or(self.moves, !alive)];
+
+        let mut legal = vec![circuit.or(self.moves, may_rest)];
         for &(promise, kept) in &tableau.promises {
             let owed = circuit.input();
             machine.latches.push((owed, promise));
@@ -124,20 +125,18 @@ impl Machine {
         };
         let mut closed: Vec<Wire> =
             tableau.justice.iter().map(|&justice| in_loop(circuit, justice)).collect();
-        for (process, fairness) in model.fair_processes() {
-            let own: Vec<Wire> = model
-                .actions
-                .iter()
-                .zip(&self.fires)
-                .filter(|pair| pair.0.process == process)
-                .map(|pair| *pair.1)
-                .collect();
+        for &[request, grant] in &tableau.pairs {
+            let (requested, granted) = (in_loop(circuit, request), in_loop(circuit, grant));
+            closed.push(circuit.or(!requested, granted));
+        }
+        for (index, set) in model.fair_sets() {
+            let own: Vec<Wire> = set.actions.iter().map(|&action| self.fires[action]).collect();
             let moves = circuit.any(&own);
             let moved = in_loop(circuit, moves);
-            let excused = if fairness == Fairness::Weak {
-                in_loop(circuit, !enabled[process])
+            let excused = if set.fairness == Fairness::Weak {
+                in_loop(circuit, !enabled[index])
             } else {
-                !in_loop(circuit, enabled[process])
+                !in_loop(circuit, enabled[index])
             };
             closed.push(circuit.or(moved, excused));
         }
