@@ -9,3 +9,11 @@ mod models {}
 
 #[doc = include_str!("../docs/loom.md")]
 mod loom {}
+
+#[cfg(feature = "design")]
+#[doc = include_str!("../docs/design-language.md")]
+mod design_language {}
+
+#[cfg(feature = "design")]
+#[doc = include_str!("../docs/designs.md")]
+mod designs {}

@@ -1,6 +1,6 @@
 //! Finds a design by a name such as `phil:N=5,ASYM=0`.
 
-use super::models;
+use super::{models, protocols};
 use fsv::design::Design;
 
 /// A name, the parameters with their defaults, and the design for given values.
@@ -31,6 +31,18 @@ const CATALOGUE: &[Entry] = &[
     ("lights", &[("SET", 0)], |p| models::lights(p[0] != 0)),
     ("settle", &[], |_| models::settle()),
     ("milner", &[("N", 4)], |p| models::milner(p[0])),
+    ("paxos", &[("N", 3), ("B", 2), ("V", 2), ("BUG", 0)], |p| {
+        protocols::paxos(p[0], p[1], p[2], p[3] != 0)
+    }),
+    ("raft", &[("N", 3), ("T", 2), ("BUG", 0)], |p| {
+        protocols::raft(p[0], p[1], p[2] != 0)
+    }),
+    ("ewd840", &[("N", 3), ("BUG", 0)], |p| {
+        protocols::ewd840(p[0], p[1] != 0)
+    }),
+    ("lamport", &[("N", 2), ("C", 4)], |p| {
+        protocols::lamport(p[0], p[1])
+    }),
 ];
 
 /// Every design with its default parameters.

@@ -1,4 +1,4 @@
-//! Checks one of ten classic designs:
+//! Checks one of the example designs:
 //!
 //! ```text
 //! cargo run --release --all-features --example designs -- phil:N=5,ASYM=0 --engine explicit
@@ -6,6 +6,7 @@
 
 mod catalogue;
 mod models;
+mod protocols;
 
 use std::error::Error;
 use std::io::Write;

@@ -79,6 +79,9 @@ pub struct Size {
     pub depth: Option<usize>,
     /// Whether this is the whole space, with no reduction.
     pub exact: bool,
+    /// Whether it counts orbits: classes of states that differ only in their symmetric values.
+    /// That is exact only if the option `symmetry` has asked for it.
+    pub orbits: bool,
 }
 
 pub struct Board<'a> {
@@ -225,7 +228,7 @@ impl<'a> Board<'a> {
             *known = Some(Answer { finding, method });
         }
         self.settled[index].fetch_or(certain, Relaxed);
-        self.failed.fetch_or(certain && !query.is_hint() && found != query.is_wanted(), Relaxed);
+        self.failed.fetch_or(certain && query.is_claim() && found != query.is_wanted(), Relaxed);
         if found && query.purpose == Purpose::InRange {
             self.settled.iter().for_each(|settled| settled.store(true, Relaxed));
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::board::{Board, Finding, Size};
 use super::lang::builder::Builder;
 use super::lang::model::{Fairness, Model};
-use super::options::{Engine, Proof, Search, Settings};
+use super::options::{Engine, Proof, Search, Settings, Symmetry};
 use super::report::Report;
 use super::trace::State;
 use super::{drive, generate, query, replay};
@@ -69,6 +69,8 @@ impl Design {
         property: &str,
         /// Whether the explicit engine may use partial-order reduction. On by default.
         reduction: bool,
+        /// Whether to search one state of each orbit of the symmetric types. On by default, except in a count.
+        symmetry: bool,
         /// Whether to finish long searches for other properties after one has failed.
         keep_going: bool,
         /// The memory budget of each engine. The default is 4,096.
@@ -95,7 +97,13 @@ impl Design {
     }
 
     pub(super) fn settings(&self) -> Result<Settings, Error> {
-        Settings::new(&self.options).map_err(Error)
+        let (settings, model) = (Settings::new(&self.options).map_err(Error)?, self.model()?);
+        match &settings.chosen.symmetry {
+            Some(Symmetry::Only(name)) if settings.symmetric(model, true).is_empty() => {
+                Err(Error(format!("`{}` has no symmetric type `{name}`", model.name)))
+            }
+            _ => Ok(settings),
+        }
     }
 
     /// Checks every property, and prints a report of each failure.
@@ -110,7 +118,7 @@ impl Design {
         let met = expected.is_some() && report.failures().any(|failure| failure.kind == expected);
         let passes = met
             || (expected.is_none()
-                && (report.verdict == Verdict::Verified
+                && (report.is_complete
                     || (report.verdict != Verdict::Failed
                         && (report.replayed || settings.accepts_less()))));
         for failure in report.failures().filter(|_| !met) {
@@ -202,10 +210,17 @@ impl Design {
         Ok(Report::new(&model, board, token.is_some(), started.elapsed()))
     }
 
-    /// Counts the reachable states, with no reduction, and checks nothing.
+    /// Counts the reachable states, with no reduction, and checks nothing. If the option
+    /// [`symmetry`](Self::symmetry) is set, it counts their orbits.
     /// If a budget runs out, the size is not [`exact`](Size::exact).
     pub fn count(&self) -> Result<Size, Error> {
-        let settings = self.settings()?;
+        let mut settings = self.settings()?;
+        if !settings.symmetric(self.model()?, true).is_empty() {
+            if !matches!(settings.engine, Engine::Auto | Engine::Explicit) {
+                return Err(Error("only the explicit engine counts orbits".to_owned()));
+            }
+            settings.engine = Engine::Explicit;
+        }
         if settings.engine == Engine::Sat {
             return Err(Error(
                 "the SAT engine cannot count states; use `explicit` or `bdd`".to_owned(),
@@ -218,6 +233,7 @@ impl Design {
             edges: None,
             depth: None,
             exact: false,
+            orbits: false,
         }))
     }
 

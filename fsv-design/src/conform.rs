@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::check::{Design, Error, or_refuse};
+use super::lang::value::Value;
 use super::trace::{State, Step, Trace};
-use super::value::Value;
 use super::{explain, generate};
 use fsv_report::{Explanation, Kind, Label, text};
 

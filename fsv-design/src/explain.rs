@@ -1,5 +1,6 @@
 //! Puts a failed property into words.
 
+use super::lang::expr::Expr;
 use super::lang::model::{Claim, Model};
 use super::lang::semantics::Semantics;
 use super::query::{Purpose, Query};
@@ -14,7 +15,7 @@ pub fn kind(purpose: Purpose) -> Kind {
     match purpose {
         Purpose::InRange => Kind::Panic,
         Purpose::Deadlock => Kind::Deadlock,
-        Purpose::Property(Claim::Invariant) => Kind::Invariant,
+        Purpose::Property(Claim::Invariant | Claim::Step) => Kind::Invariant,
         Purpose::Property(Claim::Ltl | Claim::Ctl | Claim::FairCtl) => Kind::Temporal,
         _ => Kind::Unreached,
     }
@@ -29,7 +30,10 @@ pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
     });
     let mut details = vec![format!("initially: {}", trace.initial)];
     if let Some(start) = trace.loop_start.unwrap_or(trace.steps.len()).checked_sub(1) {
-        details.push(format!("after step {}: {}", start + 1, trace.steps[start].state));
+        let number = timeline.numbers()[..=start].iter().flatten().count();
+        details.extend(
+            (number > 0).then(|| format!("after step {number}: {}", trace.steps[start].state)),
+        );
     }
     Explanation {
         model: trace.initial.model.title(),
@@ -51,6 +55,10 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
             Purpose::RunsExist => (
                 format!("no fair run of {title} satisfies its assumptions"),
                 "every LTL property would hold vacuously",
+            ),
+            _ if model.constraint != Expr::TRUE => (
+                format!("`{name}` is never reached in {title}"),
+                "false in every state that is reached within the constraint",
             ),
             _ => {
                 (format!("`{name}` is never reached in {title}"), "false in every reachable state")
@@ -91,6 +99,9 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
                     format!("false after {steps}")
                 },
             ));
+        }
+        Purpose::Property(Claim::Step) => {
+            out.labels.push(Label::primary(query.site, "false of the last step of this run"));
         }
         _ if trace.loop_start.is_some() => {
             out.labels.push(Label::primary(query.site, "false on this run, which loops for ever"));

@@ -40,25 +40,24 @@ mod report;
 #[cfg(feature = "symbolic")]
 mod symbolic;
 mod trace;
-mod value;
 
 pub use board::Size;
 pub use check::{Design, Error};
 pub use conform::{Conformance, Cover, Implementation, Mismatch};
 pub use fsv_options::design::{Engine, Fairness, Proof, Search};
 pub use fsv_options::{Kind, Verdict};
+pub use lang::value::Value;
 pub use report::{Outcome, Report};
 pub use trace::{State, Step, Trace};
-pub use value::Value;
 
 /// What the expansion of `design!` uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use super::check::finish;
-    pub use super::lang::builder::{Builder, Term};
+    pub use super::lang::builder::Builder;
     pub use super::lang::model::{Claim, Fairness};
-    pub use super::lang::shape::Shape;
-    pub use super::lang::{Initial, Op, Place};
+    pub use super::lang::shape::{Collection, Shape};
+    pub use super::lang::{Heading, Initial, Op, Place, Term};
     pub use fsv_macros::expand_design;
     // The caller may have no `std`.
     pub use std::vec;

@@ -1,6 +1,8 @@
 //! The options of a check, with their defaults filled in.
 
-pub use fsv_options::design::{Engine, Options, Proof, Search};
+pub use fsv_options::design::{Engine, Options, Proof, Search, Symmetry};
+
+use super::lang::model::Model;
 
 const DEFAULT_MEGABYTES: usize = 4096;
 /// How far the SAT engine looks where it has no way to a proof.
@@ -47,6 +49,16 @@ impl Settings {
             keep_going: chosen.keep_going.unwrap_or(false),
             chosen,
         })
+    }
+
+    /// The symmetric types to reduce by. A count uses none unless it is asked to.
+    pub fn symmetric(&self, model: &Model, counting: bool) -> Vec<(&'static str, usize)> {
+        let is_used = |(name, _): &(&str, usize)| match &self.chosen.symmetry {
+            None => !counting,
+            Some(Symmetry::Only(only)) => only == name,
+            Some(all) => *all == Symmetry::All,
+        };
+        model.symmetric.iter().copied().filter(is_used).collect()
     }
 
     pub fn megabytes(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Everything that a check wants to know, as three kinds of question for the engines.
 
 use super::lang::expr::Expr;
+use super::lang::expr::Temporal::{ExistsUntil, Until};
 use super::lang::model::{Action, Claim, Model, Property, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +23,8 @@ pub enum Purpose {
     Deadlock,
     /// There is an initial state; with assumptions, a fair run that satisfies them.
     RunsExist,
+    /// If a constraint is false in some reachable state, no property is more than `bounded`.
+    Cut,
     /// A warning is due unless this action can fire.
     Fires,
     /// A warning is due unless the left side of this `implies` can hold.
@@ -39,6 +42,11 @@ impl Query {
     /// Whether the answer can only lead to a warning.
     pub fn is_hint(&self) -> bool {
         matches!(self.purpose, Purpose::Fires | Purpose::Antecedent)
+    }
+
+    /// Whether the answer is the verdict of a property.
+    pub fn is_claim(&self) -> bool {
+        !self.is_hint() && self.purpose != Purpose::Cut
     }
 
     /// Whether the good answer is yes.
@@ -78,12 +86,19 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     if model.faulty != Expr::FALSE || only == Some("in_range") {
         ask("in_range", model.site, Purpose::InRange, Question::Reach(model.faulty));
     }
+    let cut = exprs.not(model.constraint);
+    if cut != Expr::FALSE {
+        ask("constraint", model.site, Purpose::Cut, Question::Reach(cut));
+    }
     if only.is_none_or(|name| name == "deadlock") {
-        let excuses = own.iter().map(|action| action.enabled).chain([model.valid_end]);
+        let excuses = own.iter().map(|action| action.enabled).chain([model.valid_end, cut]);
         let denied: Vec<Expr> = excuses.map(|excuse| exprs.not(excuse)).collect();
         ask("deadlock", model.site, Purpose::Deadlock, Question::Reach(exprs.and(denied)));
     }
-    let premise = exprs.and(assumptions.iter().map(|assumption| assumption.formula));
+    // A run that a constraint cuts short is no run of the design.
+    let is_cut = exprs.temporal(Until, Expr::TRUE, cut);
+    let is_whole = exprs.not(is_cut);
+    let premise = exprs.and(assumptions.iter().map(|it| it.formula).chain([is_whole]));
     let named = only == Some("runs_exist");
     if !assumptions.is_empty()
         && (named || properties.iter().any(|property| property.claim == Claim::Ltl))
@@ -93,10 +108,10 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         ask("runs_exist", model.site, Purpose::RunsExist, Question::Reach(Expr::TRUE));
     }
 
-    for &Property { name, claim, formula, site, ref antecedents } in &properties {
+    for &Property { name, claim, formula, site, ref antecedents, .. } in &properties {
         let negated = exprs.not(formula);
         let question = match claim {
-            Claim::Invariant => Question::Reach(negated),
+            Claim::Invariant | Claim::Step => Question::Reach(negated),
             Claim::Reachable => Question::Reach(formula),
             Claim::Ltl | Claim::Assumption => Question::Run(exprs.and([premise, negated])),
             Claim::Ctl | Claim::FairCtl => {
@@ -105,7 +120,6 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         };
         ask(name, site, Purpose::Property(claim), question);
         for &(site, antecedent) in antecedents.iter().filter(|_| claim != Claim::Reachable) {
-            use super::lang::expr::Temporal::{ExistsUntil, Until};
             let question = match question {
                 Question::Run(_) if exprs.is_temporal(antecedent) || premise != Expr::TRUE => {
                     let sometime = exprs.temporal(Until, Expr::TRUE, antecedent);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::board::{Answer, Board, Finding, Size};
 use super::lang::model::Model;
+use super::lang::semantics::Semantics;
 use super::options::Engine;
 use super::query::{Purpose, Query, Question};
 use super::trace::Trace;
@@ -53,6 +54,8 @@ pub struct Report {
     pub size: Option<Size>,
     pub elapsed: Duration,
     pub(super) replayed: bool,
+    /// Whether every property holds, within the bounds that the design itself declares.
+    pub(super) is_complete: bool,
     /// Whether some property was checked less far than the options asked.
     pub(super) falls_short: bool,
 }
@@ -85,8 +88,13 @@ fn outcome(
         ),
         Finding::Open(reason) => (Verdict::Incomplete, None, false, Some(reason)),
     };
-    let (failed, trace) =
-        (verdict == Verdict::Failed, path.as_ref().map(|path| Trace::new(model, path)));
+    let failed = verdict == Verdict::Failed;
+    let trace = path.clone().map(|mut path| {
+        // A property of steps fails in the state that the bad step starts from.
+        let own = model.properties.iter().filter(|property| property.name == query.name);
+        own.for_each(|property| Semantics::new(model).take_one(&property.steps, &mut path));
+        Trace::new(model, &path)
+    });
     // One run does not refute a CTL formula, so its token asks for the whole check.
     let run = path.as_ref().filter(|_| !matches!(query.question, Question::Refute { .. }));
     Outcome {
@@ -122,12 +130,25 @@ impl Report {
             finding: Finding::Open("the check stopped at a failure".to_owned()),
             method: (engine, ""),
         };
-        let properties: Vec<Outcome> = (answered().filter(|(query, _)| !query.is_hint()))
+        let cut = answered().any(|(query, answer)| {
+            query.purpose == Purpose::Cut
+                && !matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
+        });
+        let bound = cut.then_some("nothing found within the constraint");
+        let mut is_complete = true;
+        let properties: Vec<Outcome> = (answered().filter(|(query, _)| query.is_claim()))
             .map(|(query, answer)| {
                 // Past a fault the design has no meaning, so nothing else is settled.
                 let answer =
                     answer.clone().filter(|_| !faulty || query.purpose == Purpose::InRange);
-                outcome(model, query, answer.unwrap_or_else(|| unfinished.clone()))
+                let own = outcome(model, query, answer.unwrap_or_else(|| unfinished.clone()));
+                is_complete &= own.verdict == Verdict::Verified;
+                match bound.filter(|_| own.verdict == Verdict::Verified && !query.is_wanted()) {
+                    Some(it) => {
+                        Outcome { verdict: Verdict::Bounded, limit: Some(it.into()), ..own }
+                    }
+                    None => own,
+                }
             })
             .collect();
         let holds = |name: &str| {
@@ -136,7 +157,9 @@ impl Report {
                 .any(|outcome| outcome.name == name && outcome.verdict == Verdict::Verified)
         };
         let never = answered().filter(|(_, answer)| {
-            !faulty && matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
+            !faulty
+                && !cut
+                && matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
         });
         let warnings = never.filter_map(|(Query { name, site, purpose, .. }, _)| match purpose {
             Purpose::Fires => Some(format!("the action `{name}` never fires, at {site}")),
@@ -156,6 +179,7 @@ impl Report {
         });
         Report {
             replayed,
+            is_complete,
             falls_short: shallow || verdict == Verdict::Incomplete,
             name: model.title(),
             verdict,
@@ -224,8 +248,9 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let size = self.size.as_ref().map(|size| {
             format!(
-                "{} state{}{} in ",
+                "{} {}{}{} in ",
                 grouped(&size.states),
+                if size.orbits { "orbit" } else { "state" },
                 if size.states == "1" { "" } else { "s" },
                 if size.exact { "" } else { " visited" }
             )

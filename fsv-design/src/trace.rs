@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::lang::model::{Model, Variable};
 use super::lang::semantics::{Path, Semantics, Values};
-use super::value::Value;
+use super::lang::value::Value;
 use fsv_report::{Link, Row, Timeline};
 
 /// The values of all variables at one moment.
@@ -20,8 +20,9 @@ fn name_of(variable: &Variable) -> String {
 }
 
 impl State {
-    /// The value of a variable, such as `fork`, or of one element, such as `fork[2]`. The own
-    /// variable of a process is `process.name`, or in a family `process[2].name`.
+    /// The value of a variable, such as `fork`, or of one of its smallest parts, such as `fork[2]`
+    /// or `node[0].term`. The own variable of a process is `process.name`, or in a family
+    /// `process[2].name`.
     pub fn get(&self, name: &str) -> Option<Value> {
         let whole = self.variables().find(|variable| variable.0 == name);
         whole
@@ -59,6 +60,33 @@ impl State {
     pub fn changes(&self, before: &State) -> Vec<(String, Value)> {
         self.elements(|slots| self.values[slots.clone()] != before.values[slots])
     }
+
+    /// What has changed since `before`, as statements. Collections show only what came and went.
+    fn effects(&self, before: &State) -> String {
+        let mut effects = Vec::new();
+        for ((name, new), (_, old)) in self.changes(before).into_iter().zip(before.changes(self)) {
+            match (old, new) {
+                (Value::Set(old), Value::Set(new)) => {
+                    effects.extend(surplus(&old, &new).map(|gone| format!("{name} -= {gone}")));
+                    effects.extend(surplus(&new, &old).map(|come| format!("{name} += {come}")));
+                }
+                (Value::Map(old), Value::Map(new)) => {
+                    let gone = old.keys().filter(|key| !new.contains_key(key));
+                    effects.extend(gone.map(|key| format!("{name} -= {key}")));
+                    let set = new.iter().filter(|&(key, value)| old.get(key) != Some(value));
+                    effects.extend(set.map(|(key, value)| format!("{name}[{key}] = {value}")));
+                }
+                (_, new) => effects.push(assignments([(name, new)])),
+            }
+        }
+        effects.join(", ")
+    }
+}
+
+/// The copies in one sorted list that another lacks.
+fn surplus<'a>(more: &'a [Value], fewer: &'a [Value]) -> impl Iterator<Item = &'a Value> {
+    more.chunk_by(Value::eq)
+        .flat_map(|copies| copies.iter().skip(fewer.iter().filter(|&it| *it == copies[0]).count()))
 }
 
 fn assignments(pairs: impl IntoIterator<Item = (String, Value)>) -> String {
@@ -104,6 +132,11 @@ impl Step {
     }
 
     /// The index of the process, if it is one of a family, then the action's own arguments.
+    pub fn values(&self) -> &[Value] {
+        self.action.map_or(&[], |action| &self.state.model.actions[action].values)
+    }
+
+    /// The same as [`values`](Self::values), as numbers. A value with fields gives several.
     pub fn arguments(&self) -> &[i64] {
         self.action.map_or(&[], |action| &self.state.model.actions[action].arguments)
     }
@@ -141,16 +174,14 @@ impl Trace {
     pub(super) fn timeline(&self) -> Timeline {
         let (model, mut timeline, mut before) =
             (&self.initial.model, Timeline::default(), &self.initial);
-        for step in &self.steps {
-            let changes =
-                Some(assignments(step.state.changes(before))).filter(|changes| !changes.is_empty());
+        for (index, step) in self.steps.iter().enumerate() {
+            let effects = step.state.effects(before);
             let row = match step.action {
-                Some(action) => action_row(
-                    model,
-                    &mut timeline,
-                    action,
-                    changes.as_deref().unwrap_or("no change"),
-                ),
+                Some(action) if effects.is_empty() => Row {
+                    folded: index + 1 < self.steps.len() && Some(index) != self.loop_start,
+                    ..action_row(model, &mut timeline, action, "no change")
+                },
+                Some(action) => action_row(model, &mut timeline, action, &effects),
                 None => Row {
                     text: match Semantics::new(model)
                         .enabled_processes(&step.state.values)
@@ -168,7 +199,8 @@ impl Trace {
         }
         if let Some(start) = self.loop_start {
             let last = timeline.rows.len() - 1;
-            timeline.rows[last].remark = Some(format!("back to step {}", start + 1));
+            timeline.rows[last].remark =
+                timeline.numbers()[start].map(|step| format!("back to step {step}"));
             timeline.rows[start].remark =
                 Some(if start == last { "repeats for ever" } else { "the loop starts" }.to_owned());
             timeline.rows[start].links.push((Link::Repeats, last));

@@ -63,6 +63,25 @@ words! {
     }
 }
 
+/// Which symmetric types a search may use.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Symmetry {
+    All,
+    None,
+    /// The one with this name.
+    Only(String),
+}
+
+fn symmetry(text: &str) -> Result<Symmetry, String> {
+    let name = value::trim(text);
+    match switch(text) {
+        Ok(true) => Ok(Symmetry::All),
+        Ok(false) => Ok(Symmetry::None),
+        Err(_) if name.starts_with(char::is_alphabetic) => Ok(Symmetry::Only(name.into())),
+        Err(_) => Err("`true`, `false` or the name of a symmetric type".into()),
+    }
+}
+
 /// Each is `None` until it is set.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -72,6 +91,7 @@ pub struct Options {
     pub fairness: Option<Fairness>,
     pub property: Option<String>,
     pub reduction: Option<bool>,
+    pub symmetry: Option<Symmetry>,
     pub keep_going: Option<bool>,
     pub megabytes: Option<usize>,
     pub nodes: Option<usize>,
@@ -108,6 +128,9 @@ const OWN: &[(&str, Option<&str>, Parse)] = &[
     }),
     ("reduction", Some("FSV_REDUCTION"), |o, text| {
         put(&mut o.reduction, switch(text))
+    }),
+    ("symmetry", Some("FSV_SYMMETRY"), |o, text| {
+        put(&mut o.symmetry, symmetry(text))
     }),
     ("keep_going", Some("FSV_KEEP_GOING"), |o, text| {
         put(&mut o.keep_going, switch(text))

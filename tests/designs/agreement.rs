@@ -256,6 +256,7 @@ fn lasso(dice: &mut Dice) -> Sketch {
         initially: binary(Op::And, is(0, letters[0][0]), is(1, letters[0][1])),
         processes: vec![Process {
             fairness: Fairness::None,
+            per_action: false,
             actions: (0..len).map(action).collect(),
         }],
         properties: vec![("ltl", Claim::Ltl, dice.formula(LTL, &[0, 1], 4))],

@@ -1,6 +1,7 @@
 //! Tests of `fsv::design!` and its engines.
 
 mod agreement;
+mod data;
 mod fairness;
 mod generation;
 mod language;
@@ -8,9 +9,14 @@ mod language;
 mod models;
 mod naive;
 mod process;
+#[path = "../../examples/designs/protocols.rs"]
+mod protocols;
+mod published;
 mod random;
 mod reference;
 mod reports;
+mod sequences;
+mod symmetry;
 
 use fsv::design::{Design, Engine, Outcome, Verdict};
 
@@ -47,6 +53,32 @@ fn holds(outcome: &Outcome) -> bool {
 
 fn steps(outcome: &Outcome) -> Option<usize> {
     outcome.trace.as_ref().map(|trace| trace.steps.len())
+}
+
+/// Asserts that every complete engine proves every property.
+fn proved(design: Design) {
+    for &engine in COMPLETE {
+        let report = design.clone().engine(engine).explore();
+        assert!(
+            report.verdict == Verdict::Verified && report.warnings.is_empty(),
+            "{report}"
+        );
+    }
+}
+
+/// The number of states, on which the complete engines must agree.
+fn states(design: &Design) -> u64 {
+    let count = |&engine: &Engine| design.clone().engine(engine).count().unwrap().states;
+    let counts: Vec<String> = COMPLETE.iter().map(count).collect();
+    assert!(counts.iter().all(|count| *count == counts[0]), "{counts:?}");
+    counts[0].parse().unwrap()
+}
+
+/// The report of a property that must fail.
+fn failure(design: &Design, property: &str) -> String {
+    outcome(design, Engine::Explicit, property)
+        .explanation()
+        .expect("it fails")
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The oracle: a sketch run statement by statement, searched plainly. It shares no code with fsv.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fsv::design::__private::Op;
 
@@ -13,6 +13,10 @@ pub struct State {
     pub variables: Vec<i64>,
     array: [i64; SMALL],
     queue: Vec<i64>,
+    set: BTreeSet<i64>,
+    map: BTreeMap<i64, i64>,
+    /// The copies of each message.
+    network: [i64; 2],
     /// A value has left its range on the way here.
     faulted: bool,
 }
@@ -23,6 +27,10 @@ pub fn value(tree: &Tree, state: &State) -> i64 {
         Tree::Var(index) => state.variables[*index],
         Tree::Element(index) => state.array[value(index, state) as usize],
         Tree::Queued => state.queue.len() as i64,
+        Tree::Member(member) => state.set.contains(&value(member, state)).into(),
+        Tree::Greatest => *state.set.last().unwrap_or(&-1),
+        Tree::Lookup(key) => *state.map.get(&value(key, state)).unwrap_or(&-1),
+        Tree::InFlight => state.network.iter().sum(),
         Tree::If(c, a, b) => value(if value(c, state) != 0 { a } else { b }, state),
         Tree::Unary(_, a) => 1 - value(a, state),
         Tree::Binary(op, a, b) => {
@@ -34,6 +42,11 @@ pub fn value(tree: &Tree, state: &State) -> i64 {
                 Op::Div => a / b,
                 Op::Rem => a % b,
                 Op::RemEuclid => a.rem_euclid(b),
+                Op::BitAnd => a & b,
+                Op::BitOr => a | b,
+                Op::BitXor => a ^ b,
+                Op::Shl => a << b,
+                Op::Shr => a >> b,
                 Op::Min | Op::And => a.min(b),
                 Op::Max | Op::Or => a.max(b),
                 Op::Eq => (a == b).into(),
@@ -44,6 +57,21 @@ pub fn value(tree: &Tree, state: &State) -> i64 {
                 _ => (a >= b).into(),
             }
         }
+    }
+}
+
+fn kept(value: i64, state: &State) -> State {
+    let mut next = state.clone();
+    next.array[0] = value;
+    next
+}
+
+/// Only a channel hides a fault that came before it by blocking.
+fn unless_stuck(outcomes: Vec<State>, before: State) -> Vec<State> {
+    if outcomes.is_empty() && before.faulted {
+        vec![before]
+    } else {
+        outcomes
     }
 }
 
@@ -70,6 +98,38 @@ fn run(sketch: &Sketch, statement: &Statement, mut state: State) -> Vec<State> {
         Statement::Send(tree) if state.queue.len() < SMALL => state.queue.push(value(tree, &state)),
         Statement::Receive if !state.queue.is_empty() => state.array[0] = state.queue.remove(0),
         Statement::Send(_) | Statement::Receive => return Vec::new(),
+        Statement::Insert(tree) => _ = state.set.insert(value(tree, &state)),
+        Statement::Remove(tree) => _ = state.set.remove(&value(tree, &state)),
+        Statement::Put(key, tree) => _ = state.map.insert(value(key, &state), value(tree, &state)),
+        Statement::Forget(key) => _ = state.map.remove(&value(key, &state)),
+        Statement::Pick => {
+            return unless_stuck(
+                state
+                    .set
+                    .iter()
+                    .map(|&member| kept(member, &state))
+                    .collect(),
+                state,
+            );
+        }
+        Statement::Post(tree) => match value(tree, &state) as usize {
+            message if state.network[message] < SMALL as i64 => state.network[message] += 1,
+            _ => return unless_stuck(Vec::new(), state),
+        },
+        Statement::Deliver => {
+            let mut outcomes = Vec::new();
+            for message in (0..2).filter(|&message| state.network[message] > 0) {
+                let mut next = kept(message as i64, &state);
+                outcomes.push(next.clone());
+                next.network[message] -= 1;
+                outcomes.push(next);
+            }
+            return unless_stuck(outcomes, state);
+        }
+        Statement::Await(tree) if value(tree, &state) == 0 => {
+            return unless_stuck(Vec::new(), state);
+        }
+        Statement::Await(_) => {}
         Statement::If(c, a, b) => {
             return run(sketch, if value(c, &state) != 0 { a } else { b }, state);
         }

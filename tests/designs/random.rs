@@ -2,7 +2,9 @@
 
 use std::panic::Location;
 
-use fsv::design::__private::{Builder, Claim, Initial, Op, Place, Term, finish};
+use fsv::design::__private::{
+    Builder, Claim, Collection, Heading, Initial, Op, Place, Shape, Term, finish,
+};
 use fsv::design::{Design, Fairness};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -16,6 +18,14 @@ pub enum Tree {
     Var(usize),
     Element(Box<Tree>),
     Queued,
+    /// Whether the set has this member.
+    Member(Box<Tree>),
+    /// The greatest member of the set, or else -1.
+    Greatest,
+    /// What the map has for this key, or else -1.
+    Lookup(Box<Tree>),
+    /// The messages in the network.
+    InFlight,
     Unary(Op, Box<Tree>),
     Binary(Op, Box<Tree>, Box<Tree>),
     If(Box<Tree>, Box<Tree>, Box<Tree>),
@@ -28,12 +38,24 @@ pub enum Statement {
     Choose(usize),
     Send(Tree),
     Receive,
+    Insert(Tree),
+    Remove(Tree),
+    /// Stores any member of the set in the array.
+    Pick,
+    Put(Tree, Tree),
+    Forget(Tree),
+    Post(Tree),
+    /// Stores any message of the network in the array. The network may repeat it.
+    Deliver,
+    Await(Tree),
     If(Tree, Box<Statement>, Box<Statement>),
 }
 
 #[derive(Debug)]
 pub struct Process {
     pub fairness: Fairness,
+    /// Whether the fairness is owed to each action, and not to the process as a whole.
+    pub per_action: bool,
     pub actions: Vec<(Tree, Vec<Statement>)>,
 }
 
@@ -73,7 +95,7 @@ pub fn binary(op: Op, a: Tree, b: Tree) -> Tree {
     Tree::Binary(op, Box::new(a), Box::new(b))
 }
 
-/// The variables that a tree may read, and whether the array and the channel too.
+/// The variables that a tree may read, and whether the array and the collections too.
 type Reach<'a> = (&'a [usize], bool);
 
 impl Dice {
@@ -93,7 +115,7 @@ impl Dice {
     }
 
     fn number(&mut self, reach: Reach, depth: usize) -> Tree {
-        match self.below(if depth == 0 { 3 } else { 9 }) {
+        match self.below(if depth == 0 { 3 } else { 12 }) {
             0 => Tree::Int(self.below(5) as i64 - 1),
             3 if reach.1 => Tree::Element(Box::new(wrapped(
                 self.number(reach, 0),
@@ -101,6 +123,24 @@ impl Dice {
                 SMALL as i64 - 1,
             ))),
             4 if reach.1 => Tree::Queued,
+            9 | 10 if reach.1 => match self.below(4) {
+                0 => Tree::Member(Box::new(self.number(reach, depth - 1))),
+                1 => Tree::Lookup(Box::new(self.number(reach, depth - 1))),
+                2 => Tree::Greatest,
+                _ => Tree::InFlight,
+            },
+            11 => match self.pick(&[Op::BitAnd, Op::BitOr, Op::BitXor, Op::Shl, Op::Shr]) {
+                op @ (Op::Shl | Op::Shr) => binary(
+                    op,
+                    self.number(reach, depth - 1),
+                    wrapped(self.number(reach, 0), 0, 2),
+                ),
+                op => binary(
+                    op,
+                    self.number(reach, depth - 1),
+                    self.number(reach, depth - 1),
+                ),
+            },
             5 | 6 => binary(
                 self.pick(&[Op::Add, Op::Add, Op::Sub, Op::Mul, Op::Min, Op::Max]),
                 self.number(reach, depth - 1),
@@ -168,7 +208,15 @@ impl Dice {
 
     fn statement(&mut self, reach: Reach, variables: &[(i64, i64, bool)]) -> Statement {
         let (target, value) = (self.pick(reach.0), self.number(reach, 2));
-        match self.below(12) {
+        match self.below(if reach.1 { 20 } else { 12 }) {
+            12 => Statement::Insert(wrapped(value, 0, 2)),
+            13 => Statement::Remove(value),
+            14 => Statement::Pick,
+            15 => Statement::Put(wrapped(self.number(reach, 0), 0, 1), wrapped(value, 1, 2)),
+            16 => Statement::Forget(value),
+            17 => Statement::Post(wrapped(value, 0, 1)),
+            18 => Statement::Deliver,
+            19 => Statement::Await(self.condition(reach, 1)),
             0 => Statement::Choose(target),
             1 | 2 => Statement::If(
                 self.condition(reach, 1),
@@ -222,6 +270,7 @@ impl Dice {
                     (&alone, false),
                     (&shared, false),
                     (&shared, true),
+                    (&alone, true),
                     (&all, false),
                 ]);
                 actions.push((
@@ -233,6 +282,7 @@ impl Dice {
             }
             processes.push(Process {
                 fairness: self.pick(&[Fairness::None, Fairness::Weak, Fairness::Strong]),
+                per_action: self.below(3) == 0,
                 actions,
             });
         }
@@ -295,6 +345,9 @@ struct Lowering<'a> {
     variables: Vec<Place>,
     array: Place,
     queue: Place,
+    set: Place,
+    map: Place,
+    network: Place,
 }
 
 impl Lowering<'_> {
@@ -305,15 +358,40 @@ impl Lowering<'_> {
             Tree::Var(index) => b.read(&self.variables[*index]),
             Tree::Element(index) => b.read(&b.index(site, &self.array, self.term(index))),
             Tree::Queued => b.len(&self.queue),
+            Tree::Member(member) => b.copies_of(site, b.read(&self.set), self.term(member)),
+            Tree::Lookup(key) => self.or_minus_one(b.get(site, b.read(&self.map), self.term(key))),
+            Tree::Greatest => {
+                let options = b.over(site, b.read(&self.set), &|member, present| {
+                    let some = || b.variant(1, Term::List(0, vec![member.clone()]));
+                    b.branch(site, present, &some, &|| b.variant(0, Term::UNIT))
+                });
+                self.or_minus_one(b.extreme(Op::Max, options))
+            }
+            Tree::InFlight => b.size(b.read(&self.network)),
             Tree::Unary(op, a) => b.unary(site, *op, self.term(a)),
             Tree::Binary(op, x, y) => b.binary(site, *op, self.term(x), self.term(y)),
             Tree::If(c, x, y) => b.branch(site, self.term(c), &|| self.term(x), &|| self.term(y)),
         }
     }
 
+    fn or_minus_one(&self, option: Term) -> Term {
+        let (b, site) = (self.b, Location::caller());
+        let content = || b.unwrap(site, option.clone(), "it has been tested");
+        b.branch(site, b.is_variant(&option, 1), &content, &|| b.int(-1))
+    }
+
     fn run(&self, statement: &Statement) -> Term {
         let (b, site) = (self.b, Location::caller());
+        let keep = |value| b.write(site, value, &b.index(site, &self.array, b.int(0)));
         match statement {
+            Statement::Insert(member) => b.insert(site, self.term(member), &self.set),
+            Statement::Remove(member) => b.discard(self.term(member), &self.set),
+            Statement::Pick => keep(b.choose_from(site, b.read(&self.set))),
+            Statement::Put(key, value) => b.put(site, self.term(key), self.term(value), &self.map),
+            Statement::Forget(key) => b.discard(self.term(key), &self.map),
+            Statement::Post(message) => b.insert(site, self.term(message), &self.network),
+            Statement::Deliver => keep(b.take_any(site, &self.network)),
+            Statement::Await(condition) => b.wait_for(self.term(condition)),
             Statement::Assign(target, value) => {
                 b.write(site, self.term(value), &self.variables[*target])
             }
@@ -332,11 +410,7 @@ impl Lowering<'_> {
                 b.write(site, b.choose(range), &self.variables[*target])
             }
             Statement::Send(value) => b.send(site, self.term(value), &self.queue),
-            Statement::Receive => b.write(
-                site,
-                b.recv(&self.queue),
-                &b.index(site, &self.array, b.int(0)),
-            ),
+            Statement::Receive => keep(b.recv(&self.queue)),
             Statement::If(c, x, y) => {
                 b.branch(site, self.term(c), &|| self.run(x), &|| self.run(y))
             }
@@ -357,7 +431,23 @@ impl Sketch {
                 if any { Initial::Any } else { Initial::Default },
             )
         };
+        let table = |name, kind, keys, cell| {
+            let shape = b.table(site, kind, b.integer(range(0, keys)), cell);
+            b.variable(site, name, shape, Initial::Default)
+        };
+        let repeating = Collection::Network {
+            lossy: false,
+            repeating: true,
+        };
         let lowering = Lowering {
+            set: table("set", Collection::Set, 2, Shape::BOOL),
+            map: table(
+                "map",
+                Collection::Map,
+                1,
+                Shape::option(b.integer(range(1, 2))),
+            ),
+            network: table("network", repeating, 1, b.copies(site, b.int(SMALL))),
             b: &b,
             sketch: self,
             variables: self
@@ -381,19 +471,23 @@ impl Sketch {
         };
         b.initially(lowering.term(&self.initially));
         for (index, process) in self.processes.iter().enumerate() {
-            b.process(site, "p", Some(b.int(index)), process.fairness);
+            let (whole, each) = match process.per_action {
+                true => (Fairness::None, process.fairness),
+                false => (process.fairness, Fairness::None),
+            };
+            b.process(site, "p", Some(b.int(index)), whole);
             for (number, (when, body)) in process.actions.iter().enumerate() {
-                b.action(
+                let heading = Heading {
                     site,
-                    "step",
-                    &[b.int(number)],
-                    false,
-                    &|| lowering.term(when),
-                    &|| {
-                        body.iter()
-                            .fold(Term::UNIT, |_, statement| lowering.run(statement))
-                    },
-                );
+                    name: "step",
+                    arguments: vec![(b.int(number), Shape::counter(2))],
+                    fairness: (each, &[0]),
+                    synchronous: false,
+                };
+                b.declare(heading, &|| lowering.term(when), &|| {
+                    body.iter()
+                        .fold(Term::UNIT, |_, statement| lowering.run(statement))
+                });
             }
         }
         for (name, claim, formula) in &self.properties {

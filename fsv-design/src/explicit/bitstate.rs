@@ -6,7 +6,6 @@
 use std::ops::ControlFlow;
 
 use super::context::Context;
-use super::machine::Machine;
 use super::pack::Steps;
 use super::shorten::shorten;
 use super::store::hash;
@@ -53,9 +52,8 @@ pub fn search(context: &Context) {
         board.settings.chosen.megabytes.map_or(DEFAULT_MEGABYTES << 20, |budget| budget << 19);
     let mut search =
         Search { bits: vec![0; bytes / 8], ones: 0, states: 0, missed: 0.0, pending: Vec::new() };
-    let (mut machine, mut steps, mut trail) =
-        (Machine::new(&context.program), Steps::default(), Vec::new());
-    let ended = context.program.initial_states(|initial| {
+    let (mut machine, mut steps, mut trail) = (context.machine(), Steps::default(), Vec::new());
+    let ended = context.initial_states(|initial| {
         initial.into_iter().for_each(|state| search.offer(state, 0));
         while let Some(depth) = search.pending.pop() {
             trail.truncate(depth as usize * words);
@@ -79,11 +77,12 @@ pub fn search(context: &Context) {
         }
         context.poll(search.states, bytes, METHOD)
     });
-    board.measured(Size {
+    context.measured(Size {
         states: search.states.to_string(),
         edges: None,
         depth: None,
         exact: false,
+        orbits: false,
     });
     if ended.is_continue() {
         let coverage = search.states as f64 / (search.states as f64 + search.missed).max(1.0);

@@ -100,7 +100,7 @@ pub struct Breadth<'a> {
 impl<'a> Breadth<'a> {
     pub fn new(context: &'a Context<'a>, shards: usize, reduce: bool) -> Self {
         let worker = |_| Worker {
-            machine: Machine::new(&context.program),
+            machine: context.machine(),
             reducer: Reducer::new(context.dependence.as_ref().filter(|_| reduce)),
             steps: Steps::default(),
             outboxes: vec![Outbox::default(); shards],
@@ -142,6 +142,7 @@ impl<'a> Breadth<'a> {
             edges: Some(edges),
             depth: Some(self.depth),
             exact: complete && !self.is_reduced(),
+            orbits: false,
         }
     }
 
@@ -160,7 +161,7 @@ impl<'a> Breadth<'a> {
         mut report: impl FnMut(&Self, &[(usize, u32)]) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let (shards, mut tries) = (self.stores.len(), 0usize);
-        context.program.initial_states(|state| {
+        context.initial_states(|state| {
             if let Some(state) = state {
                 self.stores[shard_of(state, shards)].insert(state, NONE);
             }

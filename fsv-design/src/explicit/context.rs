@@ -3,9 +3,11 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::canon::Canon;
 use super::local::{self, Writer};
-use super::machine::{Goal, Program};
+use super::machine::{Goal, Machine, Program};
 use super::reduce::Dependence;
+use super::symmetry::Symmetry;
 use crate::board::{Board, Finding, Method, Size};
 use crate::lang::semantics::Path;
 use crate::query::Purpose;
@@ -18,6 +20,7 @@ pub struct Context<'a> {
     pub program: Program<'a>,
     pub writers: Vec<Vec<Writer>>,
     pub dependence: Option<Dependence>,
+    symmetry: Option<Symmetry<'a>>,
 }
 
 impl<'a> Context<'a> {
@@ -47,7 +50,34 @@ impl<'a> Context<'a> {
             program: Program::new(board.model, goals, &board.stop),
             writers,
             dependence,
+            symmetry: Symmetry::new(
+                board.model,
+                &board.settings.symmetric(board.model, board.counting),
+            ),
         }
+    }
+
+    /// A machine for a search of goals, which keeps one state of each orbit. No goal can tell the
+    /// members of an orbit apart, since the types let nothing single out a symmetric value.
+    pub fn machine(&self) -> Machine<'_> {
+        Machine::new(&self.program).reduced_by(self.symmetry.as_ref().map(Canon::new))
+    }
+
+    /// The initial states for such a machine. `None` marks work without a result.
+    pub fn initial_states(
+        &self,
+        mut visit: impl FnMut(Option<&[u64]>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let mut machine = self.machine();
+        // With each initial state, its whole orbit is initial.
+        self.program.initial_states(|state| visit(state.filter(|&it| machine.canonical(it) == it)))
+    }
+
+    /// Records how far a search of goals has come.
+    pub fn measured(&self, size: Size) {
+        let orbits = self.symmetry.is_some();
+        let exact = size.exact && (!orbits || self.board.settings.chosen.symmetry.is_some());
+        self.board.measured(Size { orbits, exact, ..size });
     }
 
     pub fn words(&self) -> usize {
@@ -96,7 +126,7 @@ impl<'a> Context<'a> {
     /// Ends a search that has seen every state that it needs to, and has met no open goal but `deferred`.
     pub fn exhausted(&self, size: Size, deferred: &[usize], method: Method) {
         if self.poll(0, 0, method).is_continue() {
-            self.board.measured(size);
+            self.measured(size);
             self.board
                 .open_goals()
                 .filter(|goal| !deferred.contains(&goal.0))

@@ -89,13 +89,13 @@ pub fn search(context: &Context, order: Order) {
         queue: BinaryHeap::new(),
         heuristic,
     };
-    let (mut machine, mut steps, mut edges) = (Machine::new(&context.program), Steps::default(), 0);
+    let (mut machine, mut steps, mut edges) = (context.machine(), Steps::default(), 0);
     // A probe is after one path, and a reduction could only lead it astray.
     let mut reducer =
         Reducer::new(context.dependence.as_ref().filter(|_| !matches!(order, Order::Probe(_))));
 
     let mut tries = 0;
-    let seeded = context.program.initial_states(|state| {
+    let seeded = context.initial_states(|state| {
         state.into_iter().for_each(|state| frontier.offer(&mut machine, state, NONE, 0));
         tries += 1;
         if matches!(order, Order::Probe(_)) && tries > PROBE_STATES {
@@ -152,6 +152,7 @@ pub fn search(context: &Context, order: Order) {
         edges: (!astar).then_some(edges),
         depth: None,
         exact: complete && reducer.saved == 0,
+        orbits: false,
     };
-    if complete { context.exhausted(size, &deferred, method) } else { board.measured(size) }
+    if complete { context.exhausted(size, &deferred, method) } else { context.measured(size) }
 }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::canon::Canon;
 use super::compile::{Compiler, Edge, Effect, Rule, Rules};
 use super::local::members;
 use super::pack::{Layout, Packed, Steps, with_width};
@@ -156,6 +157,7 @@ pub struct Machine<'a> {
     all_steps: Vec<u64>,
     live_tests: Vec<u64>,
     live_dead_tests: Vec<Goal>,
+    canon: Option<Canon<'a>>,
 }
 
 impl<'a> Machine<'a> {
@@ -167,7 +169,19 @@ impl<'a> Machine<'a> {
             all_steps: program.steps.all(),
             live_tests: program.tests.all(),
             live_dead_tests: program.goals.iter().copied().filter(|goal| goal.when_dead).collect(),
+            canon: None,
         }
+    }
+
+    /// Makes every step lead to the state that stands for its orbit.
+    pub(super) fn reduced_by(self, canon: Option<Canon<'a>>) -> Self {
+        Machine { canon, ..self }
+    }
+
+    pub fn canonical(&mut self, state: &[u64]) -> Vec<u64> {
+        let mut state = state.to_vec();
+        self.canon.iter_mut().for_each(|canon| canon.apply(&mut state));
+        state
     }
 
     pub fn value(&mut self, expr: Expr, state: &[u64]) -> i64 {
@@ -180,6 +194,14 @@ impl<'a> Machine<'a> {
 
     /// Replaces `steps` with the distinct steps out of `state`, grouped by action.
     pub fn expand(&mut self, state: &[u64], steps: &mut Steps) {
+        self.expand_unreduced(state, steps);
+        if let Some(canon) = &mut self.canon {
+            let changed = steps.states.chunks_exact_mut(state.len()).filter(|next| *next != state);
+            changed.for_each(|next| canon.apply(next));
+        }
+    }
+
+    fn expand_unreduced(&mut self, state: &[u64], steps: &mut Steps) {
         let (program, eval) = (self.program, &mut self.eval);
         let layout = &program.layout;
         steps.clear();
@@ -283,15 +305,16 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// The path through these states, with an action for each step.
+    /// A run from the first of these states through the orbits of the others, or through those
+    /// states themselves if the machine is not reduced.
     pub fn path(&mut self, states: &[Vec<u64>]) -> Path {
         let (layout, mut steps) = (&self.program.layout, Steps::default());
-        let mut path = Path::at(layout.unpack(&states[0]));
-        for pair in states.windows(2) {
-            self.expand(&pair[0], &mut steps);
-            let action =
-                steps.iter(layout.words).find(|step| step.1 == pair[1]).map(|step| step.0 as usize);
-            path.push(action, layout.unpack(&pair[1]));
+        let (mut path, mut at) = (Path::at(layout.unpack(&states[0])), states[0].clone());
+        for wanted in &states[1..] {
+            self.expand_unreduced(&at, &mut steps);
+            let step = steps.iter(layout.words).find(|step| self.canonical(step.1) == *wanted);
+            at = step.map_or(&wanted[..], |step| step.1).to_vec();
+            path.push(step.map(|step| step.0 as usize), layout.unpack(&at));
         }
         path
     }

@@ -2,6 +2,7 @@
 
 mod bitstate;
 mod breadth;
+mod canon;
 mod compile;
 mod context;
 mod cycles;
@@ -16,6 +17,7 @@ mod product;
 mod reduce;
 mod shorten;
 pub mod store;
+mod symmetry;
 
 use std::ops::ControlFlow;
 
@@ -24,7 +26,6 @@ use context::Context;
 use directed::Order;
 use graph::StateGraph;
 use labelling::Labelling;
-use machine::Machine;
 
 use super::board::{Board, Finding, Method, Size};
 use super::logic::ctl;
@@ -68,7 +69,7 @@ fn safety(context: &Context) {
 fn breadth_first(context: &Context) {
     let board = context.board;
     let (mut search, mut machine) =
-        (Breadth::new(context, board.settings.workers(), true), Machine::new(&context.program));
+        (Breadth::new(context, board.settings.workers(), true), context.machine());
     let (mut probed, mut indirect) = (board.settings.search != Search::Auto, Vec::new());
     let ended = search.run(context, |search, met| {
         for &(query, id) in met {
@@ -103,7 +104,7 @@ fn breadth_first(context: &Context) {
     });
     match ended {
         ControlFlow::Continue(()) => context.exhausted(search.size(true), &[], BREADTH),
-        ControlFlow::Break(()) => board.measured(search.size(false)),
+        ControlFlow::Break(()) => context.measured(search.size(false)),
     }
     drop(search);
     if !indirect.is_empty() {
@@ -163,6 +164,7 @@ fn temporal(context: &Context) -> ControlFlow<()> {
         edges: Some(edges),
         depth: Some(depth),
         exact: true,
+        orbits: false,
     });
     let mut labelling = None;
     for (query, question) in board.open() {

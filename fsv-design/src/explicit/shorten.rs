@@ -25,7 +25,7 @@ pub fn shorten(context: &Context, query: usize, trail: Trail) -> Path {
         unreachable!("only goals have trails")
     };
     let mut shortener = Shortener {
-        machine: Machine::new(&context.program),
+        machine: context.machine(),
         steps: Steps::default(),
         words: context.words(),
         goal,
@@ -67,7 +67,9 @@ impl Shortener<'_> {
 
     /// Leaves out blocks of steps, ever smaller, while the other actions still lead to the goal.
     fn drop_steps(&mut self, mut trail: Trail) -> Trail {
-        let (mut actions, mut effort) = (self.machine.path(&trail).actions, 0);
+        let mut action = |pair: &[Vec<u64>]| self.machine.path(pair).actions[0];
+        let (mut actions, mut effort): (Vec<_>, _) =
+            (trail.windows(2).map(&mut action).collect(), 0);
         let mut block = actions.len().div_ceil(2);
         while block > 0 {
             let mut start = 0;

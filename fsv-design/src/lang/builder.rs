@@ -6,56 +6,17 @@
 use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
+
+use super::actions::Declared;
+use super::bits::MAX_SHIFT;
 use super::expr::{Expr, Exprs};
 use super::model::{Choice, Fault, Model, Site};
 use super::operators::{Op, apply};
+use super::term::{Ragged, Term};
 
 /// The most turns that all loops, quantifiers and families of a design may take together.
 const MAX_TURNS: u64 = 20_000_000;
-
-/// The value of an expression of the language.
-#[derive(Clone, Debug)]
-pub enum Term {
-    Scalar(Expr),
-    /// A tuple, or an array with its first index.
-    List(i64, Vec<Term>),
-}
-
-impl Term {
-    pub const UNIT: Term = Term::List(0, Vec::new());
-
-    pub(super) fn expr(&self) -> Expr {
-        match self {
-            Term::Scalar(expr) => *expr,
-            Term::List(..) => unreachable!("the macro lets only scalars through here"),
-        }
-    }
-
-    pub(super) fn flatten(&self) -> Vec<Expr> {
-        match self {
-            Term::Scalar(expr) => vec![*expr],
-            Term::List(_, items) => items.iter().flat_map(Term::flatten).collect(),
-        }
-    }
-
-    /// A term of this form with the given scalars.
-    pub(super) fn refill(&self, scalars: &mut impl Iterator<Item = Expr>) -> Term {
-        match self {
-            Term::Scalar(old) => Term::Scalar(scalars.next().unwrap_or(*old)),
-            Term::List(first, items) => {
-                Term::List(*first, items.iter().map(|item| item.refill(scalars)).collect())
-            }
-        }
-    }
-
-    /// A field of a tuple.
-    pub fn field(&self, index: usize) -> Term {
-        match self {
-            Term::List(_, items) => items[index].clone(),
-            Term::Scalar(_) => unreachable!("the macro lets only tuples through here"),
-        }
-    }
-}
 
 /// The action or property being built.
 #[derive(Default)]
@@ -63,10 +24,14 @@ pub(super) struct Body {
     pub written: BTreeMap<usize, Expr>,
     /// The conditions of the enclosing branches.
     pub branches: Vec<Expr>,
-    /// What must hold for no channel operation to block.
+    /// What must hold for nothing in the body to block.
     pub unblocked: Vec<Expr>,
     pub choices: Vec<Choice>,
     pub faults: Vec<Fault>,
+    /// The faults of earlier turns of the enclosing loops that have no order.
+    pub elsewhere: Vec<std::ops::Range<usize>>,
+    /// Those of the faults that leave an option without its content.
+    pub unwraps: Vec<usize>,
     pub antecedents: Vec<(Site, Expr)>,
     /// In a `next` block, reads see the old state.
     pub synchronous: bool,
@@ -79,10 +44,11 @@ pub(super) struct Draft {
     pub body: Body,
     pub error: Option<String>,
     pub turns: u64,
-    /// The index of the open process, if it is one of a family.
-    pub family_index: Option<i64>,
-    /// The fair sets that an action declared now is in.
-    pub open_sets: Vec<usize>,
+    pub declared: Declared,
+    /// The value of each table that has been read before any write, by its first slot.
+    pub tables: FxHashMap<usize, Term>,
+    /// While a property of steps is built, the updates of the action at hand.
+    pub updates: Vec<(usize, Expr)>,
 }
 
 impl Draft {
@@ -142,21 +108,58 @@ impl Draft {
         self.model.exprs.choice(self.body.choices.len() - 1, values)
     }
 
-    /// The item at `index`. The items must be of one size.
-    pub fn select(&mut self, site: Site, index: Expr, items: &[Term]) -> Term {
-        let columns = self.columns(site, items);
-        items[0]
-            .refill(&mut columns.into_iter().map(|column| self.model.exprs.select(index, column)))
+    /// Keeps the action from being taken unless `condition` holds, if it comes here. A fault on
+    /// the way here is not hidden by that.
+    pub fn wait_for(&mut self, condition: Expr) {
+        self.wait_unless(condition, (0..self.body.faults.len()).collect());
     }
 
-    /// For each scalar position, what each of the terms has there.
-    pub fn columns(&mut self, site: Site, terms: &[Term]) -> Vec<Vec<Expr>> {
-        let rows: Vec<Vec<Expr>> = terms.iter().map(Term::flatten).collect();
-        if rows.iter().any(|row| row.len() != rows[0].len()) {
-            self.refuse(site, "these arrays differ in length");
-            return Vec::new();
+    /// As `wait_for`, but only these faults are sure to show.
+    pub fn wait_unless(&mut self, condition: Expr, mut faults: Vec<usize>) {
+        faults.retain(|at| !self.body.elsewhere.iter().any(|turns| turns.contains(at)));
+        let faults = faults.into_iter().map(|at| self.body.faults[at].condition);
+        let goes_on = self.model.exprs.or(faults.chain([condition]));
+        let blocked = self.model.exprs.not(goes_on);
+        let blocked = self.here(blocked);
+        self.body.unblocked.push(self.model.exprs.not(blocked));
+    }
+
+    /// Counts turns of a loop, a quantifier or a family against the limit.
+    pub fn spend(&mut self, site: Site, turns: u64) {
+        self.turns = self.turns.saturating_add(turns);
+        if self.turns > MAX_TURNS {
+            let message = "loops, quantifiers and families take more than 20,000,000 turns in all";
+            self.refuse(site, message);
         }
-        (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column]).collect()).collect()
+    }
+
+    fn unless_ragged<T>(&mut self, site: Site, result: Result<T, Ragged>) -> Option<T> {
+        result.inspect_err(|_| self.refuse(site, "these arrays differ in length")).ok()
+    }
+
+    pub fn merge(
+        &mut self,
+        site: Site,
+        terms: &[&Term],
+        pick: &impl Fn(&mut Exprs, Vec<Expr>) -> Expr,
+    ) -> Term {
+        let merged = self.model.exprs.merge(terms, pick);
+        self.unless_ragged(site, merged).unwrap_or(Term::Never)
+    }
+
+    /// The item at `index`.
+    pub fn select(&mut self, site: Site, index: Expr, items: &[Term]) -> Term {
+        let items: Vec<&Term> = items.iter().collect();
+        self.merge(site, &items, &|exprs, column| exprs.select(index, column))
+    }
+
+    pub fn either(&mut self, site: Site, condition: Expr, yes: &Term, no: &Term) -> Term {
+        self.merge(site, &[yes, no], &|exprs, pair| exprs.ite(condition, pair[0], pair[1]))
+    }
+
+    pub fn equal(&mut self, site: Site, a: &Term, b: &Term) -> Expr {
+        let equal = self.model.exprs.equal(a, b);
+        self.unless_ragged(site, equal).unwrap_or(Expr::FALSE)
     }
 }
 
@@ -195,17 +198,23 @@ impl Builder {
 
     /// Runs `body` for each value of the range, and lists the results.
     pub fn each(&self, range: Range, body: &dyn Fn(Term) -> Term) -> Term {
-        let mut draft = self.draft();
-        draft.turns = draft.turns.saturating_add((range.end - range.start).max(0) as u64);
-        if draft.turns > MAX_TURNS {
-            draft.refuse(
-                range.site,
-                "loops, quantifiers and families take more than 20,000,000 turns in all",
-            );
-        }
-        drop(draft);
+        self.draft().spend(range.site, (range.end - range.start).max(0) as u64);
         let values = (range.start..range.end).take_while(|_| self.draft().error.is_none());
         Term::List(range.start, values.map(|value| body(self.int(value))).collect())
+    }
+
+    /// Marks the start of a loop, for [`Self::unordered_turn`].
+    pub fn mark(&self) -> usize {
+        self.draft().body.faults.len()
+    }
+
+    /// Builds a turn of a loop over interchangeable values as if it were the first.
+    pub fn unordered_turn(&self, mark: usize, body: &dyn Fn() -> Term) -> Term {
+        let earlier = mark..self.mark();
+        self.draft().body.elsewhere.push(earlier);
+        let built = body();
+        self.draft().body.elsewhere.pop();
+        built
     }
 
     /// Folds all scalars of a list with `And`, `Or` or `Add`.
@@ -225,15 +234,28 @@ impl Builder {
     pub fn binary(&self, site: Site, op: Op, left: Term, right: Term) -> Term {
         let mut draft = self.draft();
         if let Op::Eq | Op::Ne = op {
-            let pairs = draft.columns(site, &[left, right]);
-            let exprs = &mut draft.model.exprs;
-            let equal: Vec<Expr> = pairs.iter().map(|pair| exprs.eq(pair[0], pair[1])).collect();
-            let equal = exprs.and(equal);
-            return Term::Scalar(if op == Op::Eq { equal } else { exprs.not(equal) });
+            let equal = draft.equal(site, &left, &right);
+            return Term::Scalar(if op == Op::Eq { equal } else { draft.model.exprs.not(equal) });
         }
-        if let Op::Div | Op::Rem | Op::RemEuclid = op {
-            let zero = draft.model.exprs.equals(right.expr(), 0);
-            draft.fault(site, zero, None, || "division by zero".to_owned());
+        let operand = right.expr();
+        match op {
+            Op::Div | Op::Rem | Op::RemEuclid => {
+                let zero = draft.model.exprs.equals(operand, 0);
+                draft.fault(site, zero, None, || "division by zero".to_owned());
+            }
+            Op::Shl | Op::Shr => {
+                let outside = draft.model.exprs.outside(operand, 0, MAX_SHIFT);
+                draft.fault(site, outside, Some(operand), || {
+                    format!("a shift goes by 0..={MAX_SHIFT} bits, but this one by")
+                });
+            }
+            Op::CountOnes => {
+                let negative = draft.model.exprs.lt(operand, Expr::FALSE);
+                draft.fault(site, negative, Some(operand), || {
+                    "`count_ones` needs a number that is not negative, but this is".to_owned()
+                });
+            }
+            _ => {}
         }
         let result = apply(&mut draft.model.exprs, op, left.expr(), right.expr());
         if let Some(reason) = draft.model.exprs.refused {
@@ -277,8 +299,7 @@ impl Builder {
             let merged = draft.model.exprs.ite(condition, a, b);
             draft.body.written.insert(slot, merged);
         }
-        let pairs = draft.columns(site, &[yes.clone(), no]);
-        yes.refill(&mut pairs.iter().map(|pair| draft.model.exprs.ite(condition, pair[0], pair[1])))
+        draft.either(site, condition, &yes, &no)
     }
 
     pub fn implies(&self, site: Site, antecedent: Term, consequent: &dyn Fn() -> Term) -> Term {
@@ -307,6 +328,16 @@ impl Builder {
         }
         let choice = draft.choose(range.end - range.start);
         Term::Scalar(draft.model.exprs.sum([choice], range.start))
+    }
+
+    /// Builds `body` unless constants rule `condition` out.
+    pub fn if_possible(&self, condition: &Term, body: &dyn Fn() -> Term) -> Term {
+        if condition.expr() == Expr::FALSE { Term::UNIT } else { body() }
+    }
+
+    pub fn wait_for(&self, condition: Term) -> Term {
+        self.draft().wait_for(condition.expr());
+        Term::UNIT
     }
 
     pub fn assert(&self, site: Site, condition: Term, text: &'static str) -> Term {

@@ -1,16 +1,13 @@
 //! Declaring a design's parameters, variables and properties.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
-use super::builder::{Body, Builder, Draft, Range, Term};
+use super::builder::{Body, Builder, Draft};
 use super::expr::{Expr, Exprs};
 use super::model::{Claim, Model, Property, Site, Slot, Variable};
 use super::place::Place;
-use super::shape::{Domain, Notation, Shape};
-
-const MAX_SLOTS: usize = 100_000;
-const MAX_VALUES: i64 = 1 << 32;
+use super::shape::{Domain, Shape};
+use super::term::Term;
 
 type SetInitial<'a> = &'a dyn Fn(Initial);
 
@@ -33,7 +30,9 @@ impl Builder {
             exprs: Exprs::default(),
             variables: Vec::new(),
             slots: Vec::new(),
+            symmetric: Vec::new(),
             initially: Expr::TRUE,
+            constraint: Expr::TRUE,
             valid_end: Expr::FALSE,
             may_rest: Expr::TRUE,
             processes: Vec::new(),
@@ -48,8 +47,9 @@ impl Builder {
             body: Body::default(),
             error: None,
             turns: 0,
-            family_index: None,
-            open_sets: Vec::new(),
+            declared: Default::default(),
+            tables: Default::default(),
+            updates: Vec::new(),
         }))
     }
 
@@ -61,79 +61,14 @@ impl Builder {
     /// Checks a constant, and with `required` that it is true.
     pub fn constant(&self, site: Site, value: Term, required: Option<&str>) -> Term {
         let mut draft = self.draft();
+        // A value that has failed has no scalars, but its fault must still be reported.
+        draft.constant(site, &Term::TRUE);
         for scalar in value.flatten() {
             if let (0, Some(text)) = (draft.constant(site, &Term::Scalar(scalar)), required) {
                 draft.refuse(site, format_args!("the parameters must satisfy `{text}`"));
             }
         }
         value
-    }
-
-    pub fn boolean(&self) -> Shape {
-        Shape::Scalar(Domain { low: 0, high: 1, notation: Notation::Bool })
-    }
-
-    pub fn enumeration(&self, names: &'static [&'static str]) -> Shape {
-        Shape::Scalar(Domain {
-            low: 0,
-            high: names.len() as i64 - 1,
-            notation: Notation::Enum(names),
-        })
-    }
-
-    pub fn integer(&self, Range { site, start, end }: Range) -> Shape {
-        if !(1..=MAX_VALUES).contains(&(end - start)) {
-            self.draft().refuse(
-                site,
-                format_args!("a type needs from 1 to 2^32 values, but this one is {start}..{end}"),
-            );
-            return self.boolean();
-        }
-        Shape::Scalar(Domain { low: start, high: end - 1, notation: Notation::Int })
-    }
-
-    pub fn array(&self, item: Shape, Range { site, start, end }: Range) -> Shape {
-        if end < start {
-            self.draft()
-                .refuse(site, format_args!("an array cannot have the indexes {start}..{end}"));
-        }
-        self.bounded(
-            site,
-            Shape::Array { item: Arc::new(item), first: start, len: (end - start).max(0) as usize },
-        )
-    }
-
-    pub fn channel(&self, site: Site, message: Shape, capacity: Term, lossy: bool) -> Shape {
-        let capacity = self.draft().constant(site, &capacity);
-        if capacity < 1 {
-            self.draft().refuse(
-                site,
-                format_args!("a channel needs a capacity of at least 1, not {capacity}"),
-            );
-        }
-        self.bounded(
-            site,
-            Shape::Channel {
-                message: Arc::new(message),
-                capacity: capacity.max(1) as usize,
-                lossy,
-            },
-        )
-    }
-
-    /// The shape, or a small stand-in once the design has been refused for its size.
-    fn bounded(&self, site: Site, shape: Shape) -> Shape {
-        let mut draft = self.draft();
-        let len = if let Shape::Array { len, .. } = shape { len } else { 0 };
-        if draft.model.slots.len().saturating_add(shape.slots()).max(len) <= MAX_SLOTS {
-            return shape;
-        }
-        draft.refuse(site, "a state holds more than 100,000 values");
-        match shape {
-            Shape::Array { item, first, .. } => Shape::Array { item, first, len: 1 },
-            Shape::Channel { message, lossy, .. } => Shape::Channel { message, capacity: 1, lossy },
-            other => other,
-        }
     }
 
     pub fn variable(
@@ -154,19 +89,19 @@ impl Builder {
         draft.model.variables.push(Variable { name, base, shape: shape.clone() });
         drop(draft);
         self.initialise(site, name, base, &shape, initial);
-        let place =
-            Place { name, shape, bases: vec![base], which: Expr::FALSE, exists: Expr::TRUE };
-        self.add_losses(site, &place);
-        place
+        Place { name, shape, bases: vec![base], which: Expr::FALSE, exists: Expr::TRUE }
     }
 
     fn initialise(&self, site: Site, name: &str, base: usize, shape: &Shape, initial: Initial) {
         match (initial, shape) {
             (Initial::Default, _) => {}
-            (Initial::Any, _) => self.draft().model.slots[base..base + shape.slots()]
-                .iter_mut()
-                .for_each(|slot| slot.initial = None),
-            (Initial::Each(element), Shape::Array { item, first, len }) => {
+            (Initial::Any, _) => {
+                let mut draft = self.draft();
+                let (tidy, model) = (draft.is_tidy(site, shape, base), &mut draft.model);
+                model.slots[base..base + shape.slots()].iter_mut().for_each(|it| it.initial = None);
+                model.initially = model.exprs.and([model.initially, tidy]);
+            }
+            (Initial::Each(element), Shape::Array { item, first, len, .. }) => {
                 for offset in 0..*len {
                     element(self.int(first + offset as i64), &|initial| {
                         self.initialise(site, name, base + offset * item.slots(), item, initial)
@@ -175,13 +110,10 @@ impl Builder {
             }
             (Initial::Each(_), _) => unreachable!("the macro lets only arrays through here"),
             (Initial::Value(value), _) => {
-                let (mut draft, scalars) = (self.draft(), value.flatten());
-                if scalars.len() != shape.slots() {
-                    return draft.refuse(
-                        site,
-                        format_args!("this value is not of the length that `{name}` takes"),
-                    );
-                }
+                let mut draft = self.draft();
+                let scalars = draft.fit(site, name, shape, &value);
+                // A number that is out of range gets a message of its own below.
+                draft.body.faults.retain(|it| it.value.is_none() || !std::ptr::eq(it.site, site));
                 for (slot, scalar) in (base..).zip(scalars) {
                     let (value, Domain { low, high, .. }) = (
                         draft.constant(site, &Term::Scalar(scalar)),
@@ -200,7 +132,7 @@ impl Builder {
     }
 
     /// Ends an expression outside any action: its faults become the design's.
-    fn close(&self, scope: Expr) -> Body {
+    pub(super) fn close(&self, scope: Expr) -> Body {
         let mut draft = self.draft();
         let mut body = std::mem::take(&mut draft.body);
         for mut fault in body.faults.drain(..) {
@@ -232,6 +164,13 @@ impl Builder {
         self.close(candidate);
     }
 
+    /// Keeps the search from going on from the states in which `condition` is false.
+    pub fn constrain(&self, condition: Term) {
+        self.close(Expr::TRUE);
+        let model = &mut self.draft().model;
+        model.constraint = model.exprs.and([model.constraint, condition.expr()]);
+    }
+
     /// Adds dead states that are no deadlock.
     pub fn end(&self, condition: Term) {
         self.close(Expr::TRUE);
@@ -250,7 +189,8 @@ impl Builder {
         };
         let antecedents =
             sites.into_iter().map(|site| (site, model.exprs.or(written_at(site)))).collect();
-        model.properties.push(Property { name, claim, formula: formula.expr(), site, antecedents });
+        let (formula, steps) = (formula.expr(), Vec::new());
+        model.properties.push(Property { name, claim, formula, site, antecedents, steps });
     }
 
     /// The model, or why it cannot be built with these parameters.

@@ -4,6 +4,7 @@ pub use fsv_options::design::Fairness;
 
 use super::expr::{Expr, Exprs};
 use super::shape::{Domain, Shape};
+use super::value::Value;
 
 /// Where something was written.
 pub type Site = &'static std::panic::Location<'static>;
@@ -47,6 +48,8 @@ pub struct Choice {
 pub struct Action {
     pub name: &'static str,
     /// The index of its process, if that is one of a family, then its own arguments.
+    pub values: Vec<Value>,
+    /// The numbers in those values.
     pub arguments: Vec<i64>,
     pub label: String,
     pub site: Site,
@@ -89,6 +92,8 @@ pub struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Claim {
     Invariant,
+    /// An invariant that says that no bad step can be taken.
+    Step,
     Reachable,
     Ltl,
     Ctl,
@@ -105,6 +110,8 @@ pub struct Property {
     pub site: Site,
     /// For each `implies` written in it, when its left side holds.
     pub antecedents: Vec<(Site, Expr)>,
+    /// For a property of steps, each action that may break it, and with which choices it does.
+    pub steps: Vec<(usize, Expr)>,
 }
 
 #[derive(Clone)]
@@ -115,8 +122,12 @@ pub struct Model {
     pub exprs: Exprs,
     pub variables: Vec<Variable>,
     pub slots: Vec<Slot>,
+    /// The name and the size of each type of interchangeable values.
+    pub symmetric: Vec<(&'static str, usize)>,
     /// Holds in the initial states, beside what the slots say.
     pub initially: Expr,
+    /// No step is taken from a state in which this is false.
+    pub constraint: Expr,
     /// Holds in the dead states that are no deadlock.
     pub valid_end: Expr,
     /// Holds in the states in which a run may stay for ever, since no action compels it to go on.

@@ -16,6 +16,13 @@ pub enum Op {
     RemEuclid,
     Min,
     Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Complement,
+    Shl,
+    Shr,
+    CountOnes,
     Eq,
     Ne,
     Lt,
@@ -69,6 +76,15 @@ pub fn apply(x: &mut Exprs, op: Op, a: Expr, b: Expr) -> Expr {
             let less = x.lt(a, b);
             if op == Op::Min { x.ite(less, a, b) } else { x.ite(less, b, a) }
         }
+        Op::BitAnd => x.bitwise(Op::And, a, b),
+        Op::BitOr => x.bitwise(Op::Or, a, b),
+        Op::BitXor => x.bitwise(Op::Ne, a, b),
+        Op::Complement => {
+            let negated = x.sub(Expr::FALSE, b);
+            x.sum([negated], -1)
+        }
+        Op::Shl | Op::Shr => x.shift(a, b, op == Op::Shl),
+        Op::CountOnes => x.count_ones(b),
         Op::Eq => x.eq(a, b),
         Op::Lt => x.lt(a, b),
         Op::Gt => x.lt(b, a),

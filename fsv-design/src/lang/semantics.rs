@@ -185,6 +185,24 @@ impl<'a> Semantics<'a> {
         })
     }
 
+    /// Extends the path by the first of these actions that can be taken with choices that meet
+    /// its condition, if there is one.
+    pub fn take_one(&mut self, steps: &[(usize, Expr)], path: &mut Path) {
+        let (model, state) = (self.model, path.last().clone());
+        let taken = steps.iter().find_map(|&(index, condition)| {
+            let (action, mut next) = (&model.actions[index], state.clone());
+            self.each_choice(action, &state, |eval| {
+                if !eval.holds(condition, &state[..]) {
+                    return ControlFlow::Continue(());
+                }
+                action.updates.iter().for_each(|&(at, new)| next[at] = eval.value(new, &state[..]));
+                ControlFlow::Break(())
+            })?;
+            Some((index, next))
+        });
+        taken.into_iter().for_each(|(action, next)| path.push(Some(action), next));
+    }
+
     /// Whether `action` leads from one state to the other.
     pub fn leads(&mut self, action: usize, from: &[i64], to: &[i64]) -> bool {
         let action = &self.model.actions[action];

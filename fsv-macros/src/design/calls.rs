@@ -1,14 +1,15 @@
-//! Built-in functions, methods and macros, and the user's `def`s.
+//! Built-in functions and macros, and the user's `def`s.
 
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::parse::ParseStream;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, ExprCall, ExprMethodCall, Ident, Macro, Pat, Result, Token};
+use syn::{Error, Expr, ExprCall, Ident, Macro, Pat, PatGuard, Result, Token};
 
-use super::control::branch;
-use super::operators::apply;
-use super::parse::{binder, word};
-use super::scope::{Binding, Context, Level, Scope, Ty, Typed, builder, site};
+use super::parse::{bare, word};
+use super::patterns::Matcher;
+use super::scope::{Binding, Context, Def, Scope};
+use super::ty::Ty;
+use super::typed::{Level, Typed, apply, branch, builder, from, site};
 
 /// Each temporal operator: its name, its operation, its number of operands and its logic.
 const TEMPORAL: &[(&str, &str, usize, Context)] = &[
@@ -28,7 +29,7 @@ const TEMPORAL: &[(&str, &str, usize, Context)] = &[
     ("AU", "Au", 2, Context::Ctl),
 ];
 
-fn arity(name: &Ident, arguments: &[&Expr], wanted: usize) -> Result<()> {
+pub fn arity(name: &Ident, arguments: &[&Expr], wanted: usize) -> Result<()> {
     if arguments.len() == wanted {
         return Ok(());
     }
@@ -49,285 +50,239 @@ pub fn text(expr: &Expr) -> String {
 
 impl Scope {
     pub fn call(&self, call: &ExprCall, hint: Option<&Ty>) -> Result<Typed> {
-        let name = word(&call.func)
-            .ok_or_else(|| Error::new_spanned(&call.func, "expected the name of a function"))?;
         let arguments: Vec<&Expr> = call.args.iter().collect();
-        if let Some(Binding::Def(def)) = self.get(name) {
+        let name = word(&call.func);
+        if let Some(name) = name
+            && let Some(Binding::Def(def)) = self.get(name)
+        {
             return self.expand_def(name, def, &arguments, hint);
         }
-        let (b, span, at, word) = (builder(), name.span(), site(name.span()), name.to_string());
+        let made = match bare(&call.func) {
+            Expr::Path(path) => self.constructor(&path.path, hint),
+            _ => Ok(None),
+        };
+        // A variant may share its name with a temporal operator, but is never a formula.
+        let is_data = |made: &super::data::Constructor| {
+            !made.record.types.is_empty() && hint != Some(&Ty::Bool)
+        };
+        if !made
+            .as_ref()
+            .is_ok_and(|made| made.as_ref().is_some_and(is_data))
+            && let Some(name) = name
+            && let Some(result) = self.built_in(name, call, hint)
+        {
+            return result;
+        }
+        match made? {
+            Some(made) => self.construct(made, &call.func, &arguments),
+            None => Err(Error::new_spanned(
+                &call.func,
+                format!(
+                    "there is no function, struct or variant named `{}`",
+                    text(&call.func)
+                ),
+            )),
+        }
+    }
+
+    fn built_in(&self, name: &Ident, call: &ExprCall, hint: Option<&Ty>) -> Option<Result<Typed>> {
+        let (arguments, word): (Vec<&Expr>, _) = (call.args.iter().collect(), name.to_string());
+        let takes = |wanted| arity(name, &arguments, wanted);
         let letter = ["X", "G", "F", "U", "W", "R"]
             .iter()
             .position(|letter| *letter == word);
-        if let Some(&(_, op, operands, logic)) = letter
-            .map(|i| &TEMPORAL[i])
-            .or(TEMPORAL.iter().find(|entry| entry.0 == word))
-        {
-            if self.context != logic {
-                let home = if logic == Context::Ltl {
-                    "an `ltl` or `assume`"
-                } else {
-                    "a `ctl`"
-                };
-                return Err(Error::new(span, format!("`{name}` belongs in {home} item")));
+        let temporal = letter
+            .map(|at| &TEMPORAL[at])
+            .or(TEMPORAL.iter().find(|it| it.0 == word));
+        Some(match word.as_str() {
+            "next" if self.context == Context::Step => {
+                takes(1).and_then(|()| self.after(arguments[0], hint))
             }
-            arity(name, &arguments, operands)?;
-            let later = |operand| {
-                self.formula(operand, &Ty::Bool)
-                    .map(|code| Typed::new(quote!(#b.later(&|| #code)), Ty::Bool, Level::Temporal))
-            };
-            return Ok(apply(
-                span,
-                op,
-                &arguments
-                    .into_iter()
-                    .map(later)
-                    .collect::<Result<Vec<_>>>()?,
-                Ty::Bool,
-            ));
-        }
-        match word.as_str() {
-            "all" | "any" | "count" | "sum" => {
-                let Some((body, binders @ [_, ..])) = arguments.split_last() else {
-                    return Err(Error::new_spanned(
-                        call,
-                        format!("expected `{name}(i in range, expression)`"),
-                    ));
-                };
-                let binders = binders
-                    .iter()
-                    .map(|expr| binder(expr))
-                    .collect::<Result<Vec<_>>>()?;
-                let (op, ty) = match word.as_str() {
-                    "all" => (quote!(And), Ty::Bool),
-                    "any" => (quote!(Or), Ty::Bool),
-                    _ => (quote!(Add), Ty::Int),
-                };
-                let items = self.each(&binders, &mut |scope| match word.as_str() {
-                    "sum" => scope.value(body, &Ty::Int),
-                    "count" => scope.value(body, &Ty::Bool),
-                    _ => scope.formula(body, &Ty::Bool),
-                })?;
-                Ok(Typed::new(
-                    quote!(#b.fold(__fsv::Op::#op, #items)),
-                    ty,
-                    items.level,
-                ))
+            _ if let Some(&(_, op, operands, logic)) = temporal => {
+                self.temporal(name, op, logic, &arguments, operands)
             }
-            "implies" => {
-                arity(name, &arguments, 2)?;
-                let (left, right) = (
-                    self.formula(arguments[0], &Ty::Bool)?,
-                    self.formula(arguments[1], &Ty::Bool)?,
-                );
-                Ok(Typed::new(
+            "all" | "any" | "count" | "sum" | "min" | "max" | "collect" => {
+                self.quantifier(name, call, hint)
+            }
+            "subsets" => takes(1).and_then(|()| self.subsets(name, arguments[0])),
+            "enabled" => takes(1).and_then(|()| self.enabled(name, arguments[0])),
+            "implies" => takes(2).and_then(|()| {
+                let (b, at) = (builder(), site(name.span()));
+                let left = self.formula(arguments[0], &Ty::Bool)?;
+                let right = self.formula(arguments[1], &Ty::Bool)?;
+                Ok(from(
+                    [&left, &right],
                     quote!(#b.implies(#at, #left, &|| #right)),
                     Ty::Bool,
-                    left.level.max(right.level),
                 ))
+            }),
+            "choose" | "either" => {
+                self.only_in_body(name, name)
+                    .and_then(|()| match name == "choose" {
+                        true => self.choose(name, &arguments),
+                        false => self.either(name, &arguments, hint),
+                    })
             }
-            "choose" | "either" if !matches!(self.context, Context::Action | Context::Next) => {
-                Err(Error::new(
-                    span,
-                    format!("`{name}` belongs in the body of an action or of `next`"),
-                ))
-            }
-            "choose" => {
-                arity(name, &arguments, 1)?;
-                let range = self.range(arguments[0])?;
-                Ok(Typed::new(quote!(#b.choose(#range)), Ty::Int, Level::State))
-            }
-            "either" => {
-                let Some((last, others @ [_, ..])) = arguments.split_last() else {
-                    return Err(Error::new(span, "`either` takes two or more alternatives"));
-                };
-                let (last, count, picked) = (self.expr(last, hint)?, arguments.len(), self.fresh());
-                let ty = last.ty.clone();
-                let chain =
-                    others
-                        .iter()
-                        .enumerate()
-                        .try_rfold(last, |rest, (index, option)| {
-                            let operands = [
-                                Typed::new(quote!(#picked.clone()), Ty::Int, Level::State),
-                                Typed::int(index, Ty::Int),
-                            ];
-                            Ok::<_, Error>(branch(
-                                span,
-                                apply(span, "Eq", &operands, Ty::Bool),
-                                self.value(option, &ty)?,
-                                rest,
-                            ))
-                        })?;
-                Ok(Typed {
-                    code: quote!({ let #picked = #b.choose(#b.range(#at, #b.int(0), #b.int(#count), false)); #chain }),
-                    ..chain
-                })
-            }
-            _ => Err(Error::new(
-                span,
-                format!("no function named `{name}` is built in or declared before this point"),
-            )),
+            _ => return None,
+        })
+    }
+
+    fn only_in_body(&self, at: impl ToTokens, name: impl std::fmt::Display) -> Result<()> {
+        let message = format!("`{name}` belongs in the body of an action or of `next`");
+        if self.is_body() {
+            Ok(())
+        } else {
+            Err(Error::new_spanned(at, message))
         }
+    }
+
+    fn temporal(
+        &self,
+        name: &Ident,
+        op: &str,
+        logic: Context,
+        arguments: &[&Expr],
+        operands: usize,
+    ) -> Result<Typed> {
+        if self.context != logic {
+            let home = if logic == Context::Ltl {
+                "an `ltl` or `assume`"
+            } else {
+                "a `ctl`"
+            };
+            return Err(Error::new(
+                name.span(),
+                format!("`{name}` belongs in {home} item"),
+            ));
+        }
+        arity(name, arguments, operands)?;
+        let later = |operand: &&Expr| {
+            let (b, code) = (builder(), self.formula(operand, &Ty::Bool)?);
+            Ok(Typed::new(
+                quote!(#b.later(&|| #code)),
+                Ty::Bool,
+                Level::Temporal,
+            ))
+        };
+        let operands = arguments.iter().map(later).collect::<Result<Vec<_>>>()?;
+        Ok(apply(name.span(), op, &operands, Ty::Bool))
+    }
+
+    /// `next(value)` in a property of steps.
+    fn after(&self, operand: &Expr, hint: Option<&Ty>) -> Result<Typed> {
+        let mut scope = self.within(Context::Predicate);
+        scope.actions = None;
+        let (b, value) = (builder(), scope.expr(operand, hint)?);
+        Ok(value.with(quote!(#b.after(&|| #value))))
+    }
+
+    fn either(&self, name: &Ident, arguments: &[&Expr], hint: Option<&Ty>) -> Result<Typed> {
+        let (b, span, at) = (builder(), name.span(), site(name.span()));
+        let Some((last, others @ [_, ..])) = arguments.split_last() else {
+            return Err(Error::new(span, "`either` takes two or more alternatives"));
+        };
+        let (last, count, picked) = (self.expr(last, hint)?, arguments.len(), self.fresh());
+        let chain = others
+            .iter()
+            .enumerate()
+            .try_rfold(last, |rest, (index, option)| {
+                let choice = Typed::new(quote!(#picked.clone()), Ty::Int, Level::State);
+                let test = apply(span, "Eq", &[choice, Typed::int(index, Ty::Int)], Ty::Bool);
+                Ok::<_, Error>(branch(
+                    span,
+                    test,
+                    self.alternative(option, &rest.ty, hint)?,
+                    rest,
+                ))
+            })?;
+        Ok(chain.with(
+            quote!({ let #picked = #b.choose(#b.range(#at, #b.int(0), #b.int(#count), false)); #chain }),
+        ))
     }
 
     pub fn expand_def(
         &self,
         name: &Ident,
-        def: &(Vec<Ident>, Expr, Scope),
+        def: &Def,
         arguments: &[&Expr],
         hint: Option<&Ty>,
     ) -> Result<Typed> {
-        let (parameters, body, home) = def;
-        arity(name, arguments, parameters.len())?;
+        arity(name, arguments, def.parameters.len())?;
         let (mut scope, mut bindings, mut level) =
-            (home.within(self.context), Vec::new(), Level::Constant);
-        for (parameter, argument) in parameters.iter().zip(arguments) {
+            (self.home(name, def)?, Vec::new(), Level::Constant);
+        for (parameter, argument) in def.parameters.iter().zip(arguments) {
             let value = self.expr(argument, None)?;
             let local = scope.bind(parameter, value.ty.clone(), value.level);
             level = level.max(value.level);
             bindings.push(quote!(let #local = #value;));
         }
-        let body = scope.expr(body, hint)?;
+        let body = scope.expr(&def.body, hint)?;
         if bindings.is_empty() {
             return Ok(body);
         }
-        Ok(Typed {
-            code: quote!({ #(#bindings)* #body }),
-            level: level.max(body.level),
-            ty: body.ty,
-        })
-    }
-
-    pub fn method(&self, call: &ExprMethodCall) -> Result<Typed> {
-        let (b, name, at) = (builder(), &call.method, site(call.method.span()));
-        let (arguments, word): (Vec<&Expr>, _) = (call.args.iter().collect(), name.to_string());
-        let arithmetic = [
-            ("abs", "Abs", 0),
-            ("min", "Min", 1),
-            ("max", "Max", 1),
-            ("rem_euclid", "RemEuclid", 1),
-        ];
-        if let Some(&(_, op, others)) = arithmetic.iter().find(|entry| entry.0 == word) {
-            arity(name, &arguments, others)?;
-            let operands = [&*call.receiver]
-                .into_iter()
-                .chain(arguments)
-                .map(|operand| self.value(operand, &Ty::Int));
-            return Ok(apply(
-                name.span(),
-                op,
-                &operands.collect::<Result<Vec<_>>>()?,
-                Ty::Int,
-            ));
-        }
-        let place = match self.place(&call.receiver)? {
-            Some(place) => place,
-            None => {
-                return self.expr(&call.receiver, None).and(Err(Error::new(
-                    name.span(),
-                    format!("this value has no method `{name}`"),
-                )));
-            }
-        };
-        let method = format_ident!("{word}");
-        let (code, ty, level) = match (word.as_str(), &place.ty) {
-            ("send" | "recv", Ty::Channel(_)) if self.context != Context::Action => {
-                return Err(Error::new(
-                    name.span(),
-                    format!(
-                        "`{name}` belongs in the body of an action; `head` reads without taking"
-                    ),
-                ));
-            }
-            ("send", Ty::Channel(message)) => {
-                arity(name, &arguments, 1)?;
-                let message = self.value(arguments[0], message)?;
-                return Ok(Typed::new(
-                    quote!(#b.send(#at, #message, &#place)),
-                    Ty::UNIT,
-                    Level::State,
-                ));
-            }
-            ("recv", Ty::Channel(message)) => {
-                (quote!(#b.recv(&#place)), (**message).clone(), Level::State)
-            }
-            ("head", Ty::Channel(message)) => (
-                quote!(#b.head(#at, &#place)),
-                (**message).clone(),
-                Level::State,
-            ),
-            ("is_empty" | "is_full", Ty::Channel(_)) => {
-                (quote!(#b.#method(&#place)), Ty::Bool, Level::State)
-            }
-            ("len", Ty::Channel(_)) => (quote!(#b.len(&#place)), Ty::Int, Level::State),
-            ("len", Ty::Array(_)) => (quote!(#b.len(&#place)), Ty::Int, Level::Constant),
-            (_, other) => {
-                return Err(Error::new(
-                    name.span(),
-                    format!("`{other}` has no method `{name}`"),
-                ));
-            }
-        };
-        arity(name, &arguments, 0)?;
-        Ok(Typed::new(code, ty, level))
-    }
-
-    pub fn macro_call(&self, call: &Macro) -> Result<Typed> {
-        if call.path.is_ident("assert") {
-            if !matches!(self.context, Context::Action | Context::Next) {
-                return Err(Error::new_spanned(
-                    &call.path,
-                    "`assert!` belongs in the body of an action or of `next`",
-                ));
-            }
-            let (condition, message) = call.parse_body_with(|input: ParseStream| {
-                let (condition, _) = (input.parse::<Expr>()?, input.parse::<Option<Token![,]>>()?);
-                Ok((condition, input.parse::<Option<syn::LitStr>>()?))
-            })?;
-            let message = message.map_or_else(|| text(&condition), |message| message.value());
-            let (b, at, condition) = (
-                builder(),
-                site(call.path.span()),
-                self.value(&condition, &Ty::Bool)?,
-            );
-            return Ok(Typed::new(
-                quote!(#b.assert(#at, #condition, #message)),
-                Ty::UNIT,
-                Level::State,
-            ));
-        }
-        if call.path.is_ident("matches") {
-            let (subject, _, pattern) = call.parse_body_with(|input: ParseStream| {
-                Ok((
-                    input.parse::<Expr>()?,
-                    input.parse::<Token![,]>()?,
-                    Pat::parse_multi(input)?,
-                ))
-            })?;
-            let (value, held) = (
-                self.expr(&subject, None)?.at_most(Level::State, &subject)?,
-                self.fresh(),
-            );
-            let test = self
-                .clone()
-                .pattern(
-                    &pattern,
-                    &Typed {
-                        code: quote!(#held.clone()),
-                        ..value.clone()
-                    },
-                )?
-                .test;
-            return Ok(Typed::new(
-                quote!({ let #held = #value; #test }),
-                Ty::Bool,
-                value.level,
-            ));
-        }
-        Err(Error::new_spanned(
-            &call.path,
-            "the only macros in designs are `assert!` and `matches!`",
+        Ok(Typed::new(
+            quote!({ #(#bindings)* #body }),
+            body.ty,
+            level.max(body.level),
         ))
     }
+
+    pub fn macro_call(&self, call: &Macro, hint: Option<&Ty>) -> Result<Typed> {
+        let (b, at) = (builder(), site(call.path.span()));
+        match call.path.get_ident().map(Ident::to_string).as_deref() {
+            Some("set") => self.set_literal(call, hint),
+            Some("map") => self.map_literal(call, hint),
+            Some("r#await") => {
+                self.only_in_body(&call.path, "await")?;
+                let condition = self.value(&call.parse_body()?, &Ty::Bool)?;
+                Ok(Typed::new(
+                    quote!(#b.wait_for(#condition)),
+                    Ty::UNIT,
+                    Level::State,
+                ))
+            }
+            Some("assert") => {
+                self.only_in_body(&call.path, "assert!")?;
+                let (condition, message) = call.parse_body_with(|input: ParseStream| {
+                    let (condition, _) =
+                        (input.parse::<Expr>()?, input.parse::<Option<Token![,]>>()?);
+                    Ok((condition, input.parse::<Option<syn::LitStr>>()?))
+                })?;
+                let message = message.map_or_else(|| text(&condition), |message| message.value());
+                let condition = self.value(&condition, &Ty::Bool)?;
+                Ok(Typed::new(
+                    quote!(#b.assert(#at, #condition, #message)),
+                    Ty::UNIT,
+                    Level::State,
+                ))
+            }
+            Some("matches") => {
+                let (subject, pattern) = call.parse_body_with(guarded_pattern)?;
+                let value = self.any_value(&subject, None)?;
+                let Matcher { test, bindings, .. } = self.clone().destructure(&pattern, &value)?;
+                Ok(test.with(quote!({ #bindings #test })))
+            }
+            _ => Err(Error::new_spanned(
+                &call.path,
+                "the only macros in designs are `assert!`, `matches!`, `set!` and `map!`",
+            )),
+        }
+    }
+}
+
+/// `subject, pattern if guard`
+fn guarded_pattern(input: ParseStream) -> Result<(Expr, Pat)> {
+    let (subject, _) = (input.parse()?, input.parse::<Token![,]>()?);
+    let mut pattern = Pat::parse_multi(input)?;
+    if let Some(if_token) = input.parse()? {
+        let (pat, guard) = (Box::new(pattern), input.parse()?);
+        pattern = Pat::Guard(PatGuard {
+            attrs: Vec::new(),
+            pat,
+            if_token,
+            guard,
+        });
+    }
+    input.parse::<Option<Token![,]>>()?;
+    Ok((subject, pattern))
 }

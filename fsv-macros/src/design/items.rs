@@ -1,119 +1,46 @@
-//! The body of a design's function: one builder call for each item, in order.
+//! The body of a design's function: its declarations, then its steps, then its properties.
 
 use std::rc::Rc;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::spanned::Spanned;
-use syn::{Block, Error, Expr, Ident, Result, Type};
+use syn::{Error, Expr, Ident, Result, Type};
 
-use super::calls::text;
-use super::parse::{Action, Binder, Design, Item};
-use super::scope::{Binding, Context, Enum, Level, Scope, Ty, Typed, builder, site};
+use super::declarations::declare_all;
+use super::parse::{Design, Item};
+use super::processes::{losses, open};
+use super::scope::{Binding, Context, Position, Scope, Signature, distinct};
+use super::ty::Ty;
+use super::typed::{Level, Typed, builder, site};
+
+fn numbered(items: &[Item]) -> impl Iterator<Item = (Position, &Item)> {
+    (1..).map(|at| (at, 0)).zip(items)
+}
 
 pub fn design(design: &Design) -> Result<TokenStream> {
     let (b, mut scope, mut code) = (builder(), Scope::new(), TokenStream::new());
     for (name, ty) in &design.parameters {
         let (label, local) = (name.to_string(), scope.fresh());
-        scope.declare(
-            name,
-            Binding::Value(Typed::new(
-                quote!(#local.clone()),
-                parameter_type(ty)?,
-                Level::Constant,
-            )),
-        )?;
+        let value = Typed::new(quote!(#local.clone()), parameter_type(ty)?, Level::Constant);
+        scope.declare(name, Binding::Value(value))?;
         code.extend(quote!(let #local = #b.parameter(#label, #name);));
     }
     let items = design.items.as_ref().map_err(Error::clone)?;
-    let (mut properties, mut actions, mut next) = (Vec::new(), Vec::new(), Vec::new());
-    for item in items {
-        code.extend(match item {
-            Item::Enum(name, variants) => {
-                let mut seen = Vec::new();
-                variants
-                    .iter()
-                    .try_for_each(|variant| unique(&mut seen, variant))?;
-                if variants.is_empty() {
-                    return Err(Error::new(name.span(), "an enum needs a variant"));
-                }
-                scope.declare(
-                    name,
-                    Binding::Type(Rc::new(Enum {
-                        name: name.clone(),
-                        variants: variants.clone(),
-                    })),
-                )?;
-                continue;
-            }
-            Item::Let(name, value) => constant(&mut scope, name, value)?,
-            Item::Def(name, parameters, body) => definition(&mut scope, name, parameters, body)?,
-            Item::Require(condition) => {
-                let (at, text, condition) = (
-                    site(condition.span()),
-                    text(condition),
-                    scope.constant(condition, &Ty::Bool)?,
-                );
-                quote!(#b.constant(#at, #condition, ::core::option::Option::Some(#text));)
-            }
-            Item::Var(variable) => {
-                let (code, place) = scope.variable(variable, &variable.name.to_string(), None)?;
-                scope.declare(&variable.name, Binding::Place(place))?;
-                code
-            }
-            Item::Init(condition) => scope
-                .value(condition, &Ty::Bool)
-                .map(|condition| quote!(#b.initially(#condition);))?,
-            Item::End(condition) => scope
-                .value(condition, &Ty::Bool)
-                .map(|condition| quote!(#b.end(#condition);))?,
-            Item::Process {
-                fairness,
-                name,
-                binder,
-                items,
-            } => {
-                unique(&mut actions, name)?;
-                process(&mut scope, fairness, name, binder.as_ref(), items)?
-            }
-            Item::Action(fairness, declared) => {
-                unique(&mut actions, &declared.name)?;
-                let (open, action) = (
-                    open_process(&declared.name, None, fairness),
-                    action(&scope, declared)?,
-                );
-                quote!(#open #action)
-            }
-            Item::Next(keyword, block) => {
-                next.push((keyword, body(&scope.within(Context::Next), block)?));
-                continue;
-            }
-            Item::Property {
-                claim,
-                name,
-                formula,
-            } => {
-                unique(&mut properties, name)?;
-                property(&scope, claim, name, formula)?
-            }
-        });
+    code.extend(declare_all(&mut scope, numbered(items))?);
+    for (position, item) in numbered(items) {
+        let (method, condition) = match item {
+            Item::Init(condition) => (quote!(initially), condition),
+            Item::Constraint(condition) => (quote!(constrain), condition),
+            _ => continue,
+        };
+        let condition = scope.at(position).value(condition, &Ty::Bool)?;
+        code.extend(quote!(#b.#method(#condition);));
     }
-    if let Some(&(keyword, _)) = next.first() {
-        if !actions.is_empty() {
-            return Err(Error::new(
-                keyword.span(),
-                "a design has either actions or `next` blocks, not both",
-            ));
-        }
-        let (open, at, blocks) = (
-            open_process(keyword, None, "None"),
-            site(keyword.span()),
-            next.iter().map(|block| &block.1),
-        );
-        code.extend(quote!(#open #b.action(#at, "next", &[], true, &|| #b.int(true), &|| { #(#blocks;)* __fsv::Term::UNIT });));
-    }
+    let (steps, signatures) = steps(&scope, items)?;
+    scope.actions = Some(Rc::new(signatures));
+    let properties = properties(&scope, items)?;
     let (at, name) = (site(design.name.span()), design.name.to_string());
-    Ok(quote!(let #b = __fsv::Builder::new(#at, #name); #code __fsv::finish(#b)))
+    Ok(quote!(let #b = __fsv::Builder::new(#at, #name); #code #steps #properties __fsv::finish(#b)))
 }
 
 fn parameter_type(ty: &Type) -> Result<Ty> {
@@ -131,157 +58,116 @@ fn parameter_type(ty: &Type) -> Result<Ty> {
     }
 }
 
-fn unique<'a>(seen: &mut Vec<&'a Ident>, name: &'a Ident) -> Result<()> {
-    if seen.contains(&name) {
-        return Err(Error::new(
-            name.span(),
-            format!("`{name}` is declared twice"),
-        ));
+/// All processes and actions, in the order by which replay tokens number them.
+fn steps(scope: &Scope, items: &[Item]) -> Result<(TokenStream, Vec<Signature>)> {
+    let (b, mut code, mut signatures) = (builder(), TokenStream::new(), Vec::new());
+    let (mut names, mut next, mut done) = (Vec::new(), Vec::new(), Vec::new());
+    for (position, item) in numbered(items) {
+        let scope = scope.at(position);
+        match item {
+            Item::Var(variable) => {
+                if let Some(Binding::Place(place)) = scope.at((usize::MAX, 0)).get(&variable.name) {
+                    code.extend(losses(&variable.name, place));
+                }
+            }
+            Item::Process(process) => {
+                let members = scope.members(process)?;
+                code.extend(members.code);
+                signatures.extend(members.signatures);
+                done.push(members.done);
+                names.push(&process.name);
+            }
+            Item::Action(action) => {
+                // The action is a process of its own, which has its fairness unless that is for each argument.
+                let (of_process, own) = match action.fair_for.is_empty() {
+                    true => (action.fairness, "None"),
+                    false => ("None", action.fairness),
+                };
+                let ((instances, arguments), name) = (scope.action(action, own)?, &action.name);
+                code.extend([open(name, None, of_process), instances]);
+                signatures.push(Signature {
+                    process: name.clone(),
+                    index: None,
+                    name: name.clone(),
+                    arguments,
+                });
+                done.push(None);
+                names.push(name);
+            }
+            Item::Next(keyword, block) => {
+                next.push((
+                    keyword,
+                    scope.within(Context::Next).statements(&block.stmts)?,
+                ));
+            }
+            _ => {}
+        }
     }
-    seen.push(name);
-    Ok(())
-}
-
-fn constant(scope: &mut Scope, name: &Ident, expr: &Expr) -> Result<TokenStream> {
-    let (b, at, local, value) = (
-        builder(),
-        site(expr.span()),
-        scope.fresh(),
-        scope.expr(expr, None)?,
-    );
-    if value.level != Level::Constant {
-        return Err(Error::new_spanned(
-            expr,
-            "outside an action, `let` names a constant; `def` names an expression of the state",
-        ));
-    }
-    scope.declare(
-        name,
-        Binding::Value(Typed {
-            code: quote!(#local.clone()),
-            ..value.clone()
-        }),
-    )?;
-    Ok(quote!(let #local = #b.constant(#at, #value, ::core::option::Option::None);))
-}
-
-fn definition(
-    scope: &mut Scope,
-    name: &Ident,
-    parameters: &[Ident],
-    body: &Expr,
-) -> Result<TokenStream> {
-    let def = Rc::new((parameters.to_vec(), body.clone(), scope.clone()));
-    scope
-        .declare(name, Binding::Def(def))
-        .map(|()| TokenStream::new())
-}
-
-fn open_process(name: &Ident, index: Option<&Typed>, fairness: &str) -> TokenStream {
-    let (b, at, label, fairness) = (
-        builder(),
-        site(name.span()),
-        name.to_string(),
-        format_ident!("{fairness}"),
-    );
-    let index = index.map_or(quote!(None), |index| quote!(Some(#index)));
-    quote!(#b.process(#at, #label, ::core::option::Option::#index, __fsv::Fairness::#fairness);)
-}
-
-fn value_of(scope: &Scope, name: &Ident) -> Result<Typed> {
-    scope.expr(&syn::parse_quote!(#name), None)
-}
-
-fn process(
-    scope: &mut Scope,
-    fairness: &str,
-    name: &Ident,
-    binder: Option<&Binder>,
-    items: &[(Span, Item)],
-) -> Result<TokenStream> {
-    let (b, mut declarations, mut own) = (builder(), TokenStream::new(), Vec::new());
-    for (_, item) in items {
-        let Item::Var(variable) = item else { continue };
-        let label = format!(
-            "{name}{}.{}",
-            if binder.is_some() { "[]" } else { "" },
-            variable.name
+    distinct(names.iter().copied())?;
+    if let Some(done @ [_, ..]) = done.into_iter().collect::<Option<Vec<_>>>().as_deref() {
+        code.extend(
+            quote!(#b.end(#b.fold(__fsv::Op::And, __fsv::Term::List(0, __fsv::vec![#(#done),*])));),
         );
-        let (code, place) = scope.variable(variable, &label, binder)?;
-        declarations.extend(code);
-        own.push((variable.name.clone(), place));
     }
-    if !own.is_empty() {
-        scope.declare(name, Binding::Process(binder.is_some(), own.clone()))?;
+    if let Some(&(keyword, _)) = next.first() {
+        if !names.is_empty() {
+            let message = "a design has either actions or `next` blocks, not both";
+            return Err(Error::new(keyword.span(), message));
+        }
+        let (open, at) = (open(keyword, None, "None"), site(keyword.span()));
+        let blocks = next.iter().map(|block| &block.1);
+        code.extend(quote!(#open #b.action(#at, "next", &[], true, &|| #b.int(true), &|| { #(#blocks;)* __fsv::Term::UNIT });));
     }
-    let members = scope.each(binder.map(std::slice::from_ref).unwrap_or_default(), &mut |scope| {
-        let (mut scope, mut actions) = (scope.clone(), Vec::new());
-        let index = binder.map(|binder| value_of(&scope, &binder.0)).transpose()?;
-        let mut code = open_process(name, index.as_ref(), fairness);
-        for (name, place) in &own {
-            let mine = match (&index, &place.ty, site(name.span())) {
-                (Some(index), Ty::Array(item), at) => Typed::new(quote!(#b.index(#at, &#place, #index)), (**item).clone(), Level::State),
-                _ => place.clone(),
-            };
-            scope.declare(name, Binding::Place(mine))?;
-        }
-        for (span, item) in items {
-            code.extend(match item {
-                Item::Var(_) => continue,
-                Item::Let(name, value) => constant(&mut scope, name, value)?,
-                Item::Def(name, parameters, body) => definition(&mut scope, name, parameters, body)?,
-                Item::Action("None", declared) => unique(&mut actions, &declared.name).and_then(|()| action(&scope, declared))?,
-                Item::Action(..) => return Err(Error::new(*span, "fairness belongs to the whole process; an action outside any process can have its own")),
-                _ => return Err(Error::new(*span, "a process holds only `var`, `let`, `def` and `action` items")),
-            });
-        }
-        Ok(Typed { code: quote!({ #code __fsv::Term::UNIT }), ..Typed::unit() })
-    })?;
-    Ok(quote!(#declarations #members;))
+    Ok((code, signatures))
 }
 
-fn body(scope: &Scope, block: &Block) -> Result<Typed> {
-    scope
-        .block(&block.stmts, None)?
-        .expect(&Ty::UNIT, block.stmts.last())
-}
-
-fn action(scope: &Scope, action: &Action) -> Result<TokenStream> {
-    let (b, at, name) = (builder(), site(action.name.span()), action.name.to_string());
-    let instances = scope.each(&action.binders, &mut |scope| {
-        let arguments = action
-            .binders
+fn properties(scope: &Scope, items: &[Item]) -> Result<TokenStream> {
+    let (b, mut code, mut names) = (builder(), TokenStream::new(), Vec::new());
+    let constrained = items.iter().any(|item| matches!(item, Item::Constraint(_)));
+    for (position, item) in numbered(items) {
+        match item {
+            Item::End(condition) => {
+                let condition = scope.at(position).value(condition, &Ty::Bool)?;
+                code.extend(quote!(#b.end(#condition);));
+            }
+            Item::Property {
+                claim: "Ctl" | "FairCtl",
+                name,
+                ..
+            } if constrained => {
+                let message = "a `constraint` cuts off the futures that a `ctl` property is about; use guards in its place";
+                return Err(Error::new(name.span(), message));
+            }
+            Item::Property {
+                claim,
+                name,
+                formula,
+            } => {
+                code.extend(property(&scope.at(position), claim, name, formula)?);
+                names.push(name);
+            }
+            _ => {}
+        }
+    }
+    let is_reserved = |name: &&&Ident| {
+        ["deadlock", "in_range", "runs_exist"]
             .iter()
-            .map(|binder| value_of(scope, &binder.0))
-            .collect::<Result<Vec<_>>>()?;
-        let when = action
-            .when
-            .as_ref()
-            .map_or(Ok(Typed::int(true, Ty::Bool)), |when| {
-                scope.value(when, &Ty::Bool)
-            })?;
-        let body = body(&scope.within(Context::Action), &action.body)?;
-        Ok(Typed {
-            code: quote!(#b.action(#at, #name, &[#(#arguments),*], false, &|| #when, &|| #body)),
-            ..body
-        })
-    })?;
-    Ok(quote!(#instances;))
-}
-
-fn property(scope: &Scope, claim: &str, name: &Ident, formula: &Expr) -> Result<TokenStream> {
-    if ["deadlock", "in_range", "runs_exist"]
-        .iter()
-        .any(|reserved| name == reserved)
-    {
+            .any(|it| **name == it)
+    };
+    if let Some(name) = names.iter().find(is_reserved) {
         return Err(Error::new(
             name.span(),
             format!("`{name}` is the name of a built-in check"),
         ));
     }
+    distinct(names).map(|()| code)
+}
+
+fn property(scope: &Scope, claim: &str, name: &Ident, formula: &Expr) -> Result<TokenStream> {
     let context = match claim {
         "Ltl" | "Assumption" => Context::Ltl,
         "Ctl" | "FairCtl" => Context::Ctl,
+        "Step" => Context::Step,
         _ => Context::Predicate,
     };
     let (b, at, label, claim) = (
@@ -291,5 +177,8 @@ fn property(scope: &Scope, claim: &str, name: &Ident, formula: &Expr) -> Result<
         format_ident!("{claim}"),
     );
     let formula = scope.within(context).formula(formula, &Ty::Bool)?;
-    Ok(quote!(#b.property(#at, #label, __fsv::Claim::#claim, #formula);))
+    Ok(match context {
+        Context::Step => quote!(#b.step_property(#at, #label, &|| #formula);),
+        _ => quote!(#b.property(#at, #label, __fsv::Claim::#claim, #formula);),
+    })
 }

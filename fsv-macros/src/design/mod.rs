@@ -1,12 +1,25 @@
 //! `design!`: parse the items, check their types, and emit calls of fsv's design builder.
 
+mod actions;
 mod calls;
 mod control;
+mod coverage;
+mod data;
+mod declarations;
 mod expr;
 mod items;
+mod methods;
 mod operators;
 mod parse;
+mod patterns;
+mod processes;
+mod quantifiers;
 mod scope;
+mod sequence;
+mod ty;
+mod typed;
+mod types;
+mod unordered;
 mod variables;
 
 use proc_macro2::TokenStream;
@@ -20,7 +33,7 @@ pub fn expand(input: TokenStream) -> TokenStream {
         fsv,
         designs,
         checks,
-    } = match syn::parse2(parse::rewrite_binders(input)) {
+    } = match syn::parse2(parse::rewrite(input)) {
         Ok(input) => input,
         Err(error) => return error.into_compile_error(),
     };

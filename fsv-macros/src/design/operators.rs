@@ -1,148 +1,146 @@
-//! Binary operators and assignments.
+//! Unary and binary operators, and compound assignments.
 
 use proc_macro2::Span;
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, ExprBinary, Result};
+use syn::{BinOp, Error, Expr, ExprBinary, ExprUnary, Result, UnOp};
 
-use super::scope::{Context, Level, Scope, Ty, Typed, builder, site};
+use super::scope::{Context, Scope, Use};
+use super::ty::{Generic, Ty};
+use super::typed::{Level, Typed, and, apply, branch, builder, from, site};
 
-/// An operation of the builder on one or two operands.
-pub fn apply(span: Span, op: &str, operands: &[Typed], ty: Ty) -> Typed {
-    let (b, site, op) = (builder(), site(span), format_ident!("{op}"));
-    let method = if operands.len() == 1 {
-        quote!(unary)
-    } else {
-        quote!(binary)
-    };
-    let level = operands
-        .iter()
-        .map(|operand| operand.level)
-        .max()
-        .unwrap_or(Level::Constant);
-    Typed::new(
-        quote!(#b.#method(#site, __fsv::Op::#op, #(#operands),*)),
-        ty,
-        level,
+/// Each operator, with its operation on integers, on booleans and on sets, where it has one.
+const OPERATORS: &[(&str, [&str; 3])] = &[
+    ("<", ["Lt", "", ""]),
+    ("<=", ["Le", "", ""]),
+    (">", ["Gt", "", ""]),
+    (">=", ["Ge", "", ""]),
+    ("+", ["Add", "", ""]),
+    ("-", ["Sub", "", "Gt"]),
+    ("*", ["Mul", "", ""]),
+    ("/", ["Div", "", ""]),
+    ("%", ["Rem", "", ""]),
+    ("<<", ["Shl", "", ""]),
+    (">>", ["Shr", "", ""]),
+    ("&", ["BitAnd", "And", "And"]),
+    ("|", ["BitOr", "Or", "Or"]),
+    ("^", ["BitXor", "Ne", "Ne"]),
+];
+
+/// An operation on the members of two sets.
+pub fn combine(op: &str, left: &Typed, right: &Typed) -> Typed {
+    let (b, op) = (builder(), format_ident!("{op}"));
+    from(
+        [left, right],
+        quote!(#b.combine(__fsv::Op::#op, #left, #right)),
+        right.ty.clone(),
     )
 }
 
+fn operate(span: Span, op: &str, left: Typed, right: Typed) -> Typed {
+    let ty = match op {
+        _ if left.ty.parts(Generic::Set).is_some() => return combine(op, &left, &right),
+        "Lt" | "Le" | "Gt" | "Ge" => Ty::Bool,
+        _ => left.ty.clone(),
+    };
+    apply(span, op, &[left, right], ty)
+}
+
 impl Scope {
-    /// The left side of an assignment.
-    pub fn target(&self, expr: &Expr) -> Result<Typed> {
-        if !matches!(self.context, Context::Action | Context::Next) {
-            return Err(Error::new_spanned(
-                expr,
-                "only the body of an action or of `next` can assign; to compare, write `==`",
-            ));
-        }
-        match self.place(expr)? {
-            Some(place) if !place.ty.has_channel() => Ok(place),
-            Some(_) => Err(Error::new_spanned(
-                expr,
-                "a channel changes only by `send` and `recv`",
-            )),
-            None => self.expr(expr, None).and(Err(Error::new_spanned(
-                expr,
-                "only a `var` can be assigned",
-            ))),
-        }
+    pub fn unary(&self, unary: &ExprUnary) -> Result<Typed> {
+        let (op, operand) = match unary.op {
+            UnOp::Neg(_) => ("Neg", self.value(&unary.expr, &Ty::Int)?),
+            UnOp::Not(_) => match self.expr(&unary.expr, Some(&Ty::Bool))? {
+                number @ Typed { ty: Ty::Int, .. } => ("Complement", number),
+                other => ("Not", other.expect(&Ty::Bool, &unary.expr)?),
+            },
+            _ => return Err(Error::new_spanned(unary.op, "designs have no references")),
+        };
+        let ty = operand.ty.clone();
+        Ok(apply(unary.span(), op, &[operand], ty))
     }
 
-    pub fn binary(&self, binary: &ExprBinary) -> Result<Typed> {
-        let ExprBinary {
-            left, right, op, ..
-        } = binary;
-        let span = op.span();
-        let (name, operand, result, assigns) = match op {
-            BinOp::And(_) | BinOp::Or(_) => {
-                let (left, right) = (
-                    self.formula(left, &Ty::Bool)?,
-                    self.formula(right, &Ty::Bool)?,
-                );
-                return Ok(match op {
-                    BinOp::And(_) => {
-                        super::control::branch(span, left, right, Typed::int(false, Ty::Bool))
-                    }
-                    _ => super::control::branch(span, left, Typed::int(true, Ty::Bool), right),
-                });
-            }
-            BinOp::Eq(_) | BinOp::Ne(_) => {
-                let ty = self
-                    .expr(left, None)
-                    .or_else(|error| self.expr(right, None).map_err(|_| error))?
-                    .ty;
-                let operands = [self.value(left, &ty)?, self.value(right, &ty)?];
-                return Ok(apply(
-                    span,
-                    if let BinOp::Eq(_) = op { "Eq" } else { "Ne" },
-                    &operands,
-                    Ty::Bool,
-                ));
-            }
-            BinOp::Lt(_) => ("Lt", Ty::Int, Ty::Bool, false),
-            BinOp::Le(_) => ("Le", Ty::Int, Ty::Bool, false),
-            BinOp::Gt(_) => ("Gt", Ty::Int, Ty::Bool, false),
-            BinOp::Ge(_) => ("Ge", Ty::Int, Ty::Bool, false),
-            BinOp::Add(_) | BinOp::AddAssign(_) => {
-                ("Add", Ty::Int, Ty::Int, matches!(op, BinOp::AddAssign(_)))
-            }
-            BinOp::Sub(_) | BinOp::SubAssign(_) => {
-                ("Sub", Ty::Int, Ty::Int, matches!(op, BinOp::SubAssign(_)))
-            }
-            BinOp::Mul(_) | BinOp::MulAssign(_) => {
-                ("Mul", Ty::Int, Ty::Int, matches!(op, BinOp::MulAssign(_)))
-            }
-            BinOp::Div(_) | BinOp::DivAssign(_) => {
-                ("Div", Ty::Int, Ty::Int, matches!(op, BinOp::DivAssign(_)))
-            }
-            BinOp::Rem(_) | BinOp::RemAssign(_) => {
-                ("Rem", Ty::Int, Ty::Int, matches!(op, BinOp::RemAssign(_)))
-            }
-            BinOp::BitAnd(_) | BinOp::BitAndAssign(_) => (
-                "And",
-                Ty::Bool,
-                Ty::Bool,
-                matches!(op, BinOp::BitAndAssign(_)),
-            ),
-            BinOp::BitOr(_) | BinOp::BitOrAssign(_) => (
-                "Or",
-                Ty::Bool,
-                Ty::Bool,
-                matches!(op, BinOp::BitOrAssign(_)),
-            ),
-            BinOp::BitXor(_) | BinOp::BitXorAssign(_) => (
-                "Ne",
-                Ty::Bool,
-                Ty::Bool,
-                matches!(op, BinOp::BitXorAssign(_)),
-            ),
-            _ => return Err(Error::new_spanned(op, "designs do not have this operator")),
+    /// Two values of one type. Either may tell which enum the other's bare variant belongs to.
+    fn pair(&self, left: &Expr, right: &Expr) -> Result<[Typed; 2]> {
+        let first = self.any_value(left, None).or_else(|error| {
+            let other = self.expr(right, None).map_err(|_| error)?;
+            self.any_value(left, Some(&other.ty))
+        })?;
+        let second = self.value(right, &first.ty)?;
+        Ok([first, second])
+    }
+
+    pub fn binary(&self, binary: &ExprBinary, hint: Option<&Ty>) -> Result<Typed> {
+        let (
+            ExprBinary {
+                left, right, op, ..
+            },
+            span,
+        ) = (binary, binary.op.span());
+        let sides = || {
+            Ok::<_, Error>((
+                self.formula(left, &Ty::Bool)?,
+                self.formula(right, &Ty::Bool)?,
+            ))
         };
-        let (old, value) = (self.value(left, &operand)?, self.value(right, &operand)?);
-        if !assigns {
-            return Ok(apply(span, name, &[old, value], result));
+        match op {
+            BinOp::And(_) => return sides().map(|(left, right)| and(span, left, right)),
+            BinOp::Or(_) => {
+                return sides().map(|(a, b)| branch(span, a, Typed::int(true, Ty::Bool), b));
+            }
+            BinOp::Eq(_) => return Ok(apply(span, "Eq", &self.pair(left, right)?, Ty::Bool)),
+            BinOp::Ne(_) => return Ok(apply(span, "Ne", &self.pair(left, right)?, Ty::Bool)),
+            _ => {}
         }
+        let written = op.to_token_stream().to_string();
+        let find = |symbol: &str| OPERATORS.iter().find(|entry| entry.0 == symbol);
+        let assigns = find(&written).is_none();
+        let (_, names) = find(&written)
+            .or_else(|| find(written.trim_end_matches('=')))
+            .ok_or_else(|| Error::new_spanned(op, "designs do not have this operator"))?;
+        let target = assigns.then(|| self.target(left)).transpose()?;
+        let old = match &target {
+            Some(place) => place.typed.clone(),
+            None => self.any_value(left, hint)?,
+        };
+        let name = match &old.ty {
+            Ty::Int | Ty::Unknown => names[0],
+            Ty::Bool => names[1],
+            Ty::Of(Generic::Set, _) => names[2],
+            _ => "",
+        };
+        if name.is_empty() {
+            let reason = match old.ty.is_symmetric() {
+                true => "; its values are interchangeable, so they can only be equal or not",
+                false => "",
+            };
+            return Err(Error::new_spanned(
+                left,
+                format!("`{}` has no `{written}`{reason}", old.ty),
+            ));
+        }
+        let value = self.value(right, &old.ty)?;
+        let Some(place) = target else {
+            return Ok(operate(span, name, old, value));
+        };
+        // A sum may leave its range on the way, and in `next` the last assignment wins.
+        let ordered = old.ty == Ty::Int || self.context == Context::Next;
+        let kind = if ordered {
+            Use::Write
+        } else {
+            Use::Accumulate(name)
+        };
+        self.note(&place, None, kind, left.span());
         // The place is built once, since its index may choose or receive.
-        let (b, at, place, [held, operand]) = (
-            builder(),
-            site(left.span()),
-            self.target(left)?,
-            [self.fresh(), self.fresh()],
+        let (b, at, [held, operand]) = (builder(), site(left.span()), [self.fresh(), self.fresh()]);
+        let new = operate(
+            span,
+            name,
+            old.with(quote!(#b.read(&#held))),
+            value.with(quote!(#operand)),
         );
-        let operands = [
-            Typed {
-                code: quote!(#b.read(&#held)),
-                ..old
-            },
-            Typed {
-                code: quote!(#operand),
-                ..value.clone()
-            },
-        ];
-        let new = apply(span, name, &operands, result);
         Ok(Typed::new(
-            quote!({ let #operand = #value; let #held = &#place; #b.write(#at, #new, #held) }),
+            quote!({ let #operand = #value; let #held = &#old; #b.write(#at, #new, #held) }),
             Ty::UNIT,
             Level::State,
         ))

@@ -1,133 +1,65 @@
-//! Types, names in scope, and what each context of a design allows.
+//! Names in scope, and what each context of a design allows.
 
-use std::fmt;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::Span;
+use quote::quote;
 use syn::{Error, Expr, Ident, Result};
 
-#[derive(PartialEq)]
-pub struct Enum {
-    pub name: Ident,
-    pub variants: Vec<Ident>,
-}
+use super::ty::Ty;
+use super::typed::{Level, Typed};
 
-#[derive(Clone, PartialEq)]
-pub enum Ty {
-    Bool,
-    Int,
-    Enum(Rc<Enum>),
-    Array(Box<Ty>),
-    Tuple(Vec<Ty>),
-    Channel(Box<Ty>),
-}
+/// The built-in functions.
+pub const FUNCTIONS: &str = "next always eventually until weak_until release X G F U W R \
+    EX EF EG EU AX AF AG AU all any count sum min max collect subsets implies choose either enabled";
 
-impl Ty {
-    pub const UNIT: Ty = Ty::Tuple(Vec::new());
-
-    pub fn has_channel(&self) -> bool {
-        match self {
-            Ty::Channel(_) => true,
-            Ty::Array(item) => item.has_channel(),
-            Ty::Tuple(fields) => fields.iter().any(Ty::has_channel),
-            _ => false,
-        }
-    }
-}
-
-impl fmt::Display for Ty {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Ty::Bool => f.write_str("bool"),
-            Ty::Int => f.write_str("integer"),
-            Ty::Enum(definition) => write!(f, "{}", definition.name),
-            Ty::Array(item) => write!(f, "[{item}; _]"),
-            Ty::Tuple(fields) => write!(
-                f,
-                "({})",
-                fields
-                    .iter()
-                    .map(Ty::to_string)
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
-            Ty::Channel(message) => write!(f, "chan({message}, _)"),
-        }
-    }
-}
-
-/// How much it takes to know a value.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Constant,
-    State,
-    Temporal,
-}
-
-/// Code that builds a `Term`, or for a place a `Place`.
+/// A variable or a part of one.
 #[derive(Clone)]
-pub struct Typed {
-    pub code: TokenStream,
-    pub ty: Ty,
-    pub level: Level,
+pub struct Place {
+    pub typed: Typed,
+    /// The variable, then the fields and the indexes that lead to the part, as code.
+    pub path: Vec<String>,
 }
 
-impl Typed {
-    pub fn new(code: TokenStream, ty: Ty, level: Level) -> Typed {
-        Typed { code, ty, level }
-    }
-
-    pub fn int(value: impl ToTokens, ty: Ty) -> Typed {
-        let b = builder();
-        Typed::new(quote!(#b.int(#value)), ty, Level::Constant)
-    }
-
-    pub fn unit() -> Typed {
-        Typed::new(quote!(__fsv::Term::UNIT), Ty::UNIT, Level::Constant)
-    }
-
-    pub fn expect(self, ty: &Ty, at: impl ToTokens) -> Result<Typed> {
-        if self.ty == *ty {
-            Ok(self)
-        } else {
-            Err(Error::new_spanned(
-                at,
-                format!("expected `{ty}`, found `{}`", self.ty),
-            ))
-        }
-    }
-
-    pub fn at_most(self, level: Level, at: impl ToTokens) -> Result<Typed> {
-        match level {
-            _ if self.level <= level => Ok(self),
-            Level::Constant => Err(Error::new_spanned(
-                at,
-                "this must be a constant, but it depends on the state",
-            )),
-            _ => Err(Error::new_spanned(
-                at,
-                "a temporal formula cannot stand here",
-            )),
-        }
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Read,
+    Write,
+    /// A change with this name, of which any number give the same result in any order.
+    Accumulate(&'static str),
 }
 
-impl ToTokens for Typed {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        self.code.to_tokens(tokens);
-    }
+pub struct Access {
+    pub path: Vec<String>,
+    pub kind: Use,
+    pub span: Span,
+}
+
+/// Expanded at each use, among the names of the design or the process that it was written in.
+pub struct Def {
+    pub parameters: Vec<Ident>,
+    pub body: Expr,
+    pub position: Position,
+}
+
+/// An action as `enabled` refers to it.
+pub struct Signature {
+    pub process: Ident,
+    pub index: Option<Ty>,
+    pub name: Ident,
+    pub arguments: Vec<Ty>,
 }
 
 #[derive(Clone)]
 pub enum Binding {
     Value(Typed),
-    Place(Typed),
-    Type(Rc<Enum>),
-    /// Expanded at each use, in the scope that it was written in.
-    Def(Rc<(Vec<Ident>, Expr, Scope)>),
+    Place(Place),
+    /// A type, and the name of its `Shape` in generated code.
+    Type(Ty, Ident),
+    Def(Rc<Def>),
     /// A process, whether it is a family, and its own variables.
-    Process(bool, Vec<(Ident, Typed)>),
+    Process(bool, Vec<(Ident, Place)>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -136,32 +68,55 @@ pub enum Context {
     Predicate,
     Action,
     Next,
+    /// Reads the states before and after a step.
+    Step,
     Ltl,
     Ctl,
 }
 
+/// The number of an item in the design, and of an item in that process. Both count from 1.
+pub type Position = (usize, usize);
+
 #[derive(Clone)]
 pub struct Scope {
-    names: Vec<(Ident, Binding)>,
+    names: Vec<(Ident, Binding, Position)>,
+    /// How many of the names are the design's, and how many are the design's or the process's.
+    shared: [usize; 2],
+    /// The item being checked.
+    pub position: Position,
     pub context: Context,
-    counter: Rc<std::cell::Cell<usize>>,
+    /// The `def`s that are being expanded.
+    expanding: Vec<Position>,
+    /// All actions, once they are known.
+    pub actions: Option<Rc<Vec<Signature>>>,
+    /// Every use of a variable so far.
+    pub accesses: Rc<RefCell<Vec<Access>>>,
+    counter: Rc<Cell<usize>>,
 }
 
-/// The name of the builder in generated code.
-pub fn builder() -> Ident {
-    Ident::new("builder", Span::mixed_site())
+pub fn declared_twice(name: &Ident) -> Error {
+    Error::new(name.span(), format!("`{name}` is declared twice"))
 }
 
-/// Code for the source location of `span`.
-pub fn site(span: Span) -> TokenStream {
-    quote_spanned!(span=> ::core::panic::Location::caller())
+/// Checks that no name comes twice.
+pub fn distinct<'a>(names: impl IntoIterator<Item = &'a Ident>) -> Result<()> {
+    let mut seen = std::collections::BTreeSet::new();
+    names
+        .into_iter()
+        .find(|&name| !seen.insert(name))
+        .map_or(Ok(()), |it| Err(declared_twice(it)))
 }
 
 impl Scope {
     pub fn new() -> Scope {
         Scope {
             names: Vec::new(),
+            shared: [0; 2],
+            position: (0, 0),
             context: Context::Predicate,
+            expanding: Vec::new(),
+            actions: None,
+            accesses: Rc::default(),
             counter: Rc::default(),
         }
     }
@@ -173,6 +128,36 @@ impl Scope {
         }
     }
 
+    pub fn at(&self, position: Position) -> Scope {
+        Scope {
+            position,
+            ..self.clone()
+        }
+    }
+
+    /// Whether statements may change the state here.
+    pub fn is_body(&self) -> bool {
+        matches!(self.context, Context::Action | Context::Next)
+    }
+
+    /// The scope of the body of a `def` that is used here.
+    pub fn home(&self, name: &Ident, def: &Def) -> Result<Scope> {
+        if self.expanding.contains(&def.position) {
+            return Err(Error::new(
+                name.span(),
+                format!("`{name}` is defined in terms of itself"),
+            ));
+        }
+        let (mut home, visible) = (
+            self.at(def.position),
+            self.shared[usize::from(def.position.1 > 0)],
+        );
+        home.names.truncate(visible);
+        home.shared[1] = visible;
+        home.expanding.push(def.position);
+        Ok(home)
+    }
+
     /// A name for generated code that nothing else has.
     pub fn fresh(&self) -> Ident {
         Ident::new(
@@ -181,79 +166,66 @@ impl Scope {
         )
     }
 
-    pub fn get(&self, name: &Ident) -> Option<&Binding> {
+    /// The declared types, each with whether it is declared before the item being checked.
+    pub fn types(&self) -> impl Iterator<Item = (&Ident, &Ty, bool)> {
         self.names
             .iter()
-            .rev()
-            .find(|entry| entry.0 == *name)
+            .filter_map(|(name, binding, position)| match binding {
+                Binding::Type(ty, _) => Some((name, ty, *position < self.position)),
+                _ => None,
+            })
+    }
+
+    /// A name may be used before its declaration, unless it already has another meaning there.
+    pub fn get(&self, name: &Ident) -> Option<&Binding> {
+        let is_taken = || {
+            let has_it = |ty: &Ty| ty.variants().iter().any(|variant| variant.name == *name);
+            FUNCTIONS
+                .split_whitespace()
+                .any(|function| name == function)
+                || self.types().any(|(_, ty, earlier)| earlier && has_it(ty))
+        };
+        let mut found = self.names.iter().rev().filter(|entry| entry.0 == *name);
+        found
+            .find(|entry| entry.2 < self.position || !is_taken())
             .map(|entry| &entry.1)
     }
 
-    /// Declares an item, whose name must be new.
+    /// Declares an item of the design, or of a process, whose name must be new there.
     pub fn declare(&mut self, name: &Ident, binding: Binding) -> Result<()> {
-        if self.get(name).is_some() {
-            return Err(Error::new(
-                name.span(),
-                format!("`{name}` is declared twice"),
-            ));
+        let in_process = self.position.1 > 0;
+        let is_rival = |&(at, entry): &(usize, &(Ident, Binding, Position))| {
+            entry.0 == *name && (!in_process || at >= self.shared[0] || entry.2 < self.position)
+        };
+        if let Some((_, rival)) = self.names.iter().enumerate().find(is_rival) {
+            return Err(declared_twice(if rival.2 > self.position {
+                &rival.0
+            } else {
+                name
+            }));
         }
-        self.names.push((name.clone(), binding));
+        self.names.push((name.clone(), binding, self.position));
+        self.shared[usize::from(in_process)..].fill(self.names.len());
         Ok(())
     }
 
     /// Binds a value, which may shadow another. Returns its name in generated code.
     pub fn bind(&mut self, name: &Ident, ty: Ty, level: Level) -> Ident {
         let local = self.fresh();
-        self.names.push((
-            name.clone(),
-            Binding::Value(Typed::new(quote!(#local.clone()), ty, level)),
-        ));
+        let value = Typed::new(quote!(#local.clone()), ty, level);
+        self.names
+            .push((name.clone(), Binding::Value(value), (0, 0)));
         local
     }
 
-    /// The variant that a path names. `expected` settles a bare name that several enums have.
-    pub fn variant(
-        &self,
-        path: &syn::Path,
-        expected: Option<&Ty>,
-    ) -> Result<Option<(Rc<Enum>, usize)>> {
-        let segments: Vec<&Ident> = path.segments.iter().map(|segment| &segment.ident).collect();
-        let (owner, name) = match segments[..] {
-            [name] => (None, name),
-            [owner, name] => (Some(owner), name),
-            _ => return Ok(None),
-        };
-        let mut candidates: Vec<_> = (self.names.iter())
-            .filter_map(|entry| match &entry.1 {
-                Binding::Type(definition)
-                    if owner.is_none_or(|owner| *owner == definition.name) =>
-                {
-                    Some((
-                        definition.clone(),
-                        definition
-                            .variants
-                            .iter()
-                            .position(|variant| variant == name)?,
-                    ))
-                }
-                _ => None,
-            })
-            .collect();
-        if let Some(wanted) = candidates
+    /// Records a use of a place, or of one key in it.
+    pub fn note(&self, place: &Place, key: Option<&Typed>, kind: Use, span: Span) {
+        let path = place
+            .path
             .iter()
-            .position(|found| Some(&Ty::Enum(found.0.clone())) == expected)
-        {
-            return Ok(Some(candidates.swap_remove(wanted)));
-        }
-        if let [(first, _), _, ..] = &candidates[..] {
-            return Err(Error::new(
-                name.span(),
-                format!(
-                    "several enums have `{name}`; name one, as in `{}::{name}`",
-                    first.name
-                ),
-            ));
-        }
-        Ok(candidates.pop())
+            .cloned()
+            .chain(key.map(|key| key.code.to_string()))
+            .collect();
+        self.accesses.borrow_mut().push(Access { path, kind, span });
     }
 }

@@ -1,98 +1,74 @@
-//! The types and initial values of variables.
+//! Variables: their initial values, and the places within them.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Pat, Result};
+use syn::{Error, Expr, ExprField, Ident, Member, Pat, Result};
 
-use super::parse::{Binder, Variable, bare, word};
-use super::scope::{Binding, Level, Scope, Ty, Typed, builder, site};
+use super::parse::{Variable, bare, word};
+use super::scope::{Binding, Place, Scope};
+use super::ty::{Generic, Kind, Ty};
+use super::typed::{Level, Typed, builder, site};
+use super::types::{Indexes, Shaped};
 
-const TYPES: &str = "expected a type: `bool`, a range such as `0..n`, an enum, `[T; n]`, `(T, U)`, `chan(T, n)` or `lossy_chan(T, n)`";
+/// The name of the index of a family of processes, and its values.
+pub type Family<'a> = Option<(&'a Ident, &'a Indexes)>;
+
+/// The types of the item and of the index of an array.
+pub fn array_types<'a>(array: &'a Ty, at: &Expr) -> Result<(&'a Ty, &'a Ty)> {
+    match array.parts(Generic::Array) {
+        Some([item, index]) => Ok((item, index)),
+        _ => Err(Error::new_spanned(
+            at,
+            format!("`{array}` cannot be indexed"),
+        )),
+    }
+}
+
+impl Place {
+    fn part(&self, code: TokenStream, ty: Ty, step: String) -> Place {
+        Place {
+            typed: Typed::new(code, ty, Level::State),
+            path: [&self.path[..], &[step]].concat(),
+        }
+    }
+
+    pub fn element(&self, at: &impl Spanned, item: &Ty, index: &Typed) -> Place {
+        let (b, at, array) = (builder(), site(at.span()), &self.typed);
+        self.part(
+            quote!(#b.index(#at, &#array, #index)),
+            item.clone(),
+            index.code.to_string(),
+        )
+    }
+}
 
 impl Scope {
-    /// Code that builds the `Shape` of a type.
-    fn shape(&self, expr: &Expr) -> Result<(TokenStream, Ty)> {
-        let b = builder();
-        match (bare(expr), word(expr).and_then(|name| self.get(name))) {
-            (_, Some(Binding::Type(definition))) => {
-                let names = definition.variants.iter().map(ToString::to_string);
-                Ok((
-                    quote!(#b.enumeration(&[#(#names),*])),
-                    Ty::Enum(definition.clone()),
-                ))
-            }
-            (Expr::Path(path), _) if path.path.is_ident("bool") => {
-                Ok((quote!(#b.boolean()), Ty::Bool))
-            }
-            (Expr::Range(_), _) => self
-                .range(expr)
-                .map(|range| (quote!(#b.integer(#range)), Ty::Int)),
-            (Expr::Repeat(array), _) => {
-                let ((item, ty), indexes) = (self.shape(&array.expr)?, self.indexes(&array.len)?);
-                Ok((quote!(#b.array(#item, #indexes)), Ty::Array(Box::new(ty))))
-            }
-            (Expr::Tuple(tuple), _) => {
-                let (fields, types): (Vec<_>, _) = tuple
-                    .elems
-                    .iter()
-                    .map(|field| self.plain_shape(field))
-                    .collect::<Result<_>>()?;
-                Ok((
-                    quote!(__fsv::Shape::Tuple(__fsv::vec![#(#fields),*])),
-                    Ty::Tuple(types),
-                ))
-            }
-            (Expr::Call(call), _)
-                if call.args.len() == 2
-                    && word(&call.func)
-                        .is_some_and(|name| name == "chan" || name == "lossy_chan") =>
-            {
-                let ((message, ty), capacity) = (
-                    self.plain_shape(&call.args[0])?,
-                    self.constant(&call.args[1], &Ty::Int)?,
-                );
-                let (at, lossy) = (
-                    site(expr.span()),
-                    word(&call.func).is_some_and(|name| name != "chan"),
-                );
-                Ok((
-                    quote!(#b.channel(#at, #message, #capacity, #lossy)),
-                    Ty::Channel(Box::new(ty)),
-                ))
-            }
-            _ => Err(Error::new_spanned(expr, TYPES)),
-        }
-    }
-
-    fn plain_shape(&self, expr: &Expr) -> Result<(TokenStream, Ty)> {
-        match self.shape(expr)? {
-            (_, ty) if ty.has_channel() => Err(Error::new_spanned(
-                expr,
-                "a tuple or a message cannot hold a channel",
-            )),
-            shape => Ok(shape),
-        }
-    }
-
     /// Code that builds an `Initial`.
     fn initial(&self, expr: &Expr, ty: &Ty) -> Result<TokenStream> {
-        match (bare(expr), ty) {
-            _ if ty.has_channel() => Err(Error::new_spanned(expr, "a channel starts empty")),
+        let is_whole = || {
+            self.expr(expr, Some(ty))
+                .is_ok_and(|it| it.ty.unify(ty).is_some())
+        };
+        match (bare(expr), ty.parts(Generic::Array)) {
+            _ if ty.has_carrier() => Err(Error::new_spanned(
+                expr,
+                "a channel or a network starts empty",
+            )),
             _ if word(expr).is_some_and(|name| name == "any" && self.get(name).is_none()) => {
                 Ok(quote!(__fsv::Initial::Any))
             }
-            (Expr::Closure(closure), Ty::Array(item)) => {
+            (Expr::Closure(closure), Some([item, index])) => {
                 match closure.inputs.iter().collect::<Vec<_>>()[..] {
-                    [Pat::Ident(index)] => self.initial_of_each(&index.ident, &closure.body, item),
+                    [Pat::Ident(name)] => {
+                        self.initial_of_each(&name.ident, index, &closure.body, item)
+                    }
                     _ => Err(Error::new_spanned(closure, "expected `|index| value`")),
                 }
             }
             // The value of one element stands for all.
-            (_, Ty::Array(item))
-                if !self.expr(expr, Some(ty)).is_ok_and(|whole| whole.ty == *ty) =>
-            {
-                self.initial_of_each(&self.fresh(), expr, item)
+            (_, Some([item, index])) if !is_whole() => {
+                self.initial_of_each(&self.fresh(), index, expr, item)
             }
             _ => self
                 .constant(expr, ty)
@@ -100,34 +76,153 @@ impl Scope {
         }
     }
 
-    fn initial_of_each(&self, index: &syn::Ident, expr: &Expr, item: &Ty) -> Result<TokenStream> {
+    fn initial_of_each(
+        &self,
+        name: &Ident,
+        index: &Ty,
+        expr: &Expr,
+        item: &Ty,
+    ) -> Result<TokenStream> {
         let (mut scope, set) = (self.clone(), self.fresh());
-        let index = scope.bind(index, Ty::Int, Level::Constant);
+        let index = scope.bind(name, index.clone(), Level::Constant);
         let element = scope.initial(expr, item)?;
         Ok(quote!(__fsv::Initial::Each(&|#index, #set| #set(#element))))
     }
 
-    /// Declares a variable under `label`: with `family`, an array with an element for each process.
+    /// Declares a variable under `label`: in a family, an array with an element for each process.
     pub fn variable(
         &self,
-        variable: &Variable,
+        Variable { name, ty, initial }: &Variable,
         label: &str,
-        family: Option<&Binder>,
-    ) -> Result<(TokenStream, Typed)> {
-        let (b, at, local) = (builder(), site(variable.name.span()), self.fresh());
-        let (mut shape, mut ty) = self.shape(&variable.ty)?;
-        let initial = match (&variable.initial, family) {
-            (None, _) => quote!(__fsv::Initial::Default),
-            (Some(expr), None) => self.initial(expr, &ty)?,
-            (Some(expr), Some((index, _))) => self.initial_of_each(index, expr, &ty)?,
+        family: Family,
+    ) -> Result<(TokenStream, Place)> {
+        let shaped = self.shape(ty)?;
+        let initial = match (initial, family, shaped.1.lacks_default()) {
+            (None, _, Some(symmetric)) => {
+                return Err(Error::new(
+                    name.span(),
+                    format!(
+                        "no value of `{symmetric}` can be the default, since they are interchangeable; write `= any`, or use an `Option`"
+                    ),
+                ));
+            }
+            (None, ..) => quote!(__fsv::Initial::Default),
+            (Some(expr), None, _) => self.initial(expr, &shaped.1)?,
+            (Some(expr), Some((index, indexes)), _) => {
+                self.initial_of_each(index, &indexes.ty, expr, &shaped.1)?
+            }
         };
-        if let Some((_, range)) = family {
-            let range = self.range(range)?;
-            (shape, ty) = (quote!(#b.array(#shape, #range)), Ty::Array(Box::new(ty)));
+        Ok(self.storage(name, label, shaped, initial, family))
+    }
+
+    pub fn storage(
+        &self,
+        name: &Ident,
+        label: &str,
+        mut shaped: Shaped,
+        initial: TokenStream,
+        family: Family,
+    ) -> (TokenStream, Place) {
+        if let Some((_, indexes)) = family {
+            shaped = indexes.array(name.span(), shaped);
         }
-        Ok((
+        let (b, at, local, (shape, ty)) = (builder(), site(name.span()), self.fresh(), shaped);
+        (
             quote!(let #local = #b.variable(#at, #label, #shape, #initial);),
-            Typed::new(quote!(#local), ty, Level::State),
-        ))
+            Place {
+                typed: Typed::new(quote!(#local), ty, Level::State),
+                path: vec![label.to_owned()],
+            },
+        )
+    }
+
+    /// The variable, or part of one, that `expr` names, if it names one.
+    pub fn place(&self, expr: &Expr) -> Result<Option<Place>> {
+        match bare(expr) {
+            Expr::Index(indexed) => (self.place(&indexed.expr)?)
+                .filter(|place| place.typed.ty.parts(Generic::Map).is_none())
+                .map(|array| self.element(&array, &indexed.expr, &indexed.index))
+                .transpose(),
+            Expr::Field(access) => {
+                if let Some(own) = self.own_variable(access)? {
+                    return Ok(Some(own));
+                }
+                let Some(whole) = self.place(&access.base)? else {
+                    return Ok(None);
+                };
+                let ((index, ty), code) = (whole.typed.ty.field(&access.member)?, &whole.typed);
+                Ok(Some(whole.part(
+                    quote!(#code.field(#index)),
+                    ty,
+                    format!(".{index}"),
+                )))
+            }
+            other => Ok(match word(other).and_then(|name| self.get(name)) {
+                Some(Binding::Place(place)) => Some(place.clone()),
+                _ => None,
+            }),
+        }
+    }
+
+    /// `process.name` or `process[index].name`
+    fn own_variable(&self, access: &ExprField) -> Result<Option<Place>> {
+        let (owner, index) = match bare(&access.base) {
+            Expr::Index(indexed) => (&*indexed.expr, Some(&*indexed.index)),
+            other => (other, None),
+        };
+        let Some(Binding::Process(family, variables)) = word(owner).and_then(|it| self.get(it))
+        else {
+            return Ok(None);
+        };
+        let (_, own) = (variables.iter())
+            .find(|own| matches!(&access.member, Member::Named(name) if *name == own.0))
+            .ok_or_else(|| {
+                Error::new_spanned(&access.member, "the process has no such variable")
+            })?;
+        match (family, index) {
+            (true, Some(index)) => self.element(own, owner, index).map(Some),
+            (false, None) => Ok(Some(own.clone())),
+            (true, None) => Err(Error::new_spanned(
+                owner,
+                "this is a family of processes, so it needs an index",
+            )),
+            (false, Some(index)) => Err(Error::new_spanned(
+                index,
+                "this process is no family, so it takes no index",
+            )),
+        }
+    }
+
+    fn element(&self, array: &Place, at: &Expr, index: &Expr) -> Result<Place> {
+        let (item, index_type) = array_types(&array.typed.ty, at)?;
+        Ok(array.element(index, item, &self.value(index, index_type)?))
+    }
+
+    /// The left side of an assignment.
+    pub fn target(&self, expr: &Expr) -> Result<Place> {
+        let problem = match self.place(expr)? {
+            _ if !self.is_body() => {
+                "only the body of an action or of `next` can assign; to compare, write `==`"
+            }
+            Some(place) if place.typed.ty.has_carrier() => {
+                "a channel or a network changes only by `send` and `recv`"
+            }
+            Some(place)
+                if place
+                    .typed
+                    .ty
+                    .holds(&|ty| matches!(ty.kind(), Some(Kind::Labels(_)))) =>
+            {
+                "`pc` changes only as the `run` block goes on"
+            }
+            Some(place) => return Ok(place),
+            None => match (bare(expr), self.expr(expr, None)?) {
+                (Expr::Index(indexed), _) if self.place(&indexed.expr)?.is_some() => {
+                    "a map changes by `insert` and `remove`"
+                }
+                _ => "only a `var` can be assigned",
+            },
+        };
+        Err(Error::new_spanned(expr, problem))
     }
 }

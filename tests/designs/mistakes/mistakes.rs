@@ -24,6 +24,34 @@ fsv_macros::expand_design! {
     design declared_twice { var x: bool; var x: bool; }
     design unknown_item { variable x: bool; }
     design unbounded_loop { var x: bool; action a { while x {} } }
+    design unclosed_option { var x: Option<0..3; }
+    design rust_collection { var x: Vec<bool>; }
+    design bag_without_bound { var x: Bag<bool>; }
+    design root_cause { var x: Message; enum Message { Ping(u8) } }
+    design endless_type { struct Node { next: Option<Node> } }
+    design endless_def { def a = b; def b = a; invariant i: a; }
+    design missing_field { struct P { x: bool, y: bool } var p: P = P { x: true }; }
+    design missing_payload { enum M { Ping(bool) } var m: M; invariant i: m == Ping; }
+    design missing_nested_arm { var x: Option<bool>; invariant i: match x { None | Some(true) => true }; }
+    design wrong_member { var s: Set<0..3>; action a { s.insert(true); } }
+    design insert_in_guard { var s: Set<0..3>; invariant i: { s.insert(1); true }; }
+    design map_assigned { var m: Map<bool, bool>; action a { m[true] = true; } }
+    design no_domain { var x: 0..3; invariant i: all(y in x, true); }
+    design unknown_flaw { var net: network(bool, 1, slow); }
+    design symmetric_default { type N = symmetric(3); var leader: N; }
+    design symmetric_order { type N = symmetric(3); invariant i: all(a in N, b in N, a < b); }
+    design symmetric_literal { type N = symmetric(3); var on: [bool; N]; invariant i: on[0]; }
+    design symmetric_cast { type N = symmetric(3); invariant i: all(a in N, a as int > 0); }
+    design symmetric_array { type N = symmetric(2); var on: [bool; N]; action a { on = [true, false]; } }
+    design symmetric_loop { type N = symmetric(3); var last: Option<N>; action a { for n in N { last = Some(n); } } }
+    design symmetric_sum { type N = symmetric(2); var c: chan(bool, 2); action a { assert!(any(n in N, c.recv())); } }
+    design let_across_steps { process p { run { let x = 1; } } }
+    design no_loop { process p { run { break; } } }
+    design unknown_label { process p { run { 'a: await true; } } invariant i: p.pc == b; }
+    design pc_assigned { process p { run { 'a: pc = a; } } }
+    design unknown_argument { fair(j) action a(i in 0..2) {} }
+    design enabled_in_guard { action a when enabled(a) {} }
+    design constrained_ctl { var x: bool; constraint x; ctl c: EF(x); }
 
     check bad_option: unknown_name(), engine = smt;
 }

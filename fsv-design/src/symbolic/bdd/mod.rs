@@ -28,6 +28,8 @@ const SATURATION: Method = (Engine::Bdd, "saturation");
 /// A manager cannot grow, so the engine starts with one of this many nodes, and then again with
 /// one that is `GROWTH` times as large.
 const FIRST_NODES: usize = 1 << 22;
+/// Where address space is short, it starts with this many.
+const FEWEST_NODES: usize = 1 << 18;
 const GROWTH: usize = 4;
 
 pub fn run(board: &Board) {
@@ -58,7 +60,9 @@ pub fn run(board: &Board) {
             .map(|(wire, rank)| (wire.node(), first + 2 * rank)),
     );
 
-    let (budget, mut nodes) = (board.settings.nodes(), FIRST_NODES);
+    let budget = board.settings.nodes();
+    let mut nodes =
+        if room::fits(GROWTH * GROWTH * FIRST_NODES) { FIRST_NODES } else { FEWEST_NODES };
     let reason = loop {
         let result = Diagrams::with(board, past(&levels), nodes.min(budget), |d| {
             answer(board, System::new(d, encoding.clone(), levels.clone())?, &tableaux)
@@ -85,7 +89,7 @@ fn answer(
 ) -> Outcome<()> {
     let states =
         system.d.count(&system.reachable, system.encoding.slots.iter().map(Vec::len).sum());
-    board.measured(Size { states, edges: None, depth: None, exact: true });
+    board.measured(Size { states, edges: None, depth: None, exact: true, orbits: false });
 
     // Verdicts that need no path come first, hints before all: the check ends with the last property.
     let mut goals: Vec<(usize, Expr)> = board.open_goals().collect();

@@ -9,8 +9,8 @@ use crate::options::NODE_BYTES;
 
 /// `oxidd` gives its thread a stack of a gigabyte, unless this variable says otherwise.
 const STACK: (&str, usize) = ("OXIDD_STACK_SIZE", 1 << 30);
-/// For its cache, its other thread and their heaps.
-const MARGIN: usize = 192 << 20;
+/// For its cache and its other thread.
+const MARGIN: usize = 64 << 20;
 const PAUSE: Duration = Duration::from_millis(10);
 /// The thread of a manager that has been dropped takes a moment to give its stack back.
 const PAUSES: usize = 100;
@@ -27,7 +27,10 @@ impl Drop for Claim {
     }
 }
 
-fn is_free(sizes: [usize; 2]) -> bool {
+/// Whether a manager of this many nodes would fit now.
+pub fn fits(nodes: usize) -> bool {
+    let stack = std::env::var(STACK.0).ok().and_then(|size| size.parse().ok()).unwrap_or(STACK.1);
+    let sizes = [stack, nodes.saturating_mul(NODE_BYTES).saturating_add(MARGIN)];
     let mut blocks = [Vec::<u8>::new(), Vec::new()];
     let free =
         blocks.iter_mut().zip(sizes).all(|(block, size)| block.try_reserve_exact(size).is_ok());
@@ -37,11 +40,10 @@ fn is_free(sizes: [usize; 2]) -> bool {
 
 /// Calls `start` once a manager of this many nodes fits, if need be after those of other checks.
 pub fn claim<T>(board: &Board, nodes: usize, start: impl FnOnce() -> T) -> Option<(Claim, T)> {
-    let stack = std::env::var(STACK.0).ok().and_then(|size| size.parse().ok()).unwrap_or(STACK.1);
     let mut pauses = 0;
     while pauses < PAUSES && !board.is_stopped() {
         let turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
-        if is_free([stack, nodes.saturating_mul(NODE_BYTES).saturating_add(MARGIN)]) {
+        if fits(nodes) {
             MANAGERS.fetch_add(1, Relaxed);
             return Some((Claim(()), start()));
         }

@@ -1,0 +1,234 @@
+//! The items between the braces of a design or of a process.
+
+use proc_macro2::Span;
+use syn::ext::IdentExt;
+use syn::parse::{Nothing, Parse, ParseStream};
+use syn::{Attribute, Block, Error, Expr, Ident, Result, Token, braced};
+
+use super::sequence::{self, Statement};
+use super::{Binder, Fields, Type, binder, eat, list};
+
+pub struct Variable {
+    pub name: Ident,
+    pub ty: Type,
+    pub initial: Option<Expr>,
+}
+
+pub struct Action {
+    /// A variant of `Fairness`.
+    pub fairness: &'static str,
+    /// The arguments for each value of which that is owed.
+    pub fair_for: Vec<Ident>,
+    pub name: Ident,
+    pub binders: Vec<Binder>,
+    pub when: Option<Expr>,
+    pub body: Block,
+}
+
+pub struct Process {
+    pub fairness: &'static str,
+    pub name: Ident,
+    pub binder: Option<Binder>,
+    pub items: Vec<Item>,
+}
+
+pub enum Item {
+    Enum(Ident, Vec<Fields>),
+    Struct(Fields),
+    Alias(Ident, Type),
+    Let(Ident, Expr),
+    Def(Ident, Vec<Ident>, Expr),
+    Require(Expr),
+    Var(Variable),
+    Init(Expr),
+    Constraint(Expr),
+    End(Expr),
+    Process(Process),
+    Action(Action),
+    Run(Ident, Vec<Statement>),
+    Next(Ident, Block),
+    Property {
+        claim: &'static str,
+        name: Ident,
+        formula: Expr,
+    },
+}
+
+impl Item {
+    /// The name that it gives to a type or to a value.
+    pub fn declares(&self) -> Option<&Ident> {
+        match self {
+            Item::Enum(name, _)
+            | Item::Alias(name, _)
+            | Item::Let(name, _)
+            | Item::Def(name, ..) => Some(name),
+            Item::Struct(Fields { name, .. })
+            | Item::Var(Variable { name, .. })
+            | Item::Process(Process { name, .. }) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+fn binders(input: ParseStream) -> Result<Vec<Binder>> {
+    list(input, |input| binder(&input.parse()?))
+}
+
+/// `Separator value ;`
+fn rest<Separator: Parse, T: Parse>(input: ParseStream) -> Result<T> {
+    input.parse::<Separator>()?;
+    let value = input.parse()?;
+    input.parse::<Token![;]>()?;
+    Ok(value)
+}
+
+/// The items in braces, each with where it starts.
+fn items(input: ParseStream) -> Result<Vec<(Span, Item)>> {
+    let content;
+    braced!(content in input);
+    let mut items = Vec::new();
+    while !content.is_empty() {
+        if let Some(other) = Attribute::parse_outer(&content)?
+            .iter()
+            .find(|it| !it.path().is_ident("doc"))
+        {
+            return Err(Error::new_spanned(
+                other,
+                "the items of a design take no attributes",
+            ));
+        }
+        items.push((content.span(), item(&content)?));
+    }
+    Ok(items)
+}
+
+pub fn design_items(input: ParseStream) -> Result<Vec<Item>> {
+    let checked = items(input)?.into_iter().map(|(span, item)| match item {
+        Item::Run(..) => Err(Error::new(span, "`run` belongs in a `process`")),
+        item => Ok(item),
+    });
+    checked.collect()
+}
+
+fn process(input: ParseStream, fairness: &'static str) -> Result<Process> {
+    let (name, mut binders) = (input.parse()?, binders(input)?.into_iter());
+    let binder = binders.next();
+    if let Some(extra) = binders.next() {
+        return Err(Error::new_spanned(
+            extra.pattern,
+            "a family of processes has one index",
+        ));
+    }
+    let items = items(input)?.into_iter().map(|(span, item)| match item {
+        Item::Var(_) | Item::Let(..) | Item::Def(..) | Item::Action(_) | Item::Run(..) => Ok(item),
+        _ => Err(Error::new(
+            span,
+            "a process holds only `var`, `let`, `def`, `action` and `run` items",
+        )),
+    });
+    Ok(Process {
+        fairness,
+        name,
+        binder,
+        items: items.collect::<Result<_>>()?,
+    })
+}
+
+fn item(input: ParseStream) -> Result<Item> {
+    let start = input.span();
+    let fairness = match (eat(input, "strongly")?, eat(input, "fair")?) {
+        (true, true) => "Strong",
+        (true, false) => return Err(input.error("expected `fair`")),
+        (false, true) => "Weak",
+        (false, false) => "None",
+    };
+    let fair_for = if fairness == "None" {
+        Vec::new()
+    } else {
+        list(input, Ident::parse)?
+    };
+    let keyword = Ident::parse_any(input)?;
+    let property = |claim| {
+        Ok(Item::Property {
+            claim,
+            name: input.parse()?,
+            formula: rest::<Token![:], _>(input)?,
+        })
+    };
+    match (keyword.to_string().as_str(), fairness) {
+        ("action", _) => {
+            let (name, binders) = (input.parse()?, binders(input)?);
+            let when = eat(input, "when")?
+                .then(|| Expr::parse_without_eager_brace(input))
+                .transpose()?;
+            let body = input.parse()?;
+            Ok(Item::Action(Action {
+                fairness,
+                fair_for,
+                name,
+                binders,
+                when,
+                body,
+            }))
+        }
+        _ if !fair_for.is_empty() => Err(Error::new(
+            fair_for[0].span(),
+            "only an action is fair for each of its arguments",
+        )),
+        ("process", _) => process(input, fairness).map(Item::Process),
+        ("ctl", "Weak") => property("FairCtl"),
+        (_, "Weak" | "Strong") => Err(Error::new(
+            start,
+            "`fair` goes before `process`, `action` or `ctl`, and `strongly fair` before the first two",
+        )),
+        ("enum", _) => {
+            let name = input.parse()?;
+            let content;
+            braced!(content in input);
+            Ok(Item::Enum(
+                name,
+                content
+                    .parse_terminated(Fields::parse, Token![,])?
+                    .into_iter()
+                    .collect(),
+            ))
+        }
+        ("struct", _) => {
+            let fields = input.parse()?;
+            input.parse::<Option<Token![;]>>()?;
+            Ok(Item::Struct(fields))
+        }
+        ("type", _) => Ok(Item::Alias(input.parse()?, rest::<Token![=], _>(input)?)),
+        ("let", _) => Ok(Item::Let(input.parse()?, rest::<Token![=], _>(input)?)),
+        ("def", _) => Ok(Item::Def(
+            input.parse()?,
+            list(input, Ident::parse)?,
+            rest::<Token![=], _>(input)?,
+        )),
+        ("var", _) => {
+            let (name, _, ty) = (input.parse()?, input.parse::<Token![:]>()?, input.parse()?);
+            let initial = input
+                .parse::<Option<Token![=]>>()?
+                .map(|_| input.parse())
+                .transpose()?;
+            input.parse::<Token![;]>()?;
+            Ok(Item::Var(Variable { name, ty, initial }))
+        }
+        ("require", _) => rest::<Nothing, _>(input).map(Item::Require),
+        ("init", _) => rest::<Nothing, _>(input).map(Item::Init),
+        ("constraint", _) => rest::<Nothing, _>(input).map(Item::Constraint),
+        ("end", _) => rest::<Nothing, _>(input).map(Item::End),
+        ("run", _) => Ok(Item::Run(keyword, sequence::block(input)?)),
+        ("next", _) => Ok(Item::Next(keyword, input.parse()?)),
+        ("invariant", _) => property("Invariant"),
+        ("step", _) => property("Step"),
+        ("reachable", _) => property("Reachable"),
+        ("ltl", _) => property("Ltl"),
+        ("ctl", _) => property("Ctl"),
+        ("assume", _) => property("Assumption"),
+        _ => Err(Error::new(
+            keyword.span(),
+            "expected `enum`, `struct`, `type`, `let`, `def`, `require`, `var`, `init`, `constraint`, `process`, `action`, `next`, `end`, `invariant`, `step`, `reachable`, `ltl`, `ctl` or `assume`",
+        )),
+    }
+}
