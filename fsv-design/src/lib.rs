@@ -43,7 +43,7 @@ mod trace;
 
 pub use board::Size;
 pub use check::{Design, Error};
-pub use conform::{Conformance, Cover, Implementation, Mismatch};
+pub use conform::{Conformance, Cover, Implementation, Mismatch, Reply};
 pub use fsv_options::design::{Engine, Fairness, Proof, Search};
 pub use fsv_options::{Kind, Verdict};
 pub use lang::value::Value;

@@ -24,10 +24,9 @@ impl State {
     /// or `node[0].term`. The own variable of a process is `process.name`, or in a family
     /// `process[2].name`.
     pub fn get(&self, name: &str) -> Option<Value> {
-        let whole = self.variables().find(|variable| variable.0 == name);
-        whole
-            .or_else(|| self.elements(|_| true).into_iter().find(|element| element.0 == name))
-            .map(|found| found.1)
+        let variable = self.model.variables.iter().find(|variable| name_of(variable) == name);
+        (variable.map(|it| Value::read(&it.shape, &self.values[it.base..])))
+            .or_else(|| Some(self.elements(|_| true).into_iter().find(|it| it.0 == name)?.1))
     }
 
     /// Each variable with its value, in the order of their declaration.
@@ -114,7 +113,7 @@ impl fmt::Debug for State {
 /// One step of a run.
 #[derive(Clone, Debug)]
 pub struct Step {
-    action: Option<usize>,
+    pub(super) action: Option<usize>,
     /// The state after the step.
     pub state: State,
 }

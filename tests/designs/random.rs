@@ -480,6 +480,7 @@ impl Sketch {
                 let heading = Heading {
                     site,
                     name: "step",
+                    exists: Term::TRUE,
                     arguments: vec![(b.int(number), Shape::counter(2))],
                     fairness: (each, &[0]),
                     synchronous: false,

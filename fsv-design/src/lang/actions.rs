@@ -21,6 +21,8 @@ pub struct Heading {
     pub site: Site,
     pub name: &'static str,
     pub arguments: Vec<Argument>,
+    /// Where its arguments are in their domains.
+    pub exists: Term,
     /// Its own fairness, and the positions of the arguments for each value of which it is owed.
     pub fairness: (Fairness, &'static [usize]),
     /// Whether its body reads the old state.
@@ -98,7 +100,11 @@ impl Builder {
     ) -> Term {
         let arguments = arguments.iter().map(|it| (it.clone(), Shape::counter(0))).collect();
         let fairness = (Fairness::None, &[][..]);
-        self.declare(Heading { site, name, arguments, fairness, synchronous }, when, body)
+        self.declare(
+            Heading { site, name, arguments, exists: Term::TRUE, fairness, synchronous },
+            when,
+            body,
+        )
     }
 
     /// The fair sets that an action of the open process is in.
@@ -167,6 +173,7 @@ impl Builder {
             process,
             sets,
             compels: false,
+            exists: heading.exists.expr(),
             choices: body.choices,
             guard: model.exprs.and(guard),
             enabled: model.exprs.and([model.constraint, enabled]),
@@ -231,6 +238,7 @@ impl Builder {
                         let heading = Heading {
                             site,
                             name: "lose",
+                            exists: present.clone(),
                             arguments: vec![(message.clone(), table.key.clone())],
                             fairness: (Fairness::None, &[]),
                             synchronous: false,

@@ -58,6 +58,8 @@ pub struct Action {
     pub sets: Vec<usize>,
     /// Whether a run has to go on while this action is enabled.
     pub compels: bool,
+    /// Where its arguments are in their domains. Elsewhere, it cannot even be tried.
+    pub exists: Expr,
     pub choices: Vec<Choice>,
     /// For which choices the step can be taken. It excludes faults, so updates stay in range.
     pub guard: Expr,

@@ -23,7 +23,7 @@ pub fn declare(
     name: &Ident,
     arguments: &[Typed],
     (fairness, fair_for): (&str, &[usize]),
-    when: &Typed,
+    [exists, when]: [&Typed; 2],
     body: &Typed,
 ) -> TokenStream {
     let (b, at, name) = (builder(), site(name.span()), name.to_string());
@@ -33,6 +33,7 @@ pub fn declare(
         name: #name,
         arguments: __fsv::vec![#(#arguments),*],
         fairness: (__fsv::Fairness::#fairness, &[#(#fair_for),*]),
+        exists: #exists,
         synchronous: false,
     });
     quote!(#b.declare(#heading, &|| #when, &|| #body))
@@ -75,7 +76,7 @@ impl Scope {
                 let mut body = scope
                     .within(Context::Action)
                     .statements(&action.body.stmts)?;
-                let mut when = exists;
+                let mut when = exists.clone();
                 if let Some(Matcher { test, bindings, .. }) = guard {
                     when = and(
                         action.name.span(),
@@ -88,7 +89,7 @@ impl Scope {
                     &action.name,
                     arguments,
                     (fairness, &fair_for),
-                    &when,
+                    [&exists, &when],
                     &body,
                 ))
             },

@@ -234,7 +234,7 @@ impl Scope {
             .fold(Typed::int(false, Ty::Bool), |elsewhere, &place| {
                 apply(span, "Or", &[elsewhere, is_at(name, pc, place)], Ty::Bool)
             });
-        let action = actions::declare(name, &[], ("None", &[]), &when, &body);
+        let action = actions::declare(name, &[], ("None", &[]), [&when, &when], &body);
         Ok(quote!(#action;))
     }
 }
