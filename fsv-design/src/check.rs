@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::board::{Board, Finding, Size};
+use super::lang::Mapped;
 use super::lang::builder::Builder;
-use super::lang::model::{Fairness, Model};
+use super::lang::model::{Fairness, Model, Site};
 use super::options::{Engine, Proof, Search, Settings, Symmetry};
 use super::report::Report;
 use super::trace::State;
@@ -38,6 +39,17 @@ pub struct Design {
 
 pub fn finish(builder: Builder) -> Design {
     Design { model: builder.into_model().map(Arc::new).map_err(Error), options: Vec::new() }
+}
+
+/// Claims of the design being built that it refines `spec`.
+pub fn refines(
+    builder: &Builder,
+    site: Site,
+    name: &'static str,
+    spec: Design,
+    mapping: &[Mapped],
+) {
+    builder.refinement(site, name, spec.model.as_deref().map_err(Error::to_string), mapping);
 }
 
 macro_rules! setters {

@@ -4,7 +4,7 @@ use super::lang::expr::Expr;
 use super::lang::model::{Claim, Model};
 use super::lang::semantics::Semantics;
 use super::query::{Purpose, Query};
-use super::trace::{Trace, action_row};
+use super::trace::{State, Trace, action_row};
 use fsv_report::words::{count, list};
 use fsv_report::{Explanation, Help, Kind, Label, Row, Tone};
 
@@ -15,7 +15,7 @@ pub fn kind(purpose: Purpose) -> Kind {
     match purpose {
         Purpose::InRange => Kind::Panic,
         Purpose::Deadlock => Kind::Deadlock,
-        Purpose::Property(Claim::Invariant | Claim::Step) => Kind::Invariant,
+        Purpose::Property(Claim::Invariant | Claim::Step | Claim::Refinement) => Kind::Invariant,
         Purpose::Property(Claim::Ltl | Claim::Ctl | Claim::FairCtl) => Kind::Temporal,
         _ => Kind::Unreached,
     }
@@ -100,6 +100,7 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
                 },
             ));
         }
+        Purpose::Property(Claim::Refinement) => refinement(model, query, trace, &mut out),
         Purpose::Property(Claim::Step) => {
             out.labels.push(Label::primary(query.site, "false of the last step of this run"));
         }
@@ -122,6 +123,34 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
         );
     }
     out
+}
+
+/// Shows the end of the trace as the specification sees it.
+fn refinement(model: &Model, query: &Query, trace: &Trace, out: &mut Explanation) {
+    let mut own = model.properties.iter().filter(|property| property.name == query.name);
+    let Some((spec, slots)) = own.find_map(|property| property.view.as_ref()) else { return };
+    let (title, mut semantics) = (spec.title(), Semantics::new(model));
+    let mut seen = |state: &State| {
+        let values = slots.iter().map(|&slot| semantics.value(slot, &state.values)).collect();
+        State { model: spec.clone(), values }
+    };
+    let label = match &trace.steps[..] {
+        [] => {
+            out.details.push(format!("{title} would start at: {}", seen(&trace.initial)));
+            "it has no such initial state"
+        }
+        [earlier @ .., last] => {
+            let before = seen(earlier.last().map_or(&trace.initial, |step| &step.state));
+            out.details.push(format!("before the last step, {title} is at: {before}"));
+            out.details.push(format!(
+                "the last step does this to it: {}",
+                seen(&last.state).effects(&before)
+            ));
+            "none of its actions does what the last step does"
+        }
+    };
+    out.headline = format!("{} does not refine {title}", model.title());
+    out.labels.push(Label::primary(query.site, label));
 }
 
 fn fault(model: &Model, trace: &Trace, out: &mut Explanation) {

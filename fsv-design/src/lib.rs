@@ -53,11 +53,11 @@ pub use trace::{State, Step, Trace};
 /// What the expansion of `design!` uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use super::check::finish;
+    pub use super::check::{finish, refines};
     pub use super::lang::builder::Builder;
     pub use super::lang::model::{Claim, Fairness};
     pub use super::lang::shape::{Collection, Shape};
-    pub use super::lang::{Heading, Initial, Op, Place, Term};
+    pub use super::lang::{Heading, Initial, Mapped, Op, Place, Term};
     pub use fsv_macros::expand_design;
     // The caller may have no `std`.
     pub use std::vec;

@@ -111,7 +111,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     for &Property { name, claim, formula, site, ref antecedents, .. } in &properties {
         let negated = exprs.not(formula);
         let question = match claim {
-            Claim::Invariant | Claim::Step => Question::Reach(negated),
+            Claim::Invariant | Claim::Step | Claim::Refinement => Question::Reach(negated),
             Claim::Reachable => Question::Reach(formula),
             Claim::Ltl | Claim::Assumption => Question::Run(exprs.and([premise, negated])),
             Claim::Ctl | Claim::FairCtl => {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::lang::model::{Model, Variable};
+use super::lang::model::Model;
 use super::lang::semantics::{Path, Semantics, Values};
 use super::lang::value::Value;
 use fsv_report::{Link, Row, Timeline};
@@ -15,16 +15,12 @@ pub struct State {
     pub(super) values: Values,
 }
 
-fn name_of(variable: &Variable) -> String {
-    variable.name.replace("[]", "")
-}
-
 impl State {
     /// The value of a variable, such as `fork`, or of one of its smallest parts, such as `fork[2]`
     /// or `node[0].term`. The own variable of a process is `process.name`, or in a family
     /// `process[2].name`.
     pub fn get(&self, name: &str) -> Option<Value> {
-        let variable = self.model.variables.iter().find(|variable| name_of(variable) == name);
+        let variable = self.model.variables.iter().find(|variable| variable.public_name() == name);
         (variable.map(|it| Value::read(&it.shape, &self.values[it.base..])))
             .or_else(|| Some(self.elements(|_| true).into_iter().find(|it| it.0 == name)?.1))
     }
@@ -32,7 +28,7 @@ impl State {
     /// Each variable with its value, in the order of their declaration.
     pub fn variables(&self) -> impl Iterator<Item = (String, Value)> + '_ {
         self.model.variables.iter().map(|variable| {
-            (name_of(variable), Value::read(&variable.shape, &self.values[variable.base..]))
+            (variable.public_name(), Value::read(&variable.shape, &self.values[variable.base..]))
         })
     }
 
@@ -61,7 +57,7 @@ impl State {
     }
 
     /// What has changed since `before`, as statements. Collections show only what came and went.
-    fn effects(&self, before: &State) -> String {
+    pub(super) fn effects(&self, before: &State) -> String {
         let mut effects = Vec::new();
         for ((name, new), (_, old)) in self.changes(before).into_iter().zip(before.changes(self)) {
             match (old, new) {

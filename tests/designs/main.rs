@@ -14,6 +14,7 @@ mod protocols;
 mod published;
 mod random;
 mod reference;
+mod refinement;
 mod refusals;
 mod reports;
 mod sequences;

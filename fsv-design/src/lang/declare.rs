@@ -86,10 +86,11 @@ impl Builder {
                 .into_iter()
                 .map(|domain| Slot { domain, initial: Some(domain.default()) }),
         );
-        draft.model.variables.push(Variable { name, base, shape: shape.clone() });
+        let variable = Variable { name, base, shape };
+        draft.model.variables.push(variable.clone());
         drop(draft);
-        self.initialise(site, name, base, &shape, initial);
-        Place { name, shape, bases: vec![base], which: Expr::FALSE, exists: Expr::TRUE }
+        self.initialise(site, name, base, &variable.shape, initial);
+        Place::of(&variable)
     }
 
     fn initialise(&self, site: Site, name: &str, base: usize, shape: &Shape, initial: Initial) {
@@ -190,7 +191,15 @@ impl Builder {
         let antecedents =
             sites.into_iter().map(|site| (site, model.exprs.or(written_at(site)))).collect();
         let (formula, steps) = (formula.expr(), Vec::new());
-        model.properties.push(Property { name, claim, formula, site, antecedents, steps });
+        model.properties.push(Property {
+            name,
+            claim,
+            formula,
+            site,
+            antecedents,
+            steps,
+            view: None,
+        });
     }
 
     /// The model, or why it cannot be built with these parameters.

@@ -1,5 +1,7 @@
 //! A design with its sizes filled in and its processes unrolled.
 
+use std::sync::Arc;
+
 pub use fsv_options::design::Fairness;
 
 use super::expr::{Expr, Exprs};
@@ -14,6 +16,13 @@ pub struct Variable {
     pub name: &'static str,
     pub base: usize,
     pub shape: Shape,
+}
+
+impl Variable {
+    /// The own variable of a family of processes is `process.name`.
+    pub fn public_name(&self) -> String {
+        self.name.replace("[]", "")
+    }
 }
 
 #[derive(Clone)]
@@ -96,6 +105,8 @@ pub enum Claim {
     Invariant,
     /// An invariant that says that no bad step can be taken.
     Step,
+    /// As `Step`, where a good step is one that another design allows.
+    Refinement,
     Reachable,
     Ltl,
     Ctl,
@@ -114,6 +125,8 @@ pub struct Property {
     pub antecedents: Vec<(Site, Expr)>,
     /// For a property of steps, each action that may break it, and with which choices it does.
     pub steps: Vec<(usize, Expr)>,
+    /// For a refinement, the specification and what each of its slots is here.
+    pub view: Option<(Arc<Model>, Vec<Expr>)>,
 }
 
 #[derive(Clone)]

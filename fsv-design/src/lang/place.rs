@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Draft};
 use super::expr::Expr;
-use super::model::Site;
+use super::model::{Site, Variable};
 use super::shape::Shape;
 use super::term::Term;
 
@@ -20,6 +20,11 @@ pub struct Place {
 }
 
 impl Place {
+    pub(super) fn of(Variable { name, base, shape }: &Variable) -> Place {
+        let (which, exists) = (Expr::FALSE, Expr::TRUE);
+        Place { name, shape: shape.clone(), bases: vec![*base], which, exists }
+    }
+
     pub(super) fn part(&self, offset: usize, shape: &Shape) -> Place {
         Place {
             shape: shape.clone(),

@@ -85,6 +85,10 @@ impl<'a> Semantics<'a> {
         self.eval.holds(expr, state)
     }
 
+    pub fn value(&mut self, expr: Expr, state: &[i64]) -> i64 {
+        self.eval.value(expr, state)
+    }
+
     pub fn is_initial(&mut self, state: &[i64]) -> bool {
         let slots = &self.model.slots;
         state.len() == slots.len()

@@ -140,6 +140,13 @@ impl Shape {
         if let Shape::Record(record) = self { &record.fields } else { &[] }
     }
 
+    pub fn has_channel(&self) -> bool {
+        match self {
+            Shape::Array { item, .. } => item.has_channel(),
+            other => matches!(other, Shape::Channel { .. }),
+        }
+    }
+
     pub fn slots(&self) -> usize {
         let total = |shapes: &[Shape], start| {
             shapes.iter().map(Shape::slots).fold(start, usize::saturating_add)

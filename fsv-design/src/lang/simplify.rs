@@ -257,16 +257,34 @@ impl Exprs {
                 expr
             } else {
                 let c: Vec<Expr> = self[expr].children().map(image).collect();
-                self.rebuild(expr, c)
+                self.rebuild(&self[expr].clone(), c)
             };
             images.push(rebuilt);
         }
         roots.iter().map(|&root| images[place(root)]).collect()
     }
 
-    fn rebuild(&mut self, expr: Expr, c: Vec<Expr>) -> Expr {
-        match self[expr] {
-            Node::Const(_) | Node::Slot(_) | Node::Choice { .. } => expr,
+    /// A copy of an expression of another arena, with `slots` in the place of its slots.
+    pub fn import(&mut self, other: &Exprs, root: Expr, slots: &[Expr]) -> Expr {
+        let (cone, mut images) = (other.cone([root]), Vec::<Expr>::new());
+        for &expr in &cone {
+            let children =
+                other[expr].children().map(|it| images[cone.partition_point(|&e| e < it)]);
+            let image = match other[expr] {
+                Node::Slot(slot) => slots[slot],
+                ref node => self.rebuild(node, children.collect()),
+            };
+            images.push(image);
+        }
+        images[cone.len() - 1]
+    }
+
+    fn rebuild(&mut self, node: &Node, c: Vec<Expr>) -> Expr {
+        match *node {
+            Node::Const(value) => self.int(value),
+            Node::Slot(_) | Node::Choice { .. } => {
+                unreachable!("a leaf has no children to replace")
+            }
             Node::Not(_) => self.not(c[0]),
             Node::And(_) => self.and(c),
             Node::Or(_) => self.or(c),

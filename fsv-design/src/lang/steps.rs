@@ -7,7 +7,7 @@ use super::term::Term;
 
 impl Builder {
     /// Builds `operand` in the state after the step at hand.
-    pub fn after(&self, operand: &dyn Fn() -> Term) -> Term {
+    pub fn in_next_state<T>(&self, operand: impl FnOnce() -> T) -> T {
         let updates = self.draft().updates.iter().copied().collect();
         let before = std::mem::replace(&mut self.draft().body.written, updates);
         let built = operand();
@@ -58,6 +58,14 @@ impl Builder {
         }
         let model = &mut self.draft().model;
         let (formula, antecedents) = (model.exprs.and(sound), Vec::new());
-        model.properties.push(Property { name, claim, formula, site, antecedents, steps });
+        model.properties.push(Property {
+            name,
+            claim,
+            formula,
+            site,
+            antecedents,
+            steps,
+            view: None,
+        });
     }
 }

@@ -173,7 +173,7 @@ impl Scope {
         let mut scope = self.within(Context::Predicate);
         scope.actions = None;
         let (b, value) = (builder(), scope.expr(operand, hint)?);
-        Ok(value.with(quote!(#b.after(&|| #value))))
+        Ok(value.with(quote!(#b.in_next_state(|| #value))))
     }
 
     fn either(&self, name: &Ident, arguments: &[&Expr], hint: Option<&Ty>) -> Result<Typed> {

@@ -7,7 +7,7 @@ use quote::{format_ident, quote};
 use syn::{Error, Expr, Ident, Result, Type};
 
 use super::declarations::declare_all;
-use super::parse::{Design, Item};
+use super::parse::{Design, Item, Refinement};
 use super::processes::{losses, open};
 use super::scope::{Binding, Context, Position, Scope, Signature, distinct};
 use super::ty::Ty;
@@ -146,6 +146,10 @@ fn properties(scope: &Scope, items: &[Item]) -> Result<TokenStream> {
                 code.extend(property(&scope.at(position), claim, name, formula)?);
                 names.push(name);
             }
+            Item::Refines(claim) => {
+                code.extend(refinement(&scope.at(position), claim)?);
+                names.push(&claim.name);
+            }
             _ => {}
         }
     }
@@ -181,4 +185,37 @@ fn property(scope: &Scope, claim: &str, name: &Ident, formula: &Expr) -> Result<
         Context::Step => quote!(#b.step_property(#at, #label, &|| #formula);),
         _ => quote!(#b.property(#at, #label, __fsv::Claim::#claim, #formula);),
     })
+}
+
+fn refinement(
+    scope: &Scope,
+    Refinement {
+        name,
+        spec,
+        mapping,
+    }: &Refinement,
+) -> Result<TokenStream> {
+    let (mut scope, mut entries, mut labels) = (scope.clone(), Vec::new(), Vec::new());
+    scope.actions = None;
+    for (variable, expr) in mapping {
+        let label = variable
+            .iter()
+            .map(Ident::to_string)
+            .collect::<Vec<_>>()
+            .join(".");
+        if labels.contains(&label) {
+            return Err(Error::new_spanned(
+                variable,
+                format!("`{label}` is mapped twice"),
+            ));
+        }
+        let (at, value) = (site(variable[0].span()), scope.any_value(expr, None)?);
+        let outline = value.ty.outline();
+        entries.push(
+            quote!(__fsv::Mapped { site: #at, name: #label, outline: #outline, value: &|| #value }),
+        );
+        labels.push(label);
+    }
+    let (b, at, label) = (builder(), site(name.span()), name.to_string());
+    Ok(quote!(__fsv::refines(&#b, #at, #label, #spec, &[#(#entries),*]);))
 }

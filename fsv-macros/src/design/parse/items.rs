@@ -3,6 +3,7 @@
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::parse::{Nothing, Parse, ParseStream};
+use syn::punctuated::Punctuated;
 use syn::{Attribute, Block, Error, Expr, Ident, Result, Token, braced};
 
 use super::sequence::{self, Statement};
@@ -32,6 +33,14 @@ pub struct Process {
     pub items: Vec<Item>,
 }
 
+pub struct Refinement {
+    pub name: Ident,
+    /// Rust code that gives the other design.
+    pub spec: Expr,
+    /// Each of its variables, as `name` or `process.name`, with what it is here.
+    pub mapping: Vec<(Punctuated<Ident, Token![.]>, Expr)>,
+}
+
 pub enum Item {
     Enum(Ident, Vec<Fields>),
     Struct(Fields),
@@ -47,6 +56,7 @@ pub enum Item {
     Action(Action),
     Run(Ident, Vec<Statement>),
     Next(Ident, Block),
+    Refines(Refinement),
     Property {
         claim: &'static str,
         name: Ident,
@@ -131,6 +141,24 @@ fn process(input: ParseStream, fairness: &'static str) -> Result<Process> {
         name,
         binder,
         items: items.collect::<Result<_>>()?,
+    })
+}
+
+fn refinement(input: ParseStream) -> Result<Refinement> {
+    let (name, _) = (input.parse()?, input.parse::<Token![:]>()?);
+    let (spec, mut mapping) = (Expr::parse_without_eager_brace(input)?, Vec::new());
+    if input.parse::<Option<Token![;]>>()?.is_none() {
+        let content;
+        braced!(content in input);
+        while !content.is_empty() {
+            let variable = Punctuated::parse_separated_nonempty(&content)?;
+            mapping.push((variable, rest::<Token![=], _>(&content)?));
+        }
+    }
+    Ok(Refinement {
+        name,
+        spec,
+        mapping,
     })
 }
 
@@ -220,6 +248,7 @@ fn item(input: ParseStream) -> Result<Item> {
         ("end", _) => rest::<Nothing, _>(input).map(Item::End),
         ("run", _) => Ok(Item::Run(keyword, sequence::block(input)?)),
         ("next", _) => Ok(Item::Next(keyword, input.parse()?)),
+        ("refines", _) => refinement(input).map(Item::Refines),
         ("invariant", _) => property("Invariant"),
         ("step", _) => property("Step"),
         ("reachable", _) => property("Reachable"),
@@ -228,7 +257,7 @@ fn item(input: ParseStream) -> Result<Item> {
         ("assume", _) => property("Assumption"),
         _ => Err(Error::new(
             keyword.span(),
-            "expected `enum`, `struct`, `type`, `let`, `def`, `require`, `var`, `init`, `constraint`, `process`, `action`, `next`, `end`, `invariant`, `step`, `reachable`, `ltl`, `ctl` or `assume`",
+            "expected `enum`, `struct`, `type`, `let`, `def`, `require`, `var`, `init`, `constraint`, `process`, `action`, `next`, `end`, `invariant`, `step`, `reachable`, `ltl`, `ctl`, `assume` or `refines`",
         )),
     }
 }

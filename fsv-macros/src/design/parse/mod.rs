@@ -10,7 +10,7 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Expr, Ident, Pat, Result, Token, Visibility, parenthesized};
 
-pub use items::{Action, Item, Process, Variable};
+pub use items::{Action, Item, Process, Refinement, Variable};
 pub use sequence::{Flow, Statement};
 pub use tokens::rewrite;
 pub use types::{Fields, Form, Type};
