@@ -105,6 +105,14 @@ fn check(design: &Design, all_traces: bool) -> Result<String, Box<dyn Error>> {
         }));
     }
     parts.push(report.to_string());
+    let tallies = report.properties.iter().filter_map(|outcome| {
+        Some(format!(
+            "`{}` holds in {} of the states",
+            outcome.name,
+            outcome.satisfying.as_ref()?
+        ))
+    });
+    parts.extend(Some(tallies.collect::<Vec<_>>().join("\n")).filter(|lines| !lines.is_empty()));
     parts.extend(report.size.iter().filter(|size| size.exact).map(figures));
     Ok(parts.join("\n\n"))
 }

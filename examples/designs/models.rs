@@ -23,6 +23,9 @@ fsv::design! {
         ltl served: always(implies(pc[0] == One, eventually(pc[0] == Eat)));
         ctl can_eat: AG(EF(pc[0] == Eat));
         ctl can_starve: EF(EG(pc[0] == One));
+        def eats(i) = pc[i % n] == Eat;
+        ctl two_of_three: E(G(F(eats(0))) && G(F(eats(1))) && F(G(!eats(2))));
+        ctl takes_chances: A(implies(G(F(EX(eats(0)))), G(F(eats(0)))));
     }
 
     /// A table that is built on first use, behind a double-checked flag, and reset `r` times.
@@ -200,6 +203,10 @@ fsv::design! {
         ctl can_be_ready: AG(EF(status == Ready));
         ctl must_be_ready: AG(AF(status == Ready));
         ctl can_idle: EG(status == Ready);
+        def busy = status == Busy;
+        ctl busy_needs_requests: A(implies(G(F(busy)), G(F(request))));
+        ctl always_busy_needs_requests: implies(AG(AF(busy)), AG(AF(request)));
+        ctl can_retire: E(X(busy) && F(G(AX(!busy))));
     }
 
     /// Traffic and pedestrian lights, synchronous. With `set`, the button starts pressed.
@@ -236,6 +243,10 @@ fsv::design! {
         ltl lets_walk: always(implies(button == Set, eventually(ped == Walk)));
         ctl can_walk: AG(EF(ped == Walk));
         ctl must_turn_red: AG(AF(light == Red));
+        def green = light == Green;
+        def walk = ped == Walk;
+        ctl can_stay_green: E(U(EX(walk), G(green && !walk)));
+        ctl can_serve_both: E(G(!(green && walk)) && G(F(walk)) && G(F(AX(green))));
     }
 
     /// The smallest design on which LTL and CTL disagree.
@@ -252,6 +263,14 @@ fsv::design! {
         ltl often_rests: always(eventually(s == 2));
         ctl must_settle: AF(AG(s != 1));
         ctl can_rest: AG(EF(s == 2));
+        // Formulas of CTL*, and formulas of CTL that look like them but have the other verdict.
+        ctl settles_and_can_rest: A(F(G(s != 1))) && AG(EF(s == 2));
+        ctl can_pass_often: E(G(F(s == 1)));
+        ctl can_keep_the_chance: EG(EF(s == 1));
+        ctl stays_or_rests: A(G(s == 0) || F(AG(s == 2)));
+        ctl must_stay_or_must_rest: AG(s == 0) || AF(AG(s == 2));
+        ctl calm_twice: A(F(s != 1 && X(s != 1)));
+        ctl must_be_calm_twice: AF(s != 1 && AX(s != 1));
     }
 
     /// Milner's scheduler: `n` cyclers pass a token, and each starts a task in its turn.

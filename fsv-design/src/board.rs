@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::lang::expr::Expr;
 use super::lang::model::Model;
 use super::lang::semantics::{Path, Semantics};
-use super::logic::ltl;
+use super::logic::{ctl, ltl};
 use super::options::{Engine, Settings};
 use super::query::{Purpose, Query, Question};
 
@@ -47,17 +47,6 @@ impl Finding {
     }
 }
 
-/// From whether a CTL formula holds, and the path that explains it.
-impl From<(bool, Option<Path>)> for Finding {
-    fn from((holds, path): (bool, Option<Path>)) -> Finding {
-        if holds {
-            Finding::Absent { witness: path }
-        } else {
-            Finding::Found { path, shortest: false }
-        }
-    }
-}
-
 /// An engine, and how it went about it.
 pub type Method = (Engine, &'static str);
 
@@ -65,6 +54,8 @@ pub type Method = (Engine, &'static str);
 pub struct Answer {
     pub finding: Finding,
     pub method: Method,
+    /// For a CTL formula, in how many reachable states it holds.
+    pub satisfying: Option<String>,
 }
 
 /// The size of a state space, as far as an engine went through it.
@@ -225,12 +216,23 @@ impl<'a> Board<'a> {
         let found = matches!(finding, Finding::Found { .. });
         let known = &mut lock(&self.answers)[index];
         if known.as_ref().is_none_or(|known| finding.worth() > known.finding.worth()) {
-            *known = Some(Answer { finding, method });
+            *known = Some(Answer { finding, method, satisfying: None });
         }
         self.settled[index].fetch_or(certain, Relaxed);
         self.failed.fetch_or(certain && query.is_claim() && found != query.is_wanted(), Relaxed);
         if found && query.purpose == Purpose::InRange {
             self.settled.iter().for_each(|settled| settled.store(true, Relaxed));
+        }
+    }
+
+    pub fn post_labels(&self, index: usize, labels: ctl::Answer, method: Method) {
+        let finding = match labels.holds {
+            true => Finding::Absent { witness: labels.path },
+            false => Finding::Found { path: labels.path, shortest: false },
+        };
+        self.post(index, finding, method);
+        if let Some(answer) = &mut lock(&self.answers)[index] {
+            answer.satisfying = Some(labels.satisfying);
         }
     }
 

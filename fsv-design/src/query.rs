@@ -126,7 +126,9 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
                     Question::Run(exprs.and([premise, sometime]))
                 }
                 Question::Refute { fair, .. } if exprs.is_temporal(antecedent) => {
-                    let somewhere = exprs.temporal(ExistsUntil, Expr::TRUE, antecedent);
+                    // Within `A` or `E`, the left side may speak of a run.
+                    let possible = exprs.on_some_run(antecedent);
+                    let somewhere = exprs.temporal(ExistsUntil, Expr::TRUE, possible);
                     Question::Refute { formula: exprs.not(somewhere), fair }
                 }
                 _ => Question::Reach(antecedent),

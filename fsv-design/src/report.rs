@@ -32,6 +32,8 @@ pub struct Outcome {
     pub shortest: bool,
     /// For a verdict short of a proof, how far the check went.
     pub limit: Option<String>,
+    /// For a `ctl` property, in how many reachable states its formula holds, in decimal.
+    pub satisfying: Option<String>,
     /// For a failure, the token that replays it.
     pub replay: Option<String>,
     pub(super) explanation: Option<Explanation>,
@@ -63,7 +65,7 @@ pub struct Report {
 fn outcome(
     model: &Arc<Model>,
     query: &Query,
-    Answer { finding, method: (engine, method) }: Answer,
+    Answer { finding, method: (engine, method), satisfying }: Answer,
 ) -> Outcome {
     let certain = |found: bool| {
         if found == query.is_wanted() { Verdict::Verified } else { Verdict::Failed }
@@ -108,6 +110,7 @@ fn outcome(
         trace,
         shortest,
         limit,
+        satisfying,
     }
 }
 
@@ -129,6 +132,7 @@ impl Report {
         let unfinished = Answer {
             finding: Finding::Open("the check stopped at a failure".to_owned()),
             method: (engine, ""),
+            satisfying: None,
         };
         let cut = answered().any(|(query, answer)| {
             query.purpose == Purpose::Cut

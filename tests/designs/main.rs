@@ -1,6 +1,7 @@
 //! Tests of `fsv::design!` and its engines.
 
 mod agreement;
+mod branching;
 mod data;
 mod fairness;
 mod generation;

@@ -80,7 +80,7 @@ pub const LTL: &[Op] = &[
     Op::WeakUntil,
     Op::Release,
 ];
-const CTL: &[Op] = &[
+pub const CTL: &[Op] = &[
     Op::Ex,
     Op::Ef,
     Op::Eg,

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range};
 
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::machine::{Machine, Program};
@@ -41,6 +42,32 @@ impl Digraph {
 
     pub fn bytes(&self) -> usize {
         (self.ends.len() + self.edges.len()) * 8
+    }
+
+    /// The graph with every edge turned round. All nodes must have been expanded.
+    pub fn reversed(&self) -> Digraph {
+        // A counting sort by target: `ends` starts as where each group begins.
+        let mut ends = vec![0; self.ends.len()];
+        self.edges.iter().for_each(|edge| ends[edge.to as usize] += 1);
+        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut edges = self.edges.clone();
+        for node in 0..ends.len() as u32 {
+            for edge in self.edges_of(node) {
+                edges[ends[edge.to as usize]] = Edge { to: node, ..*edge };
+                ends[edge.to as usize] += 1;
+            }
+        }
+        Digraph { ends, edges }
+    }
+
+    /// The sources, and all that they lead to through nodes that are `within`.
+    pub fn closure(&self, sources: &FixedBitSet, within: impl Fn(usize) -> bool) -> FixedBitSet {
+        let (mut reached, mut pending) = (sources.clone(), sources.ones().collect::<Vec<_>>());
+        while let Some(node) = pending.pop() {
+            let next = self.edges_of(node as u32).iter().map(|edge| edge.to as usize);
+            pending.extend(next.filter(|&next| within(next) && !reached.put(next)));
+        }
+        reached
     }
 
     /// The edges of a shortest walk that ends in a `wanted` edge, and the source that it starts from.

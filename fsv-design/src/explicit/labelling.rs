@@ -1,37 +1,33 @@
 //! The state graph as a structure for CTL.
 
-use std::convert::Infallible;
+use std::ops::Range;
 
 use fixedbitset::FixedBitSet as Set;
 
+use super::context::Context;
 use super::cycles::Cycles;
-use super::graph::{Digraph, Edge, StateGraph};
+use super::graph::{Digraph, StateGraph};
 use super::machine::Machine;
+use super::product::{Halt, Product};
 use super::store::NONE;
 use crate::lang::expr::Expr;
 use crate::lang::semantics::{Path, Values};
-use crate::logic::ctl::Structure;
+use crate::logic::ctl::{Runs, Structure};
 
 pub struct Labelling<'a> {
+    context: &'a Context<'a>,
     system: &'a StateGraph<'a>,
     reversed: Digraph,
 }
 
 impl<'a> Labelling<'a> {
-    pub fn new(system: &'a StateGraph<'a>) -> Self {
-        let graph = &system.graph;
-        // A counting sort by target: `ends` starts as where each group begins.
-        let mut ends = vec![0; graph.ends.len()];
-        graph.edges.iter().for_each(|edge| ends[edge.to as usize] += 1);
-        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut edges = graph.edges.clone();
-        for node in 0..ends.len() as u32 {
-            for edge in graph.edges_of(node) {
-                edges[ends[edge.to as usize]] = Edge { to: node, ..*edge };
-                ends[edge.to as usize] += 1;
-            }
-        }
-        Labelling { system, reversed: Digraph { ends, edges } }
+    pub fn new(context: &'a Context<'a>, system: &'a StateGraph<'a>) -> Self {
+        Labelling { context, system, reversed: system.graph.reversed() }
+    }
+
+    fn product(&self, sources: Range<u32>, runs: &Runs<Set>) -> Result<Product<'a>, Halt> {
+        let holds = |atom, state| runs.atoms[&atom][state as usize];
+        Product::new(self.context, self.system, runs.formula, sources, holds)
     }
 
     fn select(&self, mut test: impl FnMut(u32) -> bool) -> Set {
@@ -73,58 +69,67 @@ impl<'a> Labelling<'a> {
 
 impl Structure for Labelling<'_> {
     type Set = Set;
-    type Stop = Infallible;
+    type Stop = Halt;
 
-    fn atom(&mut self, predicate: Expr) -> Result<Set, Infallible> {
+    fn atom(&mut self, predicate: Expr) -> Result<Set, Halt> {
         let mut machine = Machine::new(self.system.program);
         Ok(self.select(|node| machine.holds(predicate, self.system.store.state(node))))
     }
 
-    fn not(&self, set: &Set) -> Result<Set, Infallible> {
+    fn not(&self, set: &Set) -> Result<Set, Halt> {
         Ok(self.select(|node| !set[node as usize]))
     }
 
-    fn and(&self, a: &Set, b: &Set) -> Result<Set, Infallible> {
+    fn and(&self, a: &Set, b: &Set) -> Result<Set, Halt> {
         Ok(a & b)
     }
 
-    fn exists_next(&self, set: &Set) -> Result<Set, Infallible> {
+    fn exists_next(&self, set: &Set) -> Result<Set, Halt> {
         Ok(self.select(|node| {
             self.system.graph.edges_of(node).iter().any(|edge| set[edge.to as usize])
         }))
     }
 
-    fn exists_until(&self, within: &Set, target: &Set) -> Result<Set, Infallible> {
-        let (mut reached, mut pending) = (target.clone(), target.ones().collect::<Vec<_>>());
-        while let Some(node) = pending.pop() {
-            let sources = self.reversed.edges_of(node as u32).iter().map(|edge| edge.to as usize);
-            pending.extend(sources.filter(|&source| within[source] && !reached.put(source)));
-        }
-        Ok(reached)
+    fn exists_until(&self, within: &Set, target: &Set) -> Result<Set, Halt> {
+        Ok(self.reversed.closure(target, |source| within[source]))
     }
 
-    fn exists_always(&self, within: &Set, fair: bool) -> Result<Set, Infallible> {
+    fn exists_always(&self, within: &Set, fair: bool) -> Result<Set, Halt> {
         let looping = self.with_cycles(within, fair, |_, components| {
             self.select(|node| components[node as usize] != NONE)
         });
         self.exists_until(within, &looping)
     }
 
-    fn contains(&self, set: &Set, state: &[i64]) -> Result<bool, Infallible> {
+    fn exists_run(&mut self, runs: &Runs<Set>) -> Result<Set, Halt> {
+        let starts = self.product(0..self.system.store.len() as u32, runs)?.starts(runs.fair);
+        Ok(self.select(|state| starts[state as usize]))
+    }
+
+    fn run(&mut self, from: &[i64], runs: &Runs<Set>) -> Result<Path, Halt> {
+        let node = self.system.node(from);
+        Ok(self.product(node..node + 1, runs)?.run(runs.fair).expect("the labels promise a run"))
+    }
+
+    fn count(&self, set: &Set) -> String {
+        set.count_ones(..).to_string()
+    }
+
+    fn contains(&self, set: &Set, state: &[i64]) -> Result<bool, Halt> {
         Ok(set[self.system.node(state) as usize])
     }
 
-    fn initial_in(&self, set: &Set) -> Result<Option<Values>, Infallible> {
+    fn initial_in(&self, set: &Set) -> Result<Option<Values>, Halt> {
         Ok((0..self.system.initial)
             .find(|&node| set[node as usize])
             .map(|node| self.system.values(node)))
     }
 
-    fn step(&self, from: &[i64], target: &Set) -> Result<Path, Infallible> {
+    fn step(&self, from: &[i64], target: &Set) -> Result<Path, Halt> {
         Ok(self.walk(from, |_| false, target))
     }
 
-    fn path(&self, from: &[i64], within: &Set, target: &Set) -> Result<Path, Infallible> {
+    fn path(&self, from: &[i64], within: &Set, target: &Set) -> Result<Path, Halt> {
         Ok(if self.contains(target, from)? {
             Path::at(from.to_vec())
         } else {
@@ -132,7 +137,7 @@ impl Structure for Labelling<'_> {
         })
     }
 
-    fn lasso(&self, from: &[i64], within: &Set, fair: bool) -> Result<Path, Infallible> {
+    fn lasso(&self, from: &[i64], within: &Set, fair: bool) -> Result<Path, Halt> {
         let node = self.system.node(from);
         let lasso = self.with_cycles(within, fair, |cycles, components| {
             cycles.lasso(node..node + 1, |node| within[node as usize], &components)

@@ -26,6 +26,8 @@ use context::Context;
 use directed::Order;
 use graph::StateGraph;
 use labelling::Labelling;
+use machine::Machine;
+use product::{Halt, Product};
 
 use super::board::{Board, Finding, Method, Size};
 use super::logic::ctl;
@@ -134,16 +136,23 @@ fn temporal(context: &Context) -> ControlFlow<()> {
     }
     let poll = |states, bytes| context.poll(states, bytes, product::METHOD);
     let (mut system, mut limit) = (StateGraph::new(&context.program, poll)?, 1 << 12);
+    let mut machine = Machine::new(&context.program);
     loop {
         system.grow(limit, poll)?;
         for (query, question) in board.open() {
             let Question::Run(formula) = question else {
                 continue;
             };
-            match product::find_run(context, &system, formula)? {
-                Some(Finding::Open(reason)) => board.give_up_on(query, &reason, product::METHOD),
-                Some(finding) => board.post(query, finding, product::METHOD),
-                None => {}
+            let holds = |atom, state| machine.holds(atom, system.store.state(state));
+            match Product::new(context, &system, formula, 0..system.initial, holds)
+                .map(|it| it.run(true))
+            {
+                Ok(Some(path)) => board.post(query, Finding::found(path, false), product::METHOD),
+                Ok(None) if system.is_complete() => {
+                    board.post(query, Finding::ABSENT, product::METHOD)
+                }
+                Ok(None) => {}
+                Err(halt) => go_on_after(halt, board, query)?,
             }
         }
         if system.is_complete() {
@@ -176,13 +185,17 @@ fn temporal(context: &Context) -> ControlFlow<()> {
             system.bytes() + system.graph.bytes() + system.store.len() * 40,
             method,
         )?;
-        let Ok(result) = ctl::check(
-            labelling.get_or_insert_with(|| Labelling::new(&system)),
-            &board.model.exprs,
-            formula,
-            fair,
-        );
-        board.post(query, result.into(), method);
+        let labelling = labelling.get_or_insert_with(|| Labelling::new(context, &system));
+        match ctl::check(labelling, &board.model.exprs, formula, fair) {
+            Ok(labels) => board.post_labels(query, labels, method),
+            Err(halt) => go_on_after(halt, board, query)?,
+        }
     }
+    ControlFlow::Continue(())
+}
+
+fn go_on_after(halt: Halt, board: &Board, query: usize) -> ControlFlow<()> {
+    let Halt::TooLarge = halt else { return ControlFlow::Break(()) };
+    board.give_up_on(query, product::TOO_LARGE, product::METHOD);
     ControlFlow::Continue(())
 }

@@ -24,7 +24,7 @@ impl Expr {
     }
 }
 
-/// The operators from which all of LTL and CTL is made. Unary ones read their second operand.
+/// The operators from which all of LTL, CTL and CTL* is made. Unary ones read their second operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Temporal {
     Next,
@@ -32,6 +32,15 @@ pub enum Temporal {
     ExistsNext,
     ExistsUntil,
     ExistsAlways,
+    /// Some run satisfies the operand, an LTL formula whose atoms may be CTL* formulas.
+    Exists,
+}
+
+impl Temporal {
+    /// Whether it speaks of one run, and not of a state.
+    pub fn is_linear(self) -> bool {
+        matches!(self, Temporal::Next | Temporal::Until)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -45,6 +45,8 @@ pub enum Op {
     Af,
     Ag,
     Au,
+    Exists,
+    Forall,
 }
 
 /// A unary operator reads `b`, and is given true for `a`.
@@ -112,6 +114,8 @@ pub fn apply(x: &mut Exprs, op: Op, a: Expr, b: Expr) -> Expr {
         Op::Ex => x.temporal(Temporal::ExistsNext, Expr::TRUE, b),
         Op::Eu | Op::Ef => x.temporal(Temporal::ExistsUntil, a, b),
         Op::Eg => x.temporal(Temporal::ExistsAlways, Expr::TRUE, b),
+        Op::Exists => x.on_some_run(b),
+        Op::Forall => dual(x, Op::Exists, a),
         Op::Ax => dual(x, Op::Ex, a),
         Op::Af => dual(x, Op::Eg, a),
         Op::Ag => dual(x, Op::Ef, a),

@@ -239,6 +239,21 @@ impl Exprs {
         if self.constant(b).is_some() { b } else { self.intern(Node::Temporal(op, a, b), BOOLEAN) }
     }
 
+    /// `E(formula)`, which is the formula itself unless that speaks of a run.
+    pub fn on_some_run(&mut self, formula: Expr) -> Expr {
+        fn is_linear(exprs: &Exprs, expr: Expr) -> bool {
+            match &exprs[expr] {
+                Node::Temporal(op, ..) => op.is_linear(),
+                node => exprs.is_temporal(expr) && node.children().any(|it| is_linear(exprs, it)),
+            }
+        }
+        if is_linear(self, formula) {
+            self.temporal(Temporal::Exists, Expr::TRUE, formula)
+        } else {
+            formula
+        }
+    }
+
     /// The roots with `leaf` replaced by `value`. `cone` is the cone of the roots.
     pub fn substitute(
         &mut self,

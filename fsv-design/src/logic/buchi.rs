@@ -96,12 +96,7 @@ pub struct Automaton {
 
 impl Automaton {
     pub fn new(formula: Formula) -> Automaton {
-        let atom = |node: &Ltl| {
-            if let Ltl::Atom(expr, _) = node { Some(*expr) } else { None }
-        };
-        let mut atoms: Vec<Expr> = formula.nodes.iter().filter_map(atom).collect();
-        atoms.sort_unstable();
-        atoms.dedup();
+        let atoms = formula.atoms();
         let mut states = Numbering::default();
         states.number(&vec![formula.root]);
         Automaton {

@@ -1,11 +1,31 @@
-//! CTL by labelling, with a path that explains the answer, over any kind of state set.
+//! CTL and CTL* by labelling, with a path that explains the answer, over any kind of state set.
 //!
-//! Fairness is owed to actions, so every state has a fair run. It therefore changes `EG` alone.
+//! Fairness is owed to actions, so every state has a fair run. It therefore changes `EG` and `E`
+//! alone. `E` is a search for a run, with the subformulas of its operand as atoms (Emerson and Lei, 1987).
 
 use rustc_hash::FxHashMap;
 
+use super::ltl::Formula;
 use crate::lang::expr::{Expr, Exprs, Node, Temporal};
 use crate::lang::semantics::{Path, Values};
+
+/// The runs that satisfy an LTL formula.
+pub struct Runs<Set> {
+    pub formula: Expr,
+    /// The states in which each atom of the formula holds.
+    pub atoms: FxHashMap<Expr, Set>,
+    /// Whether only fair runs count.
+    pub fair: bool,
+}
+
+pub struct Answer {
+    /// Whether the formula holds in every initial state.
+    pub holds: bool,
+    /// Shows why, as far as a path can.
+    pub path: Option<Path>,
+    /// In how many reachable states it holds, in decimal.
+    pub satisfying: String,
+}
 
 /// The reachable states of a model, in which a state where a run may rest steps to itself.
 pub trait Structure {
@@ -19,7 +39,10 @@ pub trait Structure {
     fn exists_until(&self, within: &Self::Set, target: &Self::Set)
     -> Result<Self::Set, Self::Stop>;
     fn exists_always(&self, within: &Self::Set, fair: bool) -> Result<Self::Set, Self::Stop>;
+    /// The states from which one of these runs starts.
+    fn exists_run(&mut self, runs: &Runs<Self::Set>) -> Result<Self::Set, Self::Stop>;
 
+    fn count(&self, set: &Self::Set) -> String;
     fn contains(&self, set: &Self::Set, state: &[i64]) -> Result<bool, Self::Stop>;
     fn initial_in(&self, set: &Self::Set) -> Result<Option<Values>, Self::Stop>;
     /// One step into `target`.
@@ -33,24 +56,27 @@ pub trait Structure {
     ) -> Result<Path, Self::Stop>;
     /// A run that stays in `within`, which is a result of `exists_always`.
     fn lasso(&self, from: &[i64], within: &Self::Set, fair: bool) -> Result<Path, Self::Stop>;
+    /// One of these runs, from a state in the result of `exists_run`.
+    fn run(&mut self, from: &[i64], runs: &Runs<Self::Set>) -> Result<Path, Self::Stop>;
 }
 
-/// Whether `formula` holds in every initial state, and a path that shows why as far as one can.
 pub fn check<S: Structure>(
     structure: &mut S,
     exprs: &Exprs,
     formula: Expr,
     fair: bool,
-) -> Result<(bool, Option<Path>), S::Stop> {
+) -> Result<Answer, S::Stop> {
     let mut labels = Labels { structure, exprs, fair, sets: FxHashMap::default() };
-    let refuted = labels.set(formula, false)?;
-    if let Some(state) = labels.structure.initial_in(&refuted)? {
-        return Ok((false, Some(labels.explain(formula, false, Path::at(state))?)));
-    }
-    let satisfied = labels.set(formula, true)?;
-    let start =
-        labels.structure.initial_in(&satisfied)?.filter(|_| labels.has_witness(formula, true));
-    Ok((true, start.map(|state| labels.explain(formula, true, Path::at(state))).transpose()?))
+    let (refuted, satisfied) = (labels.set(formula, false)?, labels.set(formula, true)?);
+    let (holds, start) = match labels.structure.initial_in(&refuted)? {
+        Some(state) => (false, Some(state)),
+        None => (
+            true,
+            labels.structure.initial_in(&satisfied)?.filter(|_| labels.has_witness(formula, true)),
+        ),
+    };
+    let path = start.map(|state| labels.explain(formula, holds, Path::at(state))).transpose()?;
+    Ok(Answer { holds, path, satisfying: labels.structure.count(&satisfied) })
 }
 
 struct Labels<'a, S: Structure> {
@@ -70,6 +96,13 @@ impl<S: Structure> Labels<'_, S> {
         if value { Ok(self.sets[&expr].clone()) } else { self.structure.not(&self.sets[&expr]) }
     }
 
+    fn runs(&mut self, formula: Expr) -> Result<Runs<S::Set>, S::Stop> {
+        let atoms = Formula::new(self.exprs, formula).atoms().into_iter();
+        let atoms =
+            atoms.map(|atom| Ok((atom, self.set(atom, true)?))).collect::<Result<_, _>>()?;
+        Ok(Runs { formula, atoms, fair: self.fair })
+    }
+
     fn label(&mut self, expr: Expr) -> Result<S::Set, S::Stop> {
         let exprs = self.exprs;
         match exprs[expr] {
@@ -83,6 +116,10 @@ impl<S: Structure> Labels<'_, S> {
                     all = self.structure.and(&all, &set)?;
                 }
                 if and { Ok(all) } else { self.structure.not(&all) }
+            }
+            Node::Temporal(Temporal::Exists, _, formula) => {
+                let runs = self.runs(formula)?;
+                self.structure.exists_run(&runs)
             }
             Node::Temporal(op, a, b) => {
                 let (a, b) = (self.set(a, true)?, self.set(b, true)?);
@@ -112,6 +149,11 @@ impl<S: Structure> Labels<'_, S> {
         match exprs[expr] {
             _ if !self.has_witness(expr, value) => Ok(path),
             Node::Not(inner) => self.explain(inner, !value, path),
+            Node::Temporal(Temporal::Exists, _, formula) => {
+                let runs = self.runs(formula)?;
+                path.extend(self.structure.run(path.last(), &runs)?);
+                Ok(path)
+            }
             Node::Temporal(Temporal::ExistsAlways, ..) => {
                 let within = self.set(expr, true)?;
                 path.extend(self.structure.lasso(path.last(), &within, self.fair)?);

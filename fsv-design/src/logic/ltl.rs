@@ -50,6 +50,15 @@ impl Formula {
         formula
     }
 
+    /// The predicates of one state that it is made of, sorted.
+    pub fn atoms(&self) -> Vec<Expr> {
+        let literals = (0..self.nodes.len()).filter_map(|node| self.literal(node));
+        let mut atoms: Vec<Expr> = literals.map(|literal| literal.0).chain([Expr::TRUE]).collect();
+        atoms.sort_unstable();
+        atoms.dedup();
+        atoms
+    }
+
     /// The operands of a nest of conjunctions, or of disjunctions.
     fn operands(&self, node: usize, and: bool) -> Vec<usize> {
         match (&self.nodes[node], and) {
@@ -108,6 +117,7 @@ impl Formula {
         let node = match exprs[expr] {
             Node::Not(inner) => return self.add(exprs, inner, !positive, known),
             _ if !exprs.is_temporal(expr) => Ltl::Atom(expr, positive),
+            Node::Temporal(op, ..) if !op.is_linear() => Ltl::Atom(expr, positive),
             ref junction @ (Node::And(ref items) | Node::Or(ref items)) => {
                 let items = items.iter().map(|&item| add(item)).collect();
                 if matches!(junction, Node::And(_)) == positive {

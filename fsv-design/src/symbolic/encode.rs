@@ -200,7 +200,8 @@ impl<'a> Encoding<'a> {
             }
             Node::Eq(a, b) => vec![self.compare(a, b, true)],
             Node::Lt(a, b) => vec![self.compare(a, b, false)],
-            Node::Temporal(..) => unreachable!("a temporal formula has no value in a state"),
+            // A formula within a CTL* formula. The engine labels the states with it first.
+            Node::Temporal(..) => vec![self.circuit.input()],
         }
     }
 

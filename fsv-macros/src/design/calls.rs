@@ -27,6 +27,8 @@ const TEMPORAL: &[(&str, &str, usize, Context)] = &[
     ("AF", "Af", 1, Context::Ctl),
     ("AG", "Ag", 1, Context::Ctl),
     ("AU", "Au", 2, Context::Ctl),
+    ("E", "Exists", 1, Context::Ctl),
+    ("A", "Forall", 1, Context::Ctl),
 ];
 
 pub fn arity(name: &Ident, arguments: &[&Expr], wanted: usize) -> Result<()> {
@@ -144,20 +146,25 @@ impl Scope {
         arguments: &[&Expr],
         operands: usize,
     ) -> Result<Typed> {
-        if self.context != logic {
-            let home = if logic == Context::Ltl {
-                "an `ltl` or `assume`"
-            } else {
-                "a `ctl`"
+        if self.context != logic && self.context != Context::Path {
+            let home = match (logic, self.context) {
+                (Context::Ctl, _) => "a `ctl` item",
+                (_, Context::Ctl) => "`A(..)` or `E(..)`, which say of which runs it speaks",
+                _ => "an `ltl` or `assume` item",
             };
             return Err(Error::new(
                 name.span(),
-                format!("`{name}` belongs in {home} item"),
+                format!("`{name}` belongs in {home}"),
             ));
         }
+        let scope = match (op, logic) {
+            ("Exists" | "Forall", _) => self.within(Context::Path),
+            (_, Context::Ctl) => self.within(Context::Ctl),
+            _ => self.clone(),
+        };
         arity(name, arguments, operands)?;
         let later = |operand: &&Expr| {
-            let (b, code) = (builder(), self.formula(operand, &Ty::Bool)?);
+            let (b, code) = (builder(), scope.formula(operand, &Ty::Bool)?);
             Ok(Typed::new(
                 quote!(#b.later(&|| #code)),
                 Ty::Bool,

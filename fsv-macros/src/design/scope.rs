@@ -72,6 +72,8 @@ pub enum Context {
     Step,
     Ltl,
     Ctl,
+    /// Within `A(..)` or `E(..)`, where both logics may be used.
+    Path,
 }
 
 /// The number of an item in the design, and of an item in that process. Both count from 1.

@@ -52,6 +52,7 @@ fsv_macros::expand_design! {
     design unknown_argument { fair(j) action a(i in 0..2) {} }
     design enabled_in_guard { action a when enabled(a) {} }
     design constrained_ctl { var x: bool; constraint x; ctl c: EF(x); }
+    design unquantified { var x: bool; ctl c: A(F(AG(X(x)))); }
 
     check bad_option: unknown_name(), engine = smt;
 }

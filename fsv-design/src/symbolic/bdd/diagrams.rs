@@ -192,17 +192,17 @@ impl<'a> Diagrams<'a> {
         .to_string()
     }
 
-    /// The function of a wire, given the level of each input.
+    /// The function of a wire, given that of each input.
     pub fn convert(
         &self,
         circuit: &Circuit,
         root: Wire,
-        level: impl Fn(usize) -> Level,
+        input: impl Fn(usize) -> Outcome,
     ) -> Outcome {
         let mut built = FxHashMap::from_iter([(0, self.none.clone())]);
         for node in circuit.cone(root, |node| node == 0) {
             let function = match circuit.gates[node] {
-                None => self.var(level(node))?,
+                None => input(node)?,
                 Some((a, b)) => {
                     let (x, y) = (&built[&a.node()], &built[&b.node()]);
                     match (a.is_negated(), b.is_negated()) {

@@ -47,24 +47,17 @@ impl<'a> Flow<'a> {
         })
     }
 
-    pub fn product(system: &'a System<'a>, tableau: &Tableau) -> Outcome<Self> {
+    pub fn product(system: &'a System<'a>, tableau: &Tableau, fair: bool) -> Outcome<Self> {
         let (d, levels) = (
             system.d,
             tableau.promises.iter().map(|promise| system.level(promise.0)).collect::<Vec<_>>(),
         );
         let mut pairs = d.all.clone();
         for &(promise, kept) in &tableau.promises {
-            let after = |node: usize| {
-                system.levels[&node]
-                    + Level::from(tableau.promises.iter().any(|promise| promise.0.node() == node))
-            };
-            pairs = d.minus(
-                &pairs,
-                &d.minus(
-                    &system.function(promise)?,
-                    &d.convert(&system.encoding.circuit, kept, after)?,
-                )?,
-            )?;
+            let is_promise = |node| tableau.promises.iter().any(|promise| promise.0.node() == node);
+            let broken =
+                d.minus(&system.function(promise)?, &system.shifted_function(kept, is_promise)?)?;
+            pairs = d.minus(&pairs, &broken)?;
         }
         let promises = Relation::new(d, pairs, levels.clone())?;
         let justice =
@@ -76,7 +69,7 @@ impl<'a> Flow<'a> {
             justice,
             pairs: tableau.pairs.iter().map(pair).collect::<Outcome<_>>()?,
             automaton: Some(Automaton { steady: promises.fixed_points(d)?, promises, levels }),
-            ..Flow::new(system, true)?
+            ..Flow::new(system, fair)?
         })
     }
 

@@ -6,24 +6,25 @@ mod order;
 mod relation;
 mod room;
 mod system;
+mod temporal;
 
 use rustc_hash::FxHashMap;
 
 use super::encode::Encoding;
 use super::tableau::Tableau;
 use crate::board::{Board, Finding, Method, Size};
-use crate::lang::expr::Expr;
-use crate::lang::semantics::{Path, Values};
+use crate::lang::expr::{Expr, Node, Temporal};
 use crate::logic::ctl::{self, Structure};
 use crate::logic::ltl::Formula;
 use crate::options::Engine;
 use crate::query::Question;
-use diagrams::{Bdd, Diagrams, Halt, Level, Outcome};
+use diagrams::{Diagrams, Halt, Level, Outcome};
 use flow::Flow;
-use relation::Direction::{Backward, Forward};
+use relation::Direction::Backward;
 use system::System;
 
 const SATURATION: Method = (Engine::Bdd, "saturation");
+const FIXPOINTS: Method = (Engine::Bdd, "fixpoints");
 
 /// A manager cannot grow, so the engine starts with one of this many nodes, and then again with
 /// one that is `GROWTH` times as large.
@@ -35,14 +36,21 @@ const GROWTH: usize = 4;
 pub fn run(board: &Board) {
     let mut encoding = Encoding::new(board.model);
     let mut tableaux = FxHashMap::default();
-    for (query, question) in board.open() {
-        let Question::Run(formula) = question else {
-            continue;
-        };
-        tableaux.insert(
-            query,
-            Tableau::of(&mut encoding, &Formula::new(&board.model.exprs, formula), true),
-        );
+    let exprs = &board.model.exprs;
+    let quantified = |expr| match exprs[expr] {
+        Node::Temporal(Temporal::Exists, _, formula) => Some(formula),
+        _ => None,
+    };
+    let formulas = board.open().flat_map(|(_, question)| match question {
+        Question::Run(formula) => vec![formula],
+        Question::Refute { formula, .. } => {
+            exprs.cone([formula]).into_iter().filter_map(quantified).collect()
+        }
+        Question::Reach(_) => Vec::new(),
+    });
+    for formula in formulas {
+        let build = || Tableau::of(&mut encoding, &Formula::new(exprs, formula), true);
+        tableaux.entry(formula).or_insert_with(build);
     }
     // Only one tableau is in use at a time, so they all share the levels at the top.
     let promises = tableaux
@@ -65,7 +73,7 @@ pub fn run(board: &Board) {
         if room::fits(GROWTH * GROWTH * FIRST_NODES) { FIRST_NODES } else { FEWEST_NODES };
     let reason = loop {
         let result = Diagrams::with(board, past(&levels), nodes.min(budget), |d| {
-            answer(board, System::new(d, encoding.clone(), levels.clone())?, &tableaux)
+            answer(board, System::new(d, encoding.clone(), levels.clone(), &tableaux)?)
         });
         match result {
             Err(Halt::OutOfNodes) if nodes < budget => nodes *= GROWTH,
@@ -82,13 +90,8 @@ pub fn run(board: &Board) {
     board.give_up(&reason, SATURATION);
 }
 
-fn answer(
-    board: &Board,
-    mut system: System,
-    tableaux: &FxHashMap<usize, Vec<Tableau>>,
-) -> Outcome<()> {
-    let states =
-        system.d.count(&system.reachable, system.encoding.slots.iter().map(Vec::len).sum());
+fn answer(board: &Board, mut system: System) -> Outcome<()> {
+    let states = system.count(&system.reachable);
     board.measured(Size { states, edges: None, depth: None, exact: true, orbits: false });
 
     // Verdicts that need no path come first, hints before all: the check ends with the last property.
@@ -116,83 +119,21 @@ fn answer(
         board.post(query, Finding::found(path, true), SATURATION);
     }
     for (query, question) in board.open() {
-        let finding = match question {
-            Question::Run(_) => find_run(&system, &tableaux[&query])?,
-            Question::Refute { formula, fair } => {
-                ctl::check(&mut system, &board.model.exprs, formula, fair)?.into()
+        match question {
+            Question::Run(formula) => {
+                let run = system.find_run(&system.initial, formula, true)?;
+                board.post(
+                    query,
+                    run.map_or(Finding::ABSENT, |it| Finding::found(it, false)),
+                    FIXPOINTS,
+                );
             }
-            Question::Reach(_) => continue,
-        };
-        board.post(query, finding, (Engine::Bdd, "fixpoints"));
-    }
-    Ok(())
-}
-
-fn find_run(system: &System, tableaux: &[Tableau]) -> Outcome<Finding> {
-    let d = system.d;
-    for tableau in tableaux {
-        let (flow, start) = (
-            Flow::product(system, tableau)?,
-            d.and(&system.initial, &system.function(tableau.root)?)?,
-        );
-        let reachable = flow.closure(&start, &system.reachable, Forward)?;
-        let core = flow.core(&reachable)?;
-        if core != d.none {
-            return Ok(Finding::found(flow.lasso(&start, &reachable, core)?, false));
+            Question::Refute { formula, fair } => {
+                let labels = ctl::check(&mut system, &board.model.exprs, formula, fair)?;
+                board.post_labels(query, labels, FIXPOINTS);
+            }
+            Question::Reach(_) => {}
         }
     }
-    Ok(Finding::ABSENT)
-}
-
-impl Structure for System<'_> {
-    type Set = Bdd;
-    type Stop = Halt;
-
-    fn atom(&mut self, predicate: Expr) -> Outcome {
-        self.satisfying(predicate)
-    }
-
-    fn not(&self, set: &Bdd) -> Outcome {
-        self.d.minus(&self.reachable, set)
-    }
-
-    fn and(&self, a: &Bdd, b: &Bdd) -> Outcome {
-        self.d.and(a, b)
-    }
-
-    fn exists_next(&self, set: &Bdd) -> Outcome {
-        self.d.and(&self.reachable, &Flow::new(self, false)?.image(set, Backward)?)
-    }
-
-    fn exists_until(&self, within: &Bdd, target: &Bdd) -> Outcome {
-        self.layers.closure(self.d, target, &self.d.or(within, target)?, Backward)
-    }
-
-    fn exists_always(&self, within: &Bdd, fair: bool) -> Outcome {
-        self.exists_until(within, &Flow::new(self, fair)?.core(within)?)
-    }
-
-    fn contains(&self, set: &Bdd, state: &[i64]) -> Outcome<bool> {
-        self.d.meet(set, &self.singleton(state)?)
-    }
-
-    fn initial_in(&self, set: &Bdd) -> Outcome<Option<Values>> {
-        let found = self.d.and(set, &self.initial)?;
-        let chosen = self.d.pick(&found);
-        Ok((found != self.d.none)
-            .then(|| self.encoding.decode(|wire| chosen.contains(&self.level(wire)))))
-    }
-
-    fn step(&self, from: &[i64], target: &Bdd) -> Outcome<Path> {
-        Flow::new(self, false)?.step(&self.singleton(from)?, target)
-    }
-
-    fn path(&self, from: &[i64], within: &Bdd, target: &Bdd) -> Outcome<Path> {
-        Flow::new(self, false)?.path(&self.singleton(from)?, within, target)
-    }
-
-    fn lasso(&self, from: &[i64], within: &Bdd, fair: bool) -> Outcome<Path> {
-        let (flow, from) = (Flow::new(self, fair)?, self.singleton(from)?);
-        flow.lasso(&from, within, flow.core(&flow.closure(&from, within, Forward)?)?)
-    }
+    Ok(())
 }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::super::circuit::Wire;
 use super::super::encode::{Encoding, Step};
+use super::super::tableau::Tableau;
 use super::diagrams::{Bdd, Diagrams, Level, Outcome};
 use super::relation::{self, Direction, Layers, Relation};
 use crate::lang::expr::{Expr, Node};
@@ -34,6 +35,10 @@ pub struct System<'a> {
     pub initial: Bdd,
     pub reachable: Bdd,
     pub layers: Layers,
+    /// The tableaux of each LTL formula that will be asked about.
+    pub tableaux: &'a FxHashMap<Expr, Vec<Tableau>>,
+    /// The states that each input stands for that is a CTL* formula within an LTL one.
+    pub labels: FxHashMap<usize, Bdd>,
     actions: Vec<Relation>,
     enabled: Vec<Wire>,
     /// Where a run may rest is where none of these holds.
@@ -46,6 +51,7 @@ impl<'a> System<'a> {
         d: &'a Diagrams<'a>,
         mut encoding: Encoding<'a>,
         levels: FxHashMap<usize, Level>,
+        tableaux: &'a FxHashMap<Expr, Vec<Tableau>>,
     ) -> Outcome<Self> {
         let (enabled, none) = (encoding.enabled(), || d.none.clone());
         let (model, exprs) = (encoding.model, &encoding.model.exprs);
@@ -66,6 +72,8 @@ impl<'a> System<'a> {
             initial: none(),
             reachable: none(),
             layers: Layers::new(Vec::new()),
+            tableaux,
+            labels: FxHashMap::default(),
             actions: Vec::new(),
             enabled,
             compelling,
@@ -88,7 +96,15 @@ impl<'a> System<'a> {
     }
 
     pub fn function(&self, wire: Wire) -> Outcome {
-        self.d.convert(&self.encoding.circuit, wire, |node| self.levels[&node])
+        self.shifted_function(wire, |_| false)
+    }
+
+    /// As `function`, with the next values of the inputs that are `later`.
+    pub fn shifted_function(&self, wire: Wire, later: impl Fn(usize) -> bool) -> Outcome {
+        self.d.convert(&self.encoding.circuit, wire, |node| match self.labels.get(&node) {
+            Some(set) => Ok(set.clone()),
+            None => self.d.var(self.levels[&node] + Level::from(later(node))),
+        })
     }
 
     fn relation(&self, step: &Step) -> Outcome<Relation> {
