@@ -14,6 +14,10 @@ mod catalogue;
 #[path = "../../examples/designs/models.rs"]
 mod models;
 mod process;
+#[path = "../../examples/designs/protocols.rs"]
+mod protocols;
+#[path = "../../examples/designs/relational.rs"]
+mod relational;
 mod spin;
 
 use std::process::Command;

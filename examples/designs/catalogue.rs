@@ -1,6 +1,6 @@
 //! Finds a design by a name such as `phil:N=5,ASYM=0`.
 
-use super::{models, protocols};
+use super::{models, protocols, relational};
 use fsv::design::Design;
 
 /// A name, the parameters with their defaults, and the design for given values.
@@ -42,6 +42,15 @@ const CATALOGUE: &[Entry] = &[
     }),
     ("lamport", &[("N", 2), ("C", 4)], |p| {
         protocols::lamport(p[0], p[1])
+    }),
+    ("site", &[("N", 3), ("FIX", 0)], |p| {
+        relational::site(p[0], p[1] != 0)
+    }),
+    ("files", &[("N", 3), ("BUG", 0)], |p| {
+        relational::files(p[0], p[1] != 0)
+    }),
+    ("ramsey", &[("K", 3), ("N", 5)], |p| {
+        relational::ramsey(p[0], p[1])
     }),
 ];
 

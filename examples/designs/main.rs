@@ -7,6 +7,7 @@
 mod catalogue;
 mod models;
 mod protocols;
+mod relational;
 
 use std::error::Error;
 use std::io::Write;
@@ -16,7 +17,8 @@ use fsv::design::{Design, Outcome, Size, Verdict};
 
 const USAGE: &str =
     "usage: designs NAME[:PARAMETER=VALUE,..] [--count | --dot | --traces] [--OPTION VALUE]..
-  --count   only explore, with no reduction, and print the number of states
+  --count   only explore, with no reduction, and print the number of states or instances;
+            with --symmetry true, of orbits; with --property, of its instances or counterexamples
   --dot     print the state graph
   --traces  print every counterexample and witness, not only the first failure
   options:  --engine explicit|bdd|sat, --property NAME, --fairness none|weak|strong, --search,
@@ -98,7 +100,7 @@ fn check(design: &Design, all_traces: bool) -> Result<String, Box<dyn Error>> {
     {
         parts.extend(outcome.trace.iter().map(|trace| {
             format!(
-                "witness of `{}`, {}",
+                "witness of `{}`:\n{}",
                 outcome.name,
                 trace.to_string().trim_end()
             )

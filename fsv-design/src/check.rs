@@ -10,7 +10,7 @@ use super::lang::model::{Fairness, Model, Site};
 use super::options::{Engine, Proof, Search, Settings, Symmetry};
 use super::report::Report;
 use super::trace::State;
-use super::{drive, generate, query, replay};
+use super::{drive, generate, instances, query, replay};
 use fsv_report::{Kind, Verdict, command, terminal, text};
 
 /// Why a design cannot be checked: a bad parameter, a bad option, or a limit.
@@ -143,6 +143,10 @@ impl Design {
                 .map(|token| command::replay(token, command::test_name().as_deref()));
             explanation.print();
         }
+        for instance in report.properties.iter().filter_map(|outcome| outcome.instance.as_ref()) {
+            eprintln!("{}:\n{}", instance.headline, instance.details.concat());
+            instance.save().iter().for_each(|page| eprintln!("page: {}\n", page.display()));
+        }
         // The harness will say "ok", and hide what was captured.
         if passes && !met && (report.falls_short || !report.warnings.is_empty()) {
             terminal::announce(&format!("{report}\n"));
@@ -216,14 +220,17 @@ impl Design {
             {
                 board.post(query, Finding::found(path, false), method);
             }
+        } else if model.is_relational() {
+            instances::search(&board, started);
         } else {
-            drive::drive(&board);
+            drive::drive(&board, started);
         }
         Ok(Report::new(&model, board, token.is_some(), started.elapsed()))
     }
 
     /// Counts the reachable states, with no reduction, and checks nothing. If the option
-    /// [`symmetry`](Self::symmetry) is set, it counts their orbits.
+    /// [`symmetry`](Self::symmetry) is set, it counts their orbits. In a design of relations it counts
+    /// instances: with [`property`](Self::property), those that it finds or that break it.
     /// If a budget runs out, the size is not [`exact`](Size::exact).
     pub fn count(&self) -> Result<Size, Error> {
         let mut settings = self.settings()?;
@@ -233,13 +240,18 @@ impl Design {
             }
             settings.engine = Engine::Explicit;
         }
-        if settings.engine == Engine::Sat {
+        if settings.engine == Engine::Sat && !self.model()?.is_relational() {
             return Err(Error(
                 "the SAT engine cannot count states; use `explicit` or `bdd`".to_owned(),
             ));
         }
-        let board = Board::new(self.model()?, &settings, Vec::new());
-        drive::drive(&board);
+        let model = self.model()?;
+        let narrowed = model
+            .is_relational()
+            .then(|| instances::counted(model, settings.chosen.property.as_deref()));
+        let narrowed = narrowed.transpose().map_err(Error)?;
+        let board = Board::new(narrowed.as_ref().unwrap_or(model), &settings, Vec::new());
+        drive::drive(&board, Instant::now());
         Ok(board.into_results().2.unwrap_or(Size {
             states: "0".to_owned(),
             edges: None,

@@ -34,10 +34,13 @@ fn work(board: &Board, engine: Engine) {
     }
 }
 
-pub fn drive(board: &Board) {
-    let (started, title, (sender, endings)) = (Instant::now(), board.model.title(), channel());
+/// `started` is when the check began.
+pub fn drive(board: &Board, started: Instant) {
+    let (title, (sender, endings)) = (board.model.title(), channel());
     let (first, unit, mut reserves) = match board.settings.engine {
-        Engine::Auto if board.counting => (Engine::Explicit, "state", vec![Engine::Bdd]),
+        Engine::Auto if board.counting && !board.model.is_relational() => {
+            (Engine::Explicit, "state", vec![Engine::Bdd])
+        }
         Engine::Auto => (Engine::Explicit, "state", vec![Engine::Bdd, Engine::Sat]),
         Engine::Explicit => (Engine::Explicit, "state", Vec::new()),
         Engine::Bdd => (Engine::Bdd, "BDD operation", Vec::new()),

@@ -1,5 +1,6 @@
 //! Puts a failed property into words.
 
+use super::drawing;
 use super::lang::expr::Expr;
 use super::lang::model::{Claim, Model};
 use super::lang::semantics::Semantics;
@@ -23,6 +24,14 @@ pub fn kind(purpose: Purpose) -> Kind {
 
 /// A report with the steps of a trace, the last of them marked as the fault.
 pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
+    if trace.initial.model.is_relational() {
+        return drawing::explanation(
+            &trace.initial.model,
+            &trace.initial.values,
+            kind.to_string(),
+            headline,
+        );
+    }
     let mut timeline = trace.timeline();
     let marked = trace.loop_start.unwrap_or(trace.steps.len().saturating_sub(1));
     timeline.rows[marked..].iter_mut().for_each(|row| {
@@ -45,10 +54,33 @@ pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
     }
 }
 
+/// The page of what a `find` has found.
+pub fn instance(query: &Query, trace: &Trace) -> Explanation {
+    let (title, name) = (trace.initial.model.title(), &query.name);
+    Explanation {
+        model: format!("{title} {name}"),
+        labels: vec![Label::context(query.site, "true in this instance")],
+        ..drawing::explanation(
+            &trace.initial.model,
+            &trace.initial.values,
+            "instance".to_owned(),
+            format!("`{name}` has an instance in {title}"),
+        )
+    }
+}
+
 pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bool) -> Explanation {
     let (title, name, kind) = (model.title(), &query.name, kind(query.purpose));
     let Some(trace) = trace else {
         let (headline, label) = match query.purpose {
+            Purpose::RunsExist if model.is_relational() => (
+                format!("the facts of {title} have no instance"),
+                "every check would hold vacuously",
+            ),
+            _ if model.is_relational() => (
+                format!("`{name}` has no instance in {title}"),
+                "false in every instance of this scope",
+            ),
             Purpose::RunsExist if query.site == model.site => {
                 (format!("{title} has no initial state"), "every property would hold vacuously")
             }
@@ -77,6 +109,9 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
     out.model = format!("{title} {name}");
     match query.purpose {
         Purpose::InRange => fault(model, trace, &mut out),
+        _ if model.is_relational() => {
+            out.labels.push(Label::primary(query.site, "false in this instance"))
+        }
         Purpose::Deadlock => {
             out.headline = format!("{title} deadlocks after {steps}");
             out.labels

@@ -27,10 +27,12 @@
 mod board;
 mod check;
 mod conform;
+mod drawing;
 mod drive;
 mod explain;
 mod explicit;
 mod generate;
+mod instances;
 mod lang;
 mod logic;
 mod options;
@@ -66,7 +68,7 @@ pub mod __private {
 /// Declares designs, and tests that check them. The [front page](crate) has an example.
 ///
 /// `design name(parameters) { items }` becomes a function, and `check name: call, option = value;`
-/// a `#[test]`. The language is described in `docs/designs.md`.
+/// a `#[test]`. The language is described in `docs/design-language.md`.
 #[macro_export]
 macro_rules! design {
     ($($items:tt)*) => {

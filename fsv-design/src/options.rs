@@ -11,6 +11,7 @@ pub const DEFAULT_DEPTH: usize = 20;
 #[cfg(feature = "symbolic")]
 pub const NODE_BYTES: usize = 32;
 
+#[derive(Clone)]
 pub struct Settings {
     pub engine: Engine,
     pub search: Search,

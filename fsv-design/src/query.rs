@@ -63,6 +63,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     if let Some(name) = only {
         let names: Vec<&str> = ["deadlock", "in_range", "runs_exist"]
             .into_iter()
+            .skip(usize::from(model.is_relational()))
             .chain(properties.iter().map(|property| property.name))
             .collect();
         if !names.contains(&name) {
@@ -74,7 +75,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         }
         properties.retain(|property| property.name == name);
     }
-    let mut queries = Vec::new();
+    let (mut queries, is_relational) = (Vec::new(), model.is_relational());
     let mut ask = |name: &str, site, purpose, question| {
         queries.push(Query { name: name.to_owned(), site, purpose, question })
     };
@@ -90,7 +91,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     if cut != Expr::FALSE {
         ask("constraint", model.site, Purpose::Cut, Question::Reach(cut));
     }
-    if only.is_none_or(|name| name == "deadlock") {
+    if only.map_or(!is_relational, |name| name == "deadlock") {
         let excuses = own.iter().map(|action| action.enabled).chain([model.valid_end, cut]);
         let denied: Vec<Expr> = excuses.map(|excuse| exprs.not(excuse)).collect();
         ask("deadlock", model.site, Purpose::Deadlock, Question::Reach(exprs.and(denied)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::board::{Answer, Board, Finding, Size};
-use super::lang::model::Model;
+use super::lang::model::{Claim, Model};
 use super::lang::semantics::Semantics;
 use super::options::Engine;
 use super::query::{Purpose, Query, Question};
@@ -37,6 +37,8 @@ pub struct Outcome {
     /// For a failure, the token that replays it.
     pub replay: Option<String>,
     pub(super) explanation: Option<Explanation>,
+    /// What a `find` has found.
+    pub(super) instance: Option<Explanation>,
 }
 
 /// The result of [`Design::explore`](super::Design::explore).
@@ -99,7 +101,9 @@ fn outcome(
     });
     // One run does not refute a CTL formula, so its token asks for the whole check.
     let run = path.as_ref().filter(|_| !matches!(query.question, Question::Refute { .. }));
+    let is_find = model.is_relational() && query.purpose == Purpose::Property(Claim::Reachable);
     Outcome {
+        instance: trace.as_ref().filter(|_| is_find).map(|trace| explain::instance(query, trace)),
         name: query.name.clone(),
         kind: failed.then(|| explain::kind(query.purpose)),
         replay: failed.then(|| replay::token(model, &query.name, run)),
@@ -138,7 +142,17 @@ impl Report {
             query.purpose == Purpose::Cut
                 && !matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
         });
-        let bound = cut.then_some("nothing found within the constraint");
+        let scopes =
+            model.scopes.iter().map(|scope| match (scope.sizes.start(), scope.sizes.end()) {
+                (least, most) if least == most => format!("{most} of `{}`", scope.name),
+                (least, most) => format!("{least} to {most} of `{}`", scope.name),
+            });
+        let bound = match model.is_relational() {
+            true => {
+                Some(format!("nothing found with {}", words::list(&scopes.collect::<Vec<_>>())))
+            }
+            false => cut.then(|| "nothing found within the constraint".to_owned()),
+        };
         let mut is_complete = true;
         let properties: Vec<Outcome> = (answered().filter(|(query, _)| query.is_claim()))
             .map(|(query, answer)| {
@@ -147,7 +161,10 @@ impl Report {
                     answer.clone().filter(|_| !faulty || query.purpose == Purpose::InRange);
                 let own = outcome(model, query, answer.unwrap_or_else(|| unfinished.clone()));
                 is_complete &= own.verdict == Verdict::Verified;
-                match bound.filter(|_| own.verdict == Verdict::Verified && !query.is_wanted()) {
+                match bound
+                    .as_ref()
+                    .filter(|_| own.verdict == Verdict::Verified && !query.is_wanted())
+                {
                     Some(it) => {
                         Outcome { verdict: Verdict::Bounded, limit: Some(it.into()), ..own }
                     }
@@ -245,6 +262,11 @@ impl Outcome {
     pub fn explanation(&self) -> Option<String> {
         self.explanation.as_ref().map(|explanation| explanation.text(false, None))
     }
+
+    /// The HTML page of a failure, or of the instance that a `find` has found.
+    pub fn page(&self) -> Option<String> {
+        self.explanation.as_ref().or(self.instance.as_ref()).map(Explanation::html)
+    }
 }
 
 /// The verdict and the size, then a line for each property and each warning.
@@ -273,7 +295,11 @@ impl fmt::Display for Report {
             &self.properties
         {
             let by = (!method.is_empty()).then(|| format!("{engine}: {method}"));
-            let run = trace.as_ref().map(|Trace { steps, loop_start, .. }| {
+            let run = trace.as_ref().map(|Trace { initial, steps, loop_start }| {
+                if initial.model.is_relational() {
+                    return if *verdict == Verdict::Failed { "counterexample" } else { "instance" }
+                        .to_owned();
+                }
                 let role = if *verdict == Verdict::Failed { "counterexample" } else { "witness" };
                 let looping = loop_start.map_or(String::new(), |start| {
                     format!(", the last {} in a loop", steps.len() - start)

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::drawing::listing;
 use super::lang::model::Model;
 use super::lang::semantics::{Path, Semantics, Values};
 use super::lang::value::Value;
@@ -231,6 +232,9 @@ pub(super) fn action_row(
 /// The initial state, then what each step changes.
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.initial.model.is_relational() {
+            return writeln!(f, "{}", listing(&self.initial.model, &self.initial.values));
+        }
         writeln!(f, "initially {}", self.initial)?;
         if self.steps.is_empty() { Ok(()) } else { f.write_str(&self.timeline().table(false)) }
     }

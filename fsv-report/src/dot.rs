@@ -1,7 +1,7 @@
 //! The steps of a failure as a Graphviz graph.
 
 use super::words::printable;
-use super::{Explanation, Tone};
+use super::{Drawing, Explanation, Tone};
 
 /// Graphviz expands backslash escapes and HTML entities inside a string.
 pub fn escaped(text: &str) -> String {
@@ -17,6 +17,7 @@ impl Explanation {
             "digraph failure {{\n  label=\"{}\";\n  labelloc=t;\n  node [shape=box, fontname=monospace];\n",
             escaped(&format!("{}: {}", self.model, self.headline))
         );
+        dot.extend(self.drawing.iter().map(Drawing::dot));
         let shown = || {
             let rows = timeline.rows.iter().zip(&numbers);
             rows.filter_map(|(row, number)| Some((row, (*number)?)))
@@ -52,5 +53,18 @@ impl Explanation {
             }
         }
         dot + "}\n"
+    }
+}
+
+impl Drawing {
+    /// The statements of a DOT graph.
+    pub(super) fn dot(&self) -> String {
+        let nodes = self.nodes.iter().enumerate().map(|(index, (name, tags))| {
+            format!("  n{index} [label=\"{}\\n{}\"];\n", escaped(name), escaped(&tags.join(", ")))
+        });
+        let arrows = (self.arrows.iter()).map(|(from, to, label)| {
+            format!("  n{from} -> n{to} [label=\"{}\"];\n", escaped(label))
+        });
+        nodes.chain(arrows).collect()
     }
 }

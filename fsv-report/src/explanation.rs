@@ -1,6 +1,6 @@
 //! A failure in words, ready to be rendered.
 
-use super::Place;
+use super::{Drawing, Place};
 
 #[derive(Clone, Debug, Default)]
 pub struct Explanation {
@@ -13,6 +13,8 @@ pub struct Explanation {
     pub labels: Vec<Label>,
     /// Preformatted blocks above the steps, such as a panic's message.
     pub details: Vec<String>,
+    /// A graph for the page, in place of steps.
+    pub drawing: Option<Drawing>,
     pub timeline: Timeline,
     /// What the model printed.
     pub output: String,

@@ -6,6 +6,7 @@
 pub mod artifacts;
 pub mod command;
 pub mod dot;
+mod drawing;
 pub mod exit;
 mod explanation;
 pub mod json;
@@ -20,6 +21,7 @@ pub mod terminal;
 pub mod text;
 pub mod words;
 
+pub use drawing::Drawing;
 pub use explanation::{Edit, Explanation, Help, Label, Link, Row, Timeline, Tone};
 pub use fsv_options::{Kind, Verdict};
 pub use source::Place;

@@ -75,6 +75,13 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
+/// Makes text safe to put in HTML.
+pub fn escape(text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;");
+    let text = text.replace('>', "&gt;").replace('"', "&quot;");
+    text.replace('\'', "&#39;")
+}
+
 /// The length in bytes of the longest start of `text` that fits in `columns`.
 pub fn fitting(text: &str, columns: usize) -> usize {
     let mut used = 0;

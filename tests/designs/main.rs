@@ -17,6 +17,9 @@ mod random;
 mod reference;
 mod refinement;
 mod refusals;
+#[path = "../../examples/designs/relational.rs"]
+mod relational;
+mod relations;
 mod reports;
 mod sequences;
 mod symmetry;

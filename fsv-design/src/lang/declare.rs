@@ -31,6 +31,8 @@ impl Builder {
             variables: Vec::new(),
             slots: Vec::new(),
             symmetric: Vec::new(),
+            scopes: Vec::new(),
+            witnesses: Vec::new(),
             initially: Expr::TRUE,
             constraint: Expr::TRUE,
             valid_end: Expr::FALSE,

@@ -13,6 +13,7 @@ pub mod model;
 mod operators;
 mod place;
 mod refinement;
+mod relations;
 pub mod renaming;
 pub mod semantics;
 pub mod shape;

@@ -25,6 +25,16 @@ impl Variable {
     }
 }
 
+/// A type of atoms in a design of relations.
+#[derive(Clone)]
+pub struct Scope {
+    pub name: &'static str,
+    /// How many of them an instance may have.
+    pub sizes: std::ops::RangeInclusive<i64>,
+    /// If that varies, the first of the slots that say which it has.
+    pub flags: Option<usize>,
+}
+
 #[derive(Clone)]
 pub struct Slot {
     pub domain: Domain,
@@ -139,6 +149,10 @@ pub struct Model {
     pub slots: Vec<Slot>,
     /// The name and the size of each type of interchangeable values.
     pub symmetric: Vec<(&'static str, usize)>,
+    /// A design that has some is one of relations: it has no steps, and its states are instances.
+    pub scopes: Vec<Scope>,
+    /// Each variable that is a parameter of a property, after the name of that property.
+    pub witnesses: Vec<(&'static str, usize)>,
     /// Holds in the initial states, beside what the slots say.
     pub initially: Expr,
     /// No step is taken from a state in which this is false.
@@ -163,6 +177,10 @@ impl Model {
             true => self.name.to_owned(),
             false => format!("{}({})", self.name, self.parameters.join(", ")),
         }
+    }
+
+    pub fn is_relational(&self) -> bool {
+        !self.scopes.is_empty()
     }
 
     pub fn slot_expr(&mut self, slot: usize) -> Expr {

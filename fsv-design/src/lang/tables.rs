@@ -118,7 +118,9 @@ impl Builder {
             draft.refuse(site, "this type has more than 100,000 values, which is too many to list");
             return Term::Never;
         }
-        Term::counted(shape.values().into_iter().map(|value| (value, Expr::TRUE)))
+        Term::counted(
+            shape.values().into_iter().map(|value| (value.clone(), draft.exists(shape, &value))),
+        )
     }
 
     pub fn singleton(&self, site: Site, member: Term) -> Term {

@@ -268,10 +268,15 @@ impl Scope {
     pub fn universe(&self, name: &syn::Ident) -> Option<Typed> {
         let (shape, ty) = self.named_type(name).filter(|(_, ty)| !ty.has_carrier())?;
         let (b, at) = (builder(), site(name.span()));
+        let level = if ty.varies() {
+            Level::State
+        } else {
+            Level::Constant
+        };
         Some(Typed::new(
             quote!(#b.universe(#at, &#shape)),
             Ty::set(ty),
-            Level::Constant,
+            level,
         ))
     }
 }

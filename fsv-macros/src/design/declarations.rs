@@ -94,6 +94,8 @@ impl Scope {
                 self.declare(&variable.name, Binding::Place(place))
                     .map(|()| code)
             }
+            Item::Atoms(name, scope) => self.declare_atoms(name, scope),
+            Item::Relation(relation) => self.declare_relation(relation),
             Item::Process(process) => self.declare_process(process),
             _ => Ok(TokenStream::new()),
         }

@@ -96,7 +96,7 @@ impl Scope {
                             ..value
                         })
                     }
-                    Some(Kind::Symmetric) => Err(Error::new_spanned(
+                    Some(Kind::Symmetric { .. }) => Err(Error::new_spanned(
                         cast,
                         format!(
                             "the values of `{}` are interchangeable, so they have no numbers",

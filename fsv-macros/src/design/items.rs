@@ -29,7 +29,7 @@ pub fn design(design: &Design) -> Result<TokenStream> {
     code.extend(declare_all(&mut scope, numbered(items))?);
     for (position, item) in numbered(items) {
         let (method, condition) = match item {
-            Item::Init(condition) => (quote!(initially), condition),
+            Item::Init(condition) | Item::Fact(condition) => (quote!(initially), condition),
             Item::Constraint(condition) => (quote!(constrain), condition),
             _ => continue,
         };
@@ -145,6 +145,10 @@ fn properties(scope: &Scope, items: &[Item]) -> Result<TokenStream> {
             } => {
                 code.extend(property(&scope.at(position), claim, name, formula)?);
                 names.push(name);
+            }
+            Item::Query(query) => {
+                code.extend(scope.at(position).query(query)?);
+                names.push(&query.name);
             }
             Item::Refines(claim) => {
                 code.extend(refinement(&scope.at(position), claim)?);

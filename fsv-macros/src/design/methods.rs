@@ -6,6 +6,7 @@ use syn::{Error, Expr, ExprMethodCall, Result};
 
 use super::calls::arity;
 use super::operators::combine;
+use super::relations::OPERATORS;
 use super::scope::{Context, Place, Scope, Use};
 use super::ty::Generic::{Array, Bag, Channel, Map, Network, Set};
 use super::ty::{Generic, Ty};
@@ -73,6 +74,7 @@ impl Scope {
                 };
                 Ok(apply(span, op, &[vec![receiver], others].concat(), Ty::Int))
             }
+            _ if OPERATORS.contains(&&*word) => self.relational(call, receiver),
             ("is_none" | "is_some", Ty::Of(Generic::Option, _)) => {
                 let tag = usize::from(word == "is_some");
                 plain(quote!(#b.is_variant(&#receiver, #tag)), Ty::Bool)

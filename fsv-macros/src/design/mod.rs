@@ -14,6 +14,7 @@ mod parse;
 mod patterns;
 mod processes;
 mod quantifiers;
+mod relations;
 mod scope;
 mod sequence;
 mod ty;

@@ -17,7 +17,10 @@ pub struct Record {
 }
 
 pub enum Kind {
-    Symmetric,
+    /// With `varies`, these are atoms of which an instance may have only some.
+    Symmetric {
+        varies: bool,
+    },
     Struct(Record),
     Enum(Vec<Record>),
     /// The places that a `run` block can be at.
@@ -133,7 +136,12 @@ impl Ty {
     }
 
     pub fn is_symmetric(&self) -> bool {
-        matches!(self.kind(), Some(Kind::Symmetric))
+        matches!(self.kind(), Some(Kind::Symmetric { .. }))
+    }
+
+    /// Whether the set of its values depends on the instance.
+    pub fn varies(&self) -> bool {
+        self.holds(&|ty| matches!(ty.kind(), Some(Kind::Symmetric { varies: true })))
     }
 
     pub fn is_scalar(&self) -> bool {
@@ -175,7 +183,7 @@ impl Ty {
     /// The symmetric type of which its default value would have to single out one value.
     pub fn lacks_default(&self) -> Option<&Ty> {
         let parts = match (self, self.kind()) {
-            (_, Some(Kind::Symmetric)) => return Some(self),
+            (_, Some(Kind::Symmetric { .. })) => return Some(self),
             (Ty::Of(Generic::Tuple, fields), _) => &fields[..],
             (Ty::Of(Generic::Array, parts), _) => &parts[..1],
             (_, Some(Kind::Struct(record))) => &record.types,

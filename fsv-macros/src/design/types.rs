@@ -76,7 +76,7 @@ impl Scope {
         }
         let (b, at) = (builder(), site(expr.span()));
         let named = word(expr).and_then(|name| self.named_type(name));
-        let scalar = named.filter(|(_, ty)| ty.is_scalar());
+        let scalar = named.filter(|(_, ty)| ty.is_scalar() && !ty.varies());
         Ok(scalar.map(|(shape, ty)| Indexes {
             range: quote!(#b.span(#at, &#shape)),
             ty,
@@ -89,7 +89,7 @@ impl Scope {
             return Ok(indexes);
         }
         if word(expr).is_some_and(|name| self.named_type(name).is_some()) {
-            let message = "a type with fields cannot be the index of an array; use a `Map`";
+            let message = "this type cannot be the index of an array; use a `Map`";
             return Err(Error::new_spanned(expr, message));
         }
         let (b, site, len) = (builder(), site(expr.span()), self.constant(expr, &Ty::Int)?);
@@ -233,7 +233,7 @@ impl Scope {
         )
     }
 
-    fn declare_type(
+    pub fn declare_type(
         &mut self,
         name: &Ident,
         kind: Kind,
@@ -272,7 +272,7 @@ impl Scope {
             let size = self.constant(size, &Ty::Int)?;
             return self.declare_type(
                 name,
-                Kind::Symmetric,
+                Kind::Symmetric { varies: false },
                 quote!(#b.symmetric(#at, #label, #size)),
             );
         }

@@ -2,19 +2,13 @@
 
 use super::source::Sources;
 use super::text::{Writer, files};
-use super::words::count;
-use super::{Explanation, Link, Place, Tone, sorted};
+use super::words::{count, escape};
+use super::{Drawing, Explanation, Link, Place, Tone, sorted};
 
 /// Lines of source kept on each side of a step.
 const CONTEXT: u32 = 30;
 /// More lanes than this overlap, and each step names its own.
 const MAX_SIDE_BY_SIDE: usize = 4;
-
-fn escape(text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;");
-    let text = text.replace('>', "&gt;").replace('"', "&quot;");
-    text.replace('\'', "&#39;")
-}
 
 /// Escapes a sentence, and sets what it has between backticks as code.
 fn prose(text: &str) -> String {
@@ -38,7 +32,12 @@ impl Explanation {
             headline = prose(&self.headline),
             style = include_str!("page.css"),
             script = include_str!("page.js"),
-            details = self.details.iter().map(|it| pre(it)).collect::<String>(),
+            details = self
+                .drawing
+                .iter()
+                .map(Drawing::svg)
+                .chain(self.details.iter().map(|it| pre(it)))
+                .collect::<String>(),
             legend = self.legend(),
             steps = self.steps(&files),
             notes = self.footnotes(),

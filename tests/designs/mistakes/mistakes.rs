@@ -53,6 +53,12 @@ fsv_macros::expand_design! {
     design enabled_in_guard { action a when enabled(a) {} }
     design constrained_ctl { var x: bool; constraint x; ctl c: EF(x); }
     design unquantified { var x: bool; ctl c: A(F(AG(X(x)))); }
+    design mapped_twice { refines r: other() { x = 1; x = 2; } }
+    design fact_without_atoms { fact true; }
+    design atoms_with_state { atoms N: 2; var x: bool; }
+    design unknown_column { atoms N: 2; relation r: N -> M; }
+    design bad_join { atoms N: 2; atoms M: 2; relation r: N -> M; fact r.join(r).is_empty(); }
+    design bad_closure { atoms N: 2; atoms M: 2; relation r: N -> M; fact r.closure().is_empty(); }
 
     check bad_option: unknown_name(), engine = smt;
 }

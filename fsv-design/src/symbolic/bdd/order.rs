@@ -4,6 +4,7 @@ use super::super::circuit::Wire;
 use super::super::encode::Encoding;
 use crate::lang::expr::Node;
 use crate::lang::model::{Model, Variable};
+use crate::lang::renaming::Seat;
 use crate::lang::shape::Shape;
 
 /// Words of more bits than this are interleaved with the others that their actions touch, since
@@ -67,6 +68,12 @@ fn pull(order: &[usize], groups: &[Vec<usize>]) -> Vec<usize> {
 
 fn slot_order(model: &Model, mut groups: Vec<Vec<usize>>) -> Vec<usize> {
     let declared: Vec<usize> = (0..model.slots.len()).collect();
+    if model.is_relational() {
+        // All that leads to one atom stays together.
+        let (seats, mut order) = (Seat::all(model), declared);
+        order.sort_by_key(|&slot| seats[slot].atoms.iter().rev().collect::<Vec<_>>());
+        return order;
+    }
     let (mut degree, mut first_group, mut index) =
         (vec![0; declared.len()], vec![usize::MAX; declared.len()], vec![0; declared.len()]);
     for (number, group) in groups.iter().enumerate() {

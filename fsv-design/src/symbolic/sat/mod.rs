@@ -2,6 +2,7 @@
 //!
 //! No one method is best, so each question's methods take turns, with a budget that doubles.
 
+mod count;
 mod ic3;
 mod machine;
 mod solver;
@@ -23,6 +24,8 @@ use sweep::Sweep;
 use unroll::{Bmc, Induction};
 
 const BMC: Method = (Engine::Sat, "bounded model checking");
+/// A design of relations has no steps, so its paths of length 0 are all that it has.
+const INSTANCES: Method = (Engine::Sat, "search for an instance");
 const IC3: Method = (Engine::Sat, "IC3");
 const FIRST_BUDGET: u64 = 256;
 /// A hint is worth no more effort than this.
@@ -75,9 +78,15 @@ pub fn run(board: &Board) {
         },
         &encoding.circuit,
     );
+    if board.counting {
+        return count::instances(board, &encoding, &budget);
+    }
     let tasks = machines.iter().map(|&(query, is_goal, ref machine)| {
-        let proof =
-            if is_goal { board.settings.chosen.proof.unwrap_or(Proof::Auto) } else { Proof::None };
+        let proof = if is_goal && !board.model.is_relational() {
+            board.settings.chosen.proof.unwrap_or(Proof::Auto)
+        } else {
+            Proof::None
+        };
         Task {
             query,
             is_goal,
@@ -129,6 +138,7 @@ pub fn run(board: &Board) {
 
 impl Task<'_> {
     fn search(&mut self, board: &Board, encoding: &Encoding) -> Result<(), Spent> {
+        let method = if board.model.is_relational() { INSTANCES } else { BMC };
         // Easy lengths cost next to nothing, so the turn is also limited in how deep it goes.
         let turn = 2 * self.bmc.cleared() + 8;
         while self.to_beat.is_some()
@@ -144,7 +154,9 @@ impl Task<'_> {
                 return Err(Spent);
             } else if let Some(path) = self.bmc.deepen(encoding)? {
                 self.to_beat = None;
-                board.post(self.query, Finding::found(path, self.is_goal), BMC);
+                board.post(self.query, Finding::found(path, self.is_goal), method);
+            } else if board.model.is_relational() {
+                board.post(self.query, Finding::ABSENT, method);
             } else {
                 board.post(self.query, Finding::Bounded(self.bmc.cleared() - 1), BMC);
             }

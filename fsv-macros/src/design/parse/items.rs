@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Block, Error, Expr, Ident, Result, Token, braced};
 
 use super::sequence::{self, Statement};
-use super::{Binder, Fields, Type, binder, eat, list};
+use super::{Binder, Fields, Relation, Type, binder, eat, list};
 
 pub struct Variable {
     pub name: Ident,
@@ -41,6 +41,14 @@ pub struct Refinement {
     pub mapping: Vec<(Punctuated<Ident, Token![.]>, Expr)>,
 }
 
+/// A `find` or a `check`.
+pub struct Query {
+    pub is_find: bool,
+    pub name: Ident,
+    pub parameters: Vec<Binder>,
+    pub formula: Expr,
+}
+
 pub enum Item {
     Enum(Ident, Vec<Fields>),
     Struct(Fields),
@@ -57,6 +65,10 @@ pub enum Item {
     Run(Ident, Vec<Statement>),
     Next(Ident, Block),
     Refines(Refinement),
+    Atoms(Ident, Expr),
+    Relation(Relation),
+    Fact(Expr),
+    Query(Query),
     Property {
         claim: &'static str,
         name: Ident,
@@ -73,6 +85,8 @@ impl Item {
             | Item::Let(name, _)
             | Item::Def(name, ..) => Some(name),
             Item::Struct(Fields { name, .. })
+            | Item::Atoms(name, _)
+            | Item::Relation(Relation { name, .. })
             | Item::Var(Variable { name, .. })
             | Item::Process(Process { name, .. }) => Some(name),
             _ => None,
@@ -113,9 +127,20 @@ fn items(input: ParseStream) -> Result<Vec<(Span, Item)>> {
 }
 
 pub fn design_items(input: ParseStream) -> Result<Vec<Item>> {
-    let checked = items(input)?.into_iter().map(|(span, item)| match item {
-        Item::Run(..) => Err(Error::new(span, "`run` belongs in a `process`")),
-        item => Ok(item),
+    let items = items(input)?;
+    let is_relational = items
+        .iter()
+        .any(|(_, item)| matches!(item, Item::Atoms(..)));
+    let checked = items.into_iter().map(|(span, item)| {
+        let problem = match item {
+            Item::Run(..) => "`run` belongs in a `process`",
+            Item::Enum(..) | Item::Struct(_) | Item::Alias(..) | Item::Let(..) | Item::Def(..) | Item::Require(_) => return Ok(item),
+            Item::Atoms(..) | Item::Relation(_) | Item::Fact(_) | Item::Query(_) if is_relational => return Ok(item),
+            Item::Relation(_) | Item::Fact(_) | Item::Query(_) => "this belongs in a design of relations, which declares `atoms`",
+            _ if is_relational => "a design with `atoms` has no state and no steps; it has `relation`, `fact`, `find` and `check` items",
+            _ => return Ok(item),
+        };
+        Err(Error::new(span, problem))
     });
     checked.collect()
 }
@@ -249,6 +274,15 @@ fn item(input: ParseStream) -> Result<Item> {
         ("run", _) => Ok(Item::Run(keyword, sequence::block(input)?)),
         ("next", _) => Ok(Item::Next(keyword, input.parse()?)),
         ("refines", _) => refinement(input).map(Item::Refines),
+        ("atoms", _) => Ok(Item::Atoms(input.parse()?, rest::<Token![:], _>(input)?)),
+        ("relation", _) => input.parse().map(Item::Relation),
+        ("fact", _) => rest::<Nothing, _>(input).map(Item::Fact),
+        (word @ ("find" | "check"), _) => Ok(Item::Query(Query {
+            is_find: word == "find",
+            name: input.parse()?,
+            parameters: binders(input)?,
+            formula: rest::<Token![:], _>(input)?,
+        })),
         ("invariant", _) => property("Invariant"),
         ("step", _) => property("Step"),
         ("reachable", _) => property("Reachable"),
@@ -257,7 +291,7 @@ fn item(input: ParseStream) -> Result<Item> {
         ("assume", _) => property("Assumption"),
         _ => Err(Error::new(
             keyword.span(),
-            "expected `enum`, `struct`, `type`, `let`, `def`, `require`, `var`, `init`, `constraint`, `process`, `action`, `next`, `end`, `invariant`, `step`, `reachable`, `ltl`, `ctl`, `assume` or `refines`",
+            "expected `enum`, `struct`, `type`, `let`, `def`, `require`, `var`, `init`, `constraint`, `process`, `action`, `next`, `end`, `invariant`, `step`, `reachable`, `ltl`, `ctl`, `assume`, `refines`, `atoms`, `relation`, `fact`, `find` or `check`",
         )),
     }
 }
