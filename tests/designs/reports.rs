@@ -217,3 +217,50 @@ fn the_environment_sets_options_and_gets_json() {
     assert_eq!(line["properties"][0]["engine"], ALL[ALL.len() - 1].as_str());
     assert!(line["replay"].is_string() && line["seconds"].is_number());
 }
+
+fsv::design! {
+    /// Its losses are numbered between its other actions.
+    design relay {
+        var first: lossy_chan(0..3, 2);
+        action feed(v in 1..3) { first.send(v); }
+        var second: lossy_chan((0..3, bool), 1);
+        var last: 0..3 = any;
+        init last != 2;
+        action pass when first.is_full() { second.send((first.recv(), either(false, true))); }
+        action sink { let (value, keep) = second.recv(); if keep { last = value; } }
+        invariant never_two: last != 2;
+        ltl drains: always(eventually(!second.is_empty() || last == 0));
+    }
+}
+
+#[test]
+fn tokens_of_the_first_release_still_replay() {
+    for (design, token, actions) in [
+        (
+            relay(),
+            "d16b481c2-never_two-0.0.3.2.5.1.1.0.1.2.1.6",
+            "feed feed pass sink",
+        ),
+        (relay(), "d16b481c2-drains-1.1.2.1.0.0.0", "feed lose"),
+        (
+            phil(3, false),
+            "d82691255-deadlock-0.1.5.9",
+            "take1 take1 take1",
+        ),
+        (
+            abp(2, true),
+            "d8c8be0d8-in_order-0.3.3.4.4.1.2",
+            "ack ack getack getack send recv",
+        ),
+        (
+            lights(false),
+            "d7dc186c7-lets_walk-3.0.1.2.1.0.1.2.2.1.1.2.2.1",
+            "next next next",
+        ),
+    ] {
+        let report = design.replay(token).explore();
+        let trace = report.failures().next().unwrap().trace.as_ref().unwrap();
+        let taken: Vec<_> = trace.steps.iter().map(|step| step.action()).collect();
+        assert_eq!(taken.join(" "), actions);
+    }
+}

@@ -60,7 +60,8 @@ impl Worker<'_> {
             }
             self.reducer.reduce(&mut self.machine, state, &mut self.steps, is_open);
             self.edges += self.steps.actions.len() as u64;
-            sent += self.steps.states.len() + 1;
+            self.steps.drop_loops(state);
+            sent += self.steps.states.len() + state.len();
             if let [outbox] = &mut self.outboxes[..] {
                 outbox.states.extend_from_slice(&self.steps.states);
                 outbox.parents.resize(outbox.parents.len() + self.steps.actions.len(), id);

@@ -15,6 +15,8 @@ use crate::lang::model::Model;
 const TABLE_BITS: u32 = 9;
 const MAX_TABLE_WORDS: usize = 1 << 21;
 const MAX_SPLIT_VALUES: u64 = 64;
+/// A guard that reads more slots than this takes longer to decide than to look up.
+const SHORT_GUARD: usize = 8;
 /// Nodes rebuilt while splitting one rule, and all rules.
 const RULE_WORK: usize = 60_000;
 const TOTAL_WORK: usize = 1_500_000;
@@ -52,6 +54,8 @@ pub struct Rules {
     /// For each lane, then each table, a set of rules for each value of the table's field.
     pub tables: Vec<Vec<(Field, Vec<u64>)>>,
     pub entries: Vec<(u32, Edge)>,
+    /// For each rule, the bits that it reads if its decision is worth remembering, and else nothing.
+    pub masks: Vec<Vec<u64>>,
     pub edges: Vec<Edge>,
     pub effects: Vec<Effect>,
 }
@@ -128,12 +132,25 @@ impl<'a> Compiler<'a> {
                 let (slots, values): (Vec<usize>, Vec<Expr>) = rule.updates.iter().copied().unzip();
                 self.known.clear();
                 self.rule_work = 0;
-                let edge = self.split(&mut out, &slots, [vec![guard], values].concat());
+                let roots = [vec![guard], values].concat();
+                out.masks.push(self.mask(&roots));
+                let edge = self.split(&mut out, &slots, roots);
                 out.entries.push((rule.tag, edge));
             }
             out.tables.push(tables.into_iter().map(|(run, table)| (runs[run], table)).collect());
         }
         out
+    }
+
+    /// The bits that the way through a rule's decision graph depends on, if its guard is long.
+    fn mask(&self, roots: &[Expr]) -> Vec<u64> {
+        if self.exprs.support([roots[0]]).len() <= SHORT_GUARD {
+            return Vec::new();
+        }
+        let (mut mask, read) =
+            (vec![0; self.layout.words], self.exprs.support(roots.iter().copied()));
+        read.into_iter().for_each(|slot| self.layout.fields[slot].set(&mut mask, !0));
+        mask
     }
 
     /// The slot that `value` copies and the constant that it adds, if that is all it does.

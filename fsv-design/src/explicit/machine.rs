@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::canon::Canon;
 use super::compile::{Compiler, Edge, Effect, Rule, Rules};
 use super::local::members;
+use super::memo::Memo;
 use super::pack::{Layout, Packed, Steps, with_width};
+use super::store::NONE;
 use crate::lang::eval::Evaluator;
 use crate::lang::expr::{Expr, Exprs, Node};
 use crate::lang::model::{Action, Model};
@@ -120,9 +122,30 @@ impl<'a> Program<'a> {
 }
 
 impl Rules {
-    /// Calls `fire` for each rule in `live` whose guard the tables and the decision graph let pass.
+    /// The effect at the end of a decision graph if the guard holds, and otherwise [`NONE`].
     #[inline(always)]
-    fn run(&self, live: &[u64], state: &[u64], mut fire: impl FnMut(u32, &Effect)) {
+    fn decide(&self, mut edge: Edge, state: &Packed, eval: &mut Evaluator) -> u32 {
+        while let Edge::Split(field, first) = edge {
+            edge = self.edges[first as usize + field.get(state.1) as usize];
+        }
+        let Edge::Effect(effect) = edge else { return NONE };
+        match &self.effects[effect as usize].rest {
+            Some((guard, _)) if eval.visit(*guard, state) == 0 => NONE,
+            _ => effect,
+        }
+    }
+
+    /// Calls `fire` for each rule in `live` whose guard holds.
+    #[inline(always)]
+    fn run(
+        &self,
+        (live, memo): (&[u64], &mut Memo),
+        packed: &Packed,
+        eval: &mut Evaluator,
+        mut fire: impl FnMut(u32, &Effect, &mut Evaluator),
+    ) {
+        let state = packed.1;
+        eval.forget();
         for (lane, (&live, tables)) in live.iter().zip(&self.tables).enumerate() {
             if live == 0 {
                 continue;
@@ -131,12 +154,18 @@ impl Rules {
                 .iter()
                 .fold(live, |set, (field, table)| set & table[field.get(state) as usize]);
             for bit in members(candidates) {
-                let (tag, mut edge) = self.entries[lane * 64 + bit];
-                while let Edge::Split(field, first) = edge {
-                    edge = self.edges[first as usize + field.get(state) as usize];
+                let rule = lane * 64 + bit;
+                let (tag, edge) = self.entries[rule];
+                let known = memo.is_kept(rule).then(|| memo.find(rule, &self.masks[rule], state));
+                let effect = match known {
+                    Some(Ok(effect)) => effect,
+                    _ => self.decide(edge, packed, eval),
+                };
+                if let Some(Err(entry)) = known {
+                    memo.fill(entry, effect);
                 }
-                if let Edge::Effect(effect) = edge {
-                    fire(tag, &self.effects[effect as usize]);
+                if effect != NONE {
+                    fire(tag, &self.effects[effect as usize], eval);
                 }
             }
         }
@@ -156,6 +185,8 @@ pub struct Machine<'a> {
     semantics: Semantics<'a>,
     all_steps: Vec<u64>,
     live_tests: Vec<u64>,
+    /// For the steps, and for the tests.
+    memos: [Memo; 2],
     live_dead_tests: Vec<Goal>,
     canon: Option<Canon<'a>>,
 }
@@ -169,6 +200,7 @@ impl<'a> Machine<'a> {
             all_steps: program.steps.all(),
             live_tests: program.tests.all(),
             live_dead_tests: program.goals.iter().copied().filter(|goal| goal.when_dead).collect(),
+            memos: [&program.steps, &program.tests].map(|rules| Memo::new(&rules.masks)),
             canon: None,
         }
     }
@@ -208,17 +240,11 @@ impl<'a> Machine<'a> {
         with_width!(layout.words, |words| {
             let state = &state[..words];
             program.steps.run(
-                &self.all_steps,
-                state,
+                (&self.all_steps, &mut self.memos[0]),
+                &Packed(layout, state),
+                eval,
                 #[inline(always)]
-                |action, effect| {
-                    if effect
-                        .rest
-                        .as_ref()
-                        .is_some_and(|rest| !eval.holds(rest.0, &Packed(layout, state)))
-                    {
-                        return;
-                    }
+                |action, effect, eval| {
                     let at = steps.states.len();
                     steps.states.extend_from_slice(state);
                     steps.actions.push(action);
@@ -231,7 +257,7 @@ impl<'a> Machine<'a> {
                     }
                     if let Some((_, updates)) = &effect.rest {
                         updates.iter().for_each(|&(slot, value)| {
-                            layout.set(next, slot, eval.value(value, &Packed(layout, state)))
+                            layout.set(next, slot, eval.visit(value, &Packed(layout, state)))
                         });
                     }
                 },
@@ -279,12 +305,12 @@ impl<'a> Machine<'a> {
     pub fn test(&mut self, state: &[u64], steps: &Steps) -> Vec<usize> {
         let (program, eval, mut met) = (self.program, &mut self.eval, Vec::new());
         let packed = Packed(&program.layout, state);
-        program.tests.run(&self.live_tests, state, |query, effect| {
-            if !met.contains(&(query as usize))
-                && effect.rest.as_ref().is_none_or(|rest| eval.holds(rest.0, &packed))
-            {
-                met.push(query as usize);
-            }
+        with_width!(state.len(), |words| {
+            let (live, packed) =
+                ((&self.live_tests[..], &mut self.memos[1]), Packed(packed.0, &state[..words]));
+            program.tests.run(live, &packed, eval, |query, _, _| {
+                met.extend((!met.contains(&(query as usize))).then_some(query as usize));
+            })
         });
         if steps.actions.iter().all(|&action| program.environment[action as usize]) {
             met.extend(

@@ -12,6 +12,7 @@ mod heuristic;
 mod labelling;
 mod local;
 pub mod machine;
+mod memo;
 mod pack;
 mod product;
 mod reduce;

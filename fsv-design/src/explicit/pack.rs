@@ -108,6 +108,27 @@ impl Steps {
         self.actions.iter().copied().zip(self.states.chunks_exact(words))
     }
 
+    /// Drops the steps that lead back to `state`, which are common where a message may be handled again.
+    #[inline]
+    pub fn drop_loops(&mut self, state: &[u64]) {
+        with_width!(state.len(), |words| {
+            let differs = |next: &[u64]| {
+                next.iter().zip(&state[..words]).fold(0, |any, (a, b)| any | a ^ b) != 0
+            };
+            let Some(mut kept) = self.states.chunks_exact(words).position(|next| !differs(next))
+            else {
+                return;
+            };
+            for at in kept + 1..self.actions.len() {
+                self.actions[kept] = self.actions[at];
+                self.states.copy_within(at * words..(at + 1) * words, kept * words);
+                kept += usize::from(differs(&self.states[at * words..][..words]));
+            }
+            self.actions.truncate(kept);
+            self.states.truncate(kept * words);
+        })
+    }
+
     pub fn retain(&mut self, words: usize, mut keep: impl FnMut(u32) -> bool) {
         let mut kept = 0;
         for at in 0..self.actions.len() {

@@ -29,15 +29,22 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn value(&mut self, expr: Expr, state: &(impl Valuation + ?Sized)) -> i64 {
-        self.round += 1;
+        self.forget();
         self.visit(expr, state)
+    }
+
+    /// Starts on another state.
+    pub fn forget(&mut self) {
+        self.round += 1;
     }
 
     pub fn holds(&mut self, expr: Expr, state: &(impl Valuation + ?Sized)) -> bool {
         self.value(expr, state) != 0
     }
 
-    fn visit(&mut self, expr: Expr, state: &(impl Valuation + ?Sized)) -> i64 {
+    /// As `value`, but it reuses what it has computed since it last forgot, so the state and the
+    /// choices must be the same.
+    pub fn visit(&mut self, expr: Expr, state: &(impl Valuation + ?Sized)) -> i64 {
         let exprs = self.exprs;
         match exprs[expr] {
             Node::Const(value) => value,

@@ -5,9 +5,10 @@ use syn::parse::ParseStream;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprCall, Ident, Macro, Pat, PatGuard, Result, Token};
 
+use super::data::Constructor;
 use super::parse::{bare, word};
 use super::patterns::Matcher;
-use super::scope::{Binding, Context, Def, Scope};
+use super::scope::{Binding, Context, Def, Scope, Tie};
 use super::ty::Ty;
 use super::typed::{Level, Typed, apply, branch, builder, from, site};
 
@@ -64,9 +65,7 @@ impl Scope {
             _ => Ok(None),
         };
         // A variant may share its name with a temporal operator, but is never a formula.
-        let is_data = |made: &super::data::Constructor| {
-            !made.record.types.is_empty() && hint != Some(&Ty::Bool)
-        };
+        let is_data = |made: &Constructor| !made.record.types.is_empty() && hint != Some(&Ty::Bool);
         if !made
             .as_ref()
             .is_ok_and(|made| made.as_ref().is_some_and(is_data))
@@ -157,11 +156,12 @@ impl Scope {
                 format!("`{name}` belongs in {home}"),
             ));
         }
-        let scope = match (op, logic) {
-            ("Exists" | "Forall", _) => self.within(Context::Path),
-            (_, Context::Ctl) => self.within(Context::Ctl),
-            _ => self.clone(),
+        let context = match (op, logic) {
+            ("Exists" | "Forall", _) => Context::Path,
+            (_, Context::Ctl) => Context::Ctl,
+            _ => self.context,
         };
+        let scope = self.elsewhen(context, Tie::Payload);
         arity(name, arguments, operands)?;
         let later = |operand: &&Expr| {
             let (b, code) = (builder(), scope.formula(operand, &Ty::Bool)?);
@@ -177,7 +177,7 @@ impl Scope {
 
     /// `next(value)` in a property of steps.
     fn after(&self, operand: &Expr, hint: Option<&Ty>) -> Result<Typed> {
-        let mut scope = self.within(Context::Predicate);
+        let mut scope = self.elsewhen(Context::Predicate, Tie::Argument);
         scope.actions = None;
         let (b, value) = (builder(), scope.expr(operand, hint)?);
         Ok(value.with(quote!(#b.in_next_state(|| #value))))
@@ -219,7 +219,9 @@ impl Scope {
             (self.home(name, def)?, Vec::new(), Level::Constant);
         for (parameter, argument) in def.parameters.iter().zip(arguments) {
             let value = self.expr(argument, None)?;
-            let local = scope.bind(parameter, value.ty.clone(), value.level);
+            let local = scope.tying(Tie::Argument, |it| {
+                it.bind(parameter, value.ty.clone(), value.level)
+            });
             level = level.max(value.level);
             bindings.push(quote!(let #local = #value;));
         }

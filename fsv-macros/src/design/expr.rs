@@ -5,7 +5,7 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprIndex, Lit, Result};
 
 use super::parse::bare;
-use super::scope::{Binding, Place, Scope, Use};
+use super::scope::{Binding, Place, Scope, Tie, Use};
 use super::ty::{Generic, Kind, Ty};
 use super::typed::{Level, Typed, builder, from, list, site};
 use super::variables::array_types;
@@ -162,7 +162,18 @@ impl Scope {
             .get_ident()
             .and_then(|name| Some((name, self.get(name)?)))
         {
-            Some((_, Binding::Value(value))) => return Ok(value.clone()),
+            Some((_, Binding::Value(value) | Binding::Tied(value, _))) => return Ok(value.clone()),
+            Some((name, Binding::Stale(tie))) => {
+                let message = match tie {
+                    Tie::Argument => format!(
+                        "`{name}` has been read before the step; give the `def` its `next(..)` as another argument"
+                    ),
+                    Tie::Payload => format!(
+                        "`{name}` is part of a value that may have changed by then; range over its values, as in `all({name} in T, implies(x == Some({name}), ..))`"
+                    ),
+                };
+                return Err(Error::new(name.span(), message));
+            }
             Some((name, Binding::Def(def))) => return self.expand_def(name, def, &[], hint),
             _ => {}
         }

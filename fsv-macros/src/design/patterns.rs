@@ -8,8 +8,9 @@ use syn::{BinOp, Error, Expr, Pat, Path, RangeLimits, Result};
 use super::coverage::Cover;
 use super::data::Constructor;
 use super::expr::literal_value;
-use super::scope::Scope;
-use super::ty::{Generic, Ty};
+use super::parse::Binder;
+use super::scope::{Scope, Tie};
+use super::ty::{Generic, Kind, Ty};
 use super::typed::{Typed, and, apply, branch, builder};
 
 /// What a pattern asks and binds.
@@ -153,11 +154,23 @@ impl Scope {
         }
     }
 
+    /// As `pattern`, but any bare name stands for a number, even one in capitals.
+    pub fn bind_item(&mut self, binder: &Binder, item: &Typed) -> Result<Matcher> {
+        let Some(name) = binder.name().filter(|_| item.ty == Ty::Int) else {
+            return self.pattern(&binder.pattern, item);
+        };
+        let local = self.bind(name, Ty::Int, item.level);
+        Ok(Matcher {
+            bindings: quote!(let #local = #item;),
+            ..Matcher::always(Cover::All)
+        })
+    }
+
     /// Whether a bare name in a pattern is meant as a variant, and not as a new name.
     fn names_a_variant(&self, name: &syn::Ident, ty: &Ty) -> bool {
         name.to_string().starts_with(char::is_uppercase)
             || ty.variants().iter().any(|variant| variant.name == *name)
-            || matches!(ty.kind(), Some(super::ty::Kind::Labels(_)))
+            || matches!(ty.kind(), Some(Kind::Labels(_)))
     }
 
     /// The pattern of a struct or of a variant.
@@ -206,13 +219,20 @@ impl Scope {
                 subject.with(quote!(#subject.payload(#tag))),
             ),
         };
-        self.fields(
-            span,
-            (tag.unwrap_or(0), test),
-            &whole,
-            &record.types,
-            &parts,
-        )
+        let fields = |scope: &mut Scope| {
+            scope.fields(
+                span,
+                (tag.unwrap_or(0), test),
+                &whole,
+                &record.types,
+                &parts,
+            )
+        };
+        if tag.is_some() {
+            self.tying(Tie::Payload, fields)
+        } else {
+            fields(self)
+        }
     }
 
     /// Matches the fields of `whole`, given the position of its variant and the test for that.

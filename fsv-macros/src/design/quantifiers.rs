@@ -5,11 +5,12 @@ use quote::quote;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprCall, Ident, Result};
 
-use super::parse::{Binder, binder};
+use super::parse::{Binder, bare, binder};
 use super::patterns::Matcher;
 use super::scope::Scope;
 use super::ty::{Generic, Ty};
 use super::typed::{Level, Typed, apply, branch, builder, site};
+use super::types::Indexes;
 
 /// Is given the scope with a binder's names, the item, and whether the item counts.
 pub type Turn<'a> = &'a mut dyn FnMut(&Scope, &Typed, Typed) -> Result<Typed>;
@@ -31,7 +32,7 @@ impl Scope {
         let marked = |code| quote!({ let #mark = #b.mark(); #code });
         let mut build = |ty: Ty, present: Option<Typed>| {
             let item = Typed::new(quote!(#item.clone()), ty, Level::Constant);
-            let Matcher { test, bindings, .. } = scope.pattern(&binder.pattern, &item)?;
+            let Matcher { test, bindings, .. } = scope.bind_item(binder, &item)?;
             let test = present
                 .into_iter()
                 .fold(test, |a, b| apply(span, "And", &[a, b], Ty::Bool));
@@ -66,7 +67,7 @@ impl Scope {
     /// A set, a bag, a network or a map, and the type of its members or keys.
     pub fn collection(&self, expr: &Expr) -> Result<(Typed, Ty)> {
         let (b, at) = (builder(), site(expr.span()));
-        if let Expr::Range(_) = super::parse::bare(expr) {
+        if let Expr::Range(_) = bare(expr) {
             let range = self.range(expr)?;
             let code = quote!(#b.union(#b.each(#range, &|member| #b.singleton(#at, member))));
             return Ok((Typed::new(code, Ty::set(Ty::Int), Level::Constant), Ty::Int));
@@ -222,7 +223,7 @@ impl Scope {
                 })?
             }
             [domain] => match self.span(domain)? {
-                Some(super::types::Indexes { range, ty }) => {
+                Some(Indexes { range, ty }) => {
                     return Ok(Typed::new(quote!(#b.choose(#range)), ty, Level::State));
                 }
                 None => self.collection(domain)?.0,

@@ -51,9 +51,21 @@ pub struct Signature {
     pub arguments: Vec<Ty>,
 }
 
+/// Why a name for a value of one state would mislead where another state is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tie {
+    /// It is an argument of a `def`, which `next(..)` in a property of steps would not move on.
+    Argument,
+    /// It is a field of a variant, which a later state may not have.
+    Payload,
+}
+
 #[derive(Clone)]
 pub enum Binding {
     Value(Typed),
+    Tied(Typed, Tie),
+    /// A tied name, where another state is read.
+    Stale(Tie),
     Place(Place),
     /// A type, and the name of its `Shape` in generated code.
     Type(Ty, Ident),
@@ -218,6 +230,34 @@ impl Scope {
         self.names
             .push((name.clone(), Binding::Value(value), (0, 0)));
         local
+    }
+
+    /// Runs `bind`, and ties the names that it binds to the state at hand.
+    pub fn tying<T>(&mut self, tie: Tie, bind: impl FnOnce(&mut Scope) -> T) -> T {
+        let (start, result) = (self.names.len(), bind(self));
+        for (_, binding, _) in &mut self.names[start..] {
+            if let Binding::Value(
+                value @ Typed {
+                    level: Level::State,
+                    ..
+                },
+            ) = binding
+            {
+                *binding = Binding::Tied(value.clone(), tie);
+            }
+        }
+        result
+    }
+
+    /// The scope of an operand that is read in another state.
+    pub fn elsewhen(&self, context: Context, tie: Tie) -> Scope {
+        let mut scope = self.within(context);
+        for (_, binding, _) in &mut scope.names {
+            if matches!(binding, Binding::Tied(_, own) if *own == tie) {
+                *binding = Binding::Stale(tie);
+            }
+        }
+        scope
     }
 
     /// Records a use of a place, or of one key in it.

@@ -59,6 +59,9 @@ fsv_macros::expand_design! {
     design unknown_column { atoms N: 2; relation r: N -> M; }
     design bad_join { atoms N: 2; atoms M: 2; relation r: N -> M; fact r.join(r).is_empty(); }
     design bad_closure { atoms N: 2; atoms M: 2; relation r: N -> M; fact r.closure().is_empty(); }
+    design labelled_jump { process p { run { 'a: return; } } }
+    design stale_argument { var x: 0..3; def grows(v) = next(v) >= v; step s: grows(x); }
+    design stale_payload { var x: Option<bool>; ltl l: if let Some(v) = x { F(v) } else { true }; }
 
     check bad_option: unknown_name(), engine = smt;
 }

@@ -49,7 +49,7 @@ pub struct Binder {
 impl Binder {
     /// The name that its pattern consists of.
     pub fn name(&self) -> Option<&Ident> {
-        if let Pat::Ident(name) = &self.pattern {
+        if let Pat::Ident(name @ syn::PatIdent { subpat: None, .. }) = &self.pattern {
             Some(&name.ident)
         } else {
             None

@@ -74,6 +74,12 @@ fn statement(input: ParseStream) -> Result<Statement> {
         Flow::If(condition, then, otherwise)
     } else {
         let flow = simple(input)?;
+        if let (Some(own), Flow::Break(_) | Flow::Continue(_) | Flow::Return) = (&own, &flow) {
+            return Err(Error::new(
+                own.span(),
+                "a jump takes no step, so a process is never at it",
+            ));
+        }
         if !input.is_empty() {
             input.parse::<Token![;]>()?;
         }
