@@ -68,6 +68,14 @@ const TARGETS: &[(&str, &str, &str)] = &[
         "engine=sat proof=ic3 property=mutex",
         "verified",
     ),
+    (
+        "paxos:N=3,B=4,V=2",
+        "engine=explicit symmetry=false reduction=false workers=1",
+        "verified",
+    ),
+    ("paxos:N=5,B=3,V=2", "engine=auto", "verified"),
+    ("raft:N=5,T=2", "engine=auto", "verified"),
+    ("files:N=9", "engine=auto property=safe", "bounded"),
 ];
 
 /// A design, a property, and its verdict.
@@ -116,6 +124,9 @@ fn child(design: &str, options: &[&str]) {
     ) {
         (_, Some(trace)) => println!("failed in {} steps", trace.steps.len()),
         (Verdict::Verified, _) => println!("verified"),
+        (Verdict::Bounded, _) if !options.iter().any(|it| it.starts_with("max_duration")) => {
+            println!("bounded")
+        }
         _ => println!("unsettled"),
     }
 }

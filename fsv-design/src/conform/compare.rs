@@ -61,7 +61,10 @@ fn forbidden(state: &State) -> Vec<Step> {
     let (model, mut semantics) = (&state.model, Semantics::new(&state.model));
     let mut holds = |expr| semantics.holds(expr, &state.values);
     let actions = model.actions.iter().enumerate().filter(|(_, action)| {
-        holds(model.constraint) && holds(action.exists) && !holds(action.enabled)
+        !model.is_environment(action)
+            && holds(model.constraint)
+            && holds(action.exists)
+            && !holds(action.enabled)
     });
     actions.map(|(action, _)| Step { action: Some(action), state: state.clone() }).collect()
 }
