@@ -2,7 +2,7 @@
 
 use super::builder::Builder;
 use super::expr::Expr;
-use super::model::{Claim, Property, Site};
+use super::model::{Claim, Site};
 use super::term::Term;
 
 impl Builder {
@@ -56,16 +56,8 @@ impl Builder {
             sound.push(model.exprs.not(can_break));
             steps.extend((can_break != Expr::FALSE).then_some((index, broken)));
         }
-        let model = &mut self.draft().model;
-        let (formula, antecedents) = (model.exprs.and(sound), Vec::new());
-        model.properties.push(Property {
-            name,
-            claim,
-            formula,
-            site,
-            antecedents,
-            steps,
-            view: None,
-        });
+        let formula = Term::Scalar(self.exprs().and(sound));
+        self.property(site, name, claim, formula);
+        self.draft().model.properties.last_mut().expect("it has just been added").steps = steps;
     }
 }
