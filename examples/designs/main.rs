@@ -1,4 +1,4 @@
-//! Checks one of ten classic designs:
+//! Checks one of the example designs:
 //!
 //! ```text
 //! cargo run --release --all-features --example designs -- phil:N=5,ASYM=0 --engine explicit
@@ -6,6 +6,8 @@
 
 mod catalogue;
 mod models;
+mod protocols;
+mod relational;
 
 use std::error::Error;
 use std::io::Write;
@@ -15,7 +17,8 @@ use fsv::design::{Design, Outcome, Size, Verdict};
 
 const USAGE: &str =
     "usage: designs NAME[:PARAMETER=VALUE,..] [--count | --dot | --traces] [--OPTION VALUE]..
-  --count   only explore, with no reduction, and print the number of states
+  --count   only explore, with no reduction, and print the number of states or instances;
+            with --symmetry true, of orbits; with --property, of its instances or counterexamples
   --dot     print the state graph
   --traces  print every counterexample and witness, not only the first failure
   options:  --engine explicit|bdd|sat, --property NAME, --fairness none|weak|strong, --search,
@@ -97,13 +100,21 @@ fn check(design: &Design, all_traces: bool) -> Result<String, Box<dyn Error>> {
     {
         parts.extend(outcome.trace.iter().map(|trace| {
             format!(
-                "witness of `{}`, {}",
+                "witness of `{}`:\n{}",
                 outcome.name,
                 trace.to_string().trim_end()
             )
         }));
     }
     parts.push(report.to_string());
+    let tallies = report.properties.iter().filter_map(|outcome| {
+        Some(format!(
+            "`{}` holds in {} of the states",
+            outcome.name,
+            outcome.satisfying.as_ref()?
+        ))
+    });
+    parts.extend(Some(tallies.collect::<Vec<_>>().join("\n")).filter(|lines| !lines.is_empty()));
     parts.extend(report.size.iter().filter(|size| size.exact).map(figures));
     Ok(parts.join("\n\n"))
 }

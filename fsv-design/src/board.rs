@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::lang::expr::Expr;
 use super::lang::model::Model;
 use super::lang::semantics::{Path, Semantics};
-use super::logic::ltl;
+use super::logic::{ctl, ltl};
 use super::options::{Engine, Settings};
 use super::query::{Purpose, Query, Question};
 
@@ -47,17 +47,6 @@ impl Finding {
     }
 }
 
-/// From whether a CTL formula holds, and the path that explains it.
-impl From<(bool, Option<Path>)> for Finding {
-    fn from((holds, path): (bool, Option<Path>)) -> Finding {
-        if holds {
-            Finding::Absent { witness: path }
-        } else {
-            Finding::Found { path, shortest: false }
-        }
-    }
-}
-
 /// An engine, and how it went about it.
 pub type Method = (Engine, &'static str);
 
@@ -65,6 +54,8 @@ pub type Method = (Engine, &'static str);
 pub struct Answer {
     pub finding: Finding,
     pub method: Method,
+    /// For a CTL formula, in how many reachable states it holds.
+    pub satisfying: Option<String>,
 }
 
 /// The size of a state space, as far as an engine went through it.
@@ -79,6 +70,9 @@ pub struct Size {
     pub depth: Option<usize>,
     /// Whether this is the whole space, with no reduction.
     pub exact: bool,
+    /// Whether it counts orbits: classes of states that differ only in their symmetric values.
+    /// That is exact only if the option `symmetry` has asked for it.
+    pub orbits: bool,
 }
 
 pub struct Board<'a> {
@@ -91,6 +85,8 @@ pub struct Board<'a> {
     pub progress: AtomicU64,
     answers: Mutex<Vec<Option<Answer>>>,
     size: Mutex<Option<Size>>,
+    /// Under `auto`, what each engine has given up on, and why.
+    setbacks: Mutex<Vec<String>>,
     settled: Vec<AtomicBool>,
     failed: AtomicBool,
     vast: AtomicBool,
@@ -111,6 +107,7 @@ impl<'a> Board<'a> {
             progress: AtomicU64::new(0),
             answers: Mutex::new(vec![None; queries.len()]),
             size: Mutex::default(),
+            setbacks: Mutex::default(),
             settled: queries.iter().map(|_| AtomicBool::new(false)).collect(),
             failed: AtomicBool::new(false),
             vast: AtomicBool::new(false),
@@ -219,12 +216,23 @@ impl<'a> Board<'a> {
         let found = matches!(finding, Finding::Found { .. });
         let known = &mut lock(&self.answers)[index];
         if known.as_ref().is_none_or(|known| finding.worth() > known.finding.worth()) {
-            *known = Some(Answer { finding, method });
+            *known = Some(Answer { finding, method, satisfying: None });
         }
         self.settled[index].fetch_or(certain, Relaxed);
-        self.failed.fetch_or(certain && !query.is_hint() && found != query.is_wanted(), Relaxed);
+        self.failed.fetch_or(certain && query.is_claim() && found != query.is_wanted(), Relaxed);
         if found && query.purpose == Purpose::InRange {
             self.settled.iter().for_each(|settled| settled.store(true, Relaxed));
+        }
+    }
+
+    pub fn post_labels(&self, index: usize, labels: ctl::Answer, method: Method) {
+        let finding = match labels.holds {
+            true => Finding::Absent { witness: labels.path },
+            false => Finding::Found { path: labels.path, shortest: false },
+        };
+        self.post(index, finding, method);
+        if let Some(answer) = &mut lock(&self.answers)[index] {
+            answer.satisfying = Some(labels.satisfying);
         }
     }
 
@@ -243,11 +251,35 @@ impl<'a> Board<'a> {
             }
     }
 
-    /// Notes why an engine leaves the open questions open.
-    pub fn give_up(&self, reason: &str, method: Method) {
+    /// Notes why the whole check leaves the open questions open.
+    pub fn leave_open(&self, reason: &str, method: Method) {
         for (index, _) in self.open() {
             self.post(index, Finding::Open(reason.to_owned()), method);
         }
+    }
+
+    /// Notes why one engine leaves the open questions open.
+    pub fn give_up(&self, reason: &str, method: Method) {
+        self.leave_open(reason, method);
+        self.note_setback(format!("the {} engine gave up: {reason}", method.0));
+    }
+
+    /// Notes why one engine leaves one question open.
+    pub fn give_up_on(&self, query: usize, reason: &str, method: Method) {
+        self.post(query, Finding::Open(reason.to_owned()), method);
+        let name = &self.queries[query].name;
+        self.note_setback(format!("the {} engine gave up on `{name}`: {reason}", method.0));
+    }
+
+    fn note_setback(&self, setback: String) {
+        let mut setbacks = lock(&self.setbacks);
+        if self.settings.engine == Engine::Auto && !self.is_done() && !setbacks.contains(&setback) {
+            setbacks.push(setback);
+        }
+    }
+
+    pub fn setbacks(&self) -> Vec<String> {
+        lock(&self.setbacks).clone()
     }
 
     pub fn out_of_memory(&self, method: Method) {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::board::{Board, Finding, Size};
+use super::lang::Mapped;
 use super::lang::builder::Builder;
-use super::lang::model::{Fairness, Model};
-use super::options::{Engine, Proof, Search, Settings};
+use super::lang::model::{Fairness, Model, Site};
+use super::options::{Engine, Proof, Search, Settings, Symmetry};
 use super::report::Report;
 use super::trace::State;
-use super::{drive, generate, query, replay};
+use super::{drive, generate, instances, query, replay};
 use fsv_report::{Kind, Verdict, command, terminal, text};
 
 /// Why a design cannot be checked: a bad parameter, a bad option, or a limit.
@@ -38,6 +39,17 @@ pub struct Design {
 
 pub fn finish(builder: Builder) -> Design {
     Design { model: builder.into_model().map(Arc::new).map_err(Error), options: Vec::new() }
+}
+
+/// Claims of the design being built that it refines `spec`.
+pub fn refines(
+    builder: &Builder,
+    site: Site,
+    name: &'static str,
+    spec: Design,
+    mapping: &[Mapped],
+) {
+    builder.refinement(site, name, spec.model.as_deref().map_err(Error::to_string), mapping);
 }
 
 macro_rules! setters {
@@ -69,6 +81,8 @@ impl Design {
         property: &str,
         /// Whether the explicit engine may use partial-order reduction. On by default.
         reduction: bool,
+        /// Whether to search one state of each orbit of the symmetric types. On by default, except in a count.
+        symmetry: bool,
         /// Whether to finish long searches for other properties after one has failed.
         keep_going: bool,
         /// The memory budget of each engine. The default is 4,096.
@@ -95,7 +109,13 @@ impl Design {
     }
 
     pub(super) fn settings(&self) -> Result<Settings, Error> {
-        Settings::new(&self.options).map_err(Error)
+        let (settings, model) = (Settings::new(&self.options).map_err(Error)?, self.model()?);
+        match &settings.chosen.symmetry {
+            Some(Symmetry::Only(name)) if settings.symmetric(model, true).is_empty() => {
+                Err(Error(format!("`{}` has no symmetric type `{name}`", model.name)))
+            }
+            _ => Ok(settings),
+        }
     }
 
     /// Checks every property, and prints a report of each failure.
@@ -110,7 +130,7 @@ impl Design {
         let met = expected.is_some() && report.failures().any(|failure| failure.kind == expected);
         let passes = met
             || (expected.is_none()
-                && (report.verdict == Verdict::Verified
+                && (report.is_complete
                     || (report.verdict != Verdict::Failed
                         && (report.replayed || settings.accepts_less()))));
         for failure in report.failures().filter(|_| !met) {
@@ -122,6 +142,10 @@ impl Design {
                 .as_ref()
                 .map(|token| command::replay(token, command::test_name().as_deref()));
             explanation.print();
+        }
+        for instance in report.properties.iter().filter_map(|outcome| outcome.instance.as_ref()) {
+            eprintln!("{}:\n{}", instance.headline, instance.details.concat());
+            instance.save().iter().for_each(|page| eprintln!("page: {}\n", page.display()));
         }
         // The harness will say "ok", and hide what was captured.
         if passes && !met && (report.falls_short || !report.warnings.is_empty()) {
@@ -171,11 +195,8 @@ impl Design {
         let (started, settings, mut model) =
             (Instant::now(), self.settings()?, Model::clone(self.model()?));
         if let Some(fairness) = settings.chosen.fairness {
-            model
-                .processes
-                .iter_mut()
-                .filter(|process| !process.environment)
-                .for_each(|process| process.fairness = fairness);
+            model.sets.iter_mut().for_each(|set| set.fairness = fairness);
+            model.settle_fairness();
         }
         let token = may_replay.then(|| replay::chosen(&model, settings.chosen.replay.as_deref()));
         let token = token.transpose().map_err(Error)?.flatten();
@@ -192,35 +213,51 @@ impl Design {
                 ))
             })?;
             let method = (Engine::Explicit, "replay");
-            board.give_up("only one run was replayed", method);
+            board.leave_open("only one run was replayed", method);
             if let Some(query) = (0..board.queries.len())
                 .find(|&query| board.queries[query].name == token.property)
                 .filter(|&query| board.confirms(query, &path))
             {
                 board.post(query, Finding::found(path, false), method);
             }
+        } else if model.is_relational() {
+            instances::search(&board, started);
         } else {
-            drive::drive(&board);
+            drive::drive(&board, started);
         }
         Ok(Report::new(&model, board, token.is_some(), started.elapsed()))
     }
 
-    /// Counts the reachable states, with no reduction, and checks nothing.
+    /// Counts the reachable states, with no reduction, and checks nothing. If the option
+    /// [`symmetry`](Self::symmetry) is set, it counts their orbits. In a design of relations it counts
+    /// instances: with [`property`](Self::property), those that it finds or that break it.
     /// If a budget runs out, the size is not [`exact`](Size::exact).
     pub fn count(&self) -> Result<Size, Error> {
-        let settings = self.settings()?;
-        if settings.engine == Engine::Sat {
+        let mut settings = self.settings()?;
+        if !settings.symmetric(self.model()?, true).is_empty() {
+            if !matches!(settings.engine, Engine::Auto | Engine::Explicit) {
+                return Err(Error("only the explicit engine counts orbits".to_owned()));
+            }
+            settings.engine = Engine::Explicit;
+        }
+        if settings.engine == Engine::Sat && !self.model()?.is_relational() {
             return Err(Error(
                 "the SAT engine cannot count states; use `explicit` or `bdd`".to_owned(),
             ));
         }
-        let board = Board::new(self.model()?, &settings, Vec::new());
-        drive::drive(&board);
+        let model = self.model()?;
+        let narrowed = model
+            .is_relational()
+            .then(|| instances::counted(model, settings.chosen.property.as_deref()));
+        let narrowed = narrowed.transpose().map_err(Error)?;
+        let board = Board::new(narrowed.as_ref().unwrap_or(model), &settings, Vec::new());
+        drive::drive(&board, Instant::now());
         Ok(board.into_results().2.unwrap_or(Size {
             states: "0".to_owned(),
             edges: None,
             depth: None,
             exact: false,
+            orbits: false,
         }))
     }
 

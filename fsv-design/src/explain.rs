@@ -1,9 +1,11 @@
 //! Puts a failed property into words.
 
+use super::drawing;
+use super::lang::expr::Expr;
 use super::lang::model::{Claim, Model};
 use super::lang::semantics::Semantics;
 use super::query::{Purpose, Query};
-use super::trace::{Trace, action_row};
+use super::trace::{State, Trace, action_row};
 use fsv_report::words::{count, list};
 use fsv_report::{Explanation, Help, Kind, Label, Row, Tone};
 
@@ -14,7 +16,7 @@ pub fn kind(purpose: Purpose) -> Kind {
     match purpose {
         Purpose::InRange => Kind::Panic,
         Purpose::Deadlock => Kind::Deadlock,
-        Purpose::Property(Claim::Invariant) => Kind::Invariant,
+        Purpose::Property(Claim::Invariant | Claim::Step | Claim::Refinement) => Kind::Invariant,
         Purpose::Property(Claim::Ltl | Claim::Ctl | Claim::FairCtl) => Kind::Temporal,
         _ => Kind::Unreached,
     }
@@ -22,6 +24,14 @@ pub fn kind(purpose: Purpose) -> Kind {
 
 /// A report with the steps of a trace, the last of them marked as the fault.
 pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
+    if trace.initial.model.is_relational() {
+        return drawing::explanation(
+            &trace.initial.model,
+            &trace.initial.values,
+            kind.to_string(),
+            headline,
+        );
+    }
     let mut timeline = trace.timeline();
     let marked = trace.loop_start.unwrap_or(trace.steps.len().saturating_sub(1));
     timeline.rows[marked..].iter_mut().for_each(|row| {
@@ -29,7 +39,10 @@ pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
     });
     let mut details = vec![format!("initially: {}", trace.initial)];
     if let Some(start) = trace.loop_start.unwrap_or(trace.steps.len()).checked_sub(1) {
-        details.push(format!("after step {}: {}", start + 1, trace.steps[start].state));
+        let number = timeline.numbers()[..=start].iter().flatten().count();
+        details.extend(
+            (number > 0).then(|| format!("after step {number}: {}", trace.steps[start].state)),
+        );
     }
     Explanation {
         model: trace.initial.model.title(),
@@ -41,16 +54,43 @@ pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
     }
 }
 
+/// The page of what a `find` has found.
+pub fn instance(query: &Query, trace: &Trace) -> Explanation {
+    let (title, name) = (trace.initial.model.title(), &query.name);
+    Explanation {
+        model: format!("{title} {name}"),
+        labels: vec![Label::context(query.site, "true in this instance")],
+        ..drawing::explanation(
+            &trace.initial.model,
+            &trace.initial.values,
+            "instance".to_owned(),
+            format!("`{name}` has an instance in {title}"),
+        )
+    }
+}
+
 pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bool) -> Explanation {
     let (title, name, kind) = (model.title(), &query.name, kind(query.purpose));
     let Some(trace) = trace else {
         let (headline, label) = match query.purpose {
+            Purpose::RunsExist if model.is_relational() => (
+                format!("the facts of {title} have no instance"),
+                "every check would hold vacuously",
+            ),
+            _ if model.is_relational() => (
+                format!("`{name}` has no instance in {title}"),
+                "false in every instance of this scope",
+            ),
             Purpose::RunsExist if query.site == model.site => {
                 (format!("{title} has no initial state"), "every property would hold vacuously")
             }
             Purpose::RunsExist => (
                 format!("no fair run of {title} satisfies its assumptions"),
                 "every LTL property would hold vacuously",
+            ),
+            _ if model.constraint != Expr::TRUE => (
+                format!("`{name}` is never reached in {title}"),
+                "false in every state that is reached within the constraint",
             ),
             _ => {
                 (format!("`{name}` is never reached in {title}"), "false in every reachable state")
@@ -69,10 +109,17 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
     out.model = format!("{title} {name}");
     match query.purpose {
         Purpose::InRange => fault(model, trace, &mut out),
+        _ if model.is_relational() => {
+            out.labels.push(Label::primary(query.site, "false in this instance"))
+        }
         Purpose::Deadlock => {
             out.headline = format!("{title} deadlocks after {steps}");
             out.labels
                 .push(Label::primary(query.site, "no action is enabled, and this is no valid end"));
+            if Semantics::new(model).enabled_processes(&trace.last().values).contains(&true) {
+                out.notes
+                    .push("a message could still be lost here, but it never has to be".to_owned());
+            }
             out.help.push(Help {
                 text: "if stopping there is intended, say so with `end <condition>;`".to_owned(),
                 edits: Vec::new(),
@@ -87,6 +134,10 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
                     format!("false after {steps}")
                 },
             ));
+        }
+        Purpose::Property(Claim::Refinement) => refinement(model, query, trace, &mut out),
+        Purpose::Property(Claim::Step) => {
+            out.labels.push(Label::primary(query.site, "false of the last step of this run"));
         }
         _ if trace.loop_start.is_some() => {
             out.labels.push(Label::primary(query.site, "false on this run, which loops for ever"));
@@ -107,6 +158,34 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
         );
     }
     out
+}
+
+/// Shows the end of the trace as the specification sees it.
+fn refinement(model: &Model, query: &Query, trace: &Trace, out: &mut Explanation) {
+    let mut own = model.properties.iter().filter(|property| property.name == query.name);
+    let Some((spec, slots)) = own.find_map(|property| property.view.as_ref()) else { return };
+    let (title, mut semantics) = (spec.title(), Semantics::new(model));
+    let mut seen = |state: &State| {
+        let values = slots.iter().map(|&slot| semantics.value(slot, &state.values)).collect();
+        State { model: spec.clone(), values }
+    };
+    let label = match &trace.steps[..] {
+        [] => {
+            out.details.push(format!("{title} would start at: {}", seen(&trace.initial)));
+            "it has no such initial state"
+        }
+        [earlier @ .., last] => {
+            let before = seen(earlier.last().map_or(&trace.initial, |step| &step.state));
+            out.details.push(format!("before the last step, {title} is at: {before}"));
+            out.details.push(format!(
+                "the last step does this to it: {}",
+                seen(&last.state).effects(&before)
+            ));
+            "none of its actions does what the last step does"
+        }
+    };
+    out.headline = format!("{} does not refine {title}", model.title());
+    out.labels.push(Label::primary(query.site, label));
 }
 
 fn fault(model: &Model, trace: &Trace, out: &mut Explanation) {

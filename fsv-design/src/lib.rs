@@ -27,10 +27,12 @@
 mod board;
 mod check;
 mod conform;
+mod drawing;
 mod drive;
 mod explain;
 mod explicit;
 mod generate;
+mod instances;
 mod lang;
 mod logic;
 mod options;
@@ -40,25 +42,24 @@ mod report;
 #[cfg(feature = "symbolic")]
 mod symbolic;
 mod trace;
-mod value;
 
 pub use board::Size;
 pub use check::{Design, Error};
-pub use conform::{Conformance, Cover, Implementation, Mismatch};
+pub use conform::{Conformance, Cover, Implementation, Mismatch, Reply};
 pub use fsv_options::design::{Engine, Fairness, Proof, Search};
 pub use fsv_options::{Kind, Verdict};
+pub use lang::value::Value;
 pub use report::{Outcome, Report};
 pub use trace::{State, Step, Trace};
-pub use value::Value;
 
 /// What the expansion of `design!` uses. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use super::check::finish;
-    pub use super::lang::builder::{Builder, Term};
+    pub use super::check::{finish, refines};
+    pub use super::lang::builder::Builder;
     pub use super::lang::model::{Claim, Fairness};
-    pub use super::lang::shape::Shape;
-    pub use super::lang::{Initial, Op, Place};
+    pub use super::lang::shape::{Collection, Shape};
+    pub use super::lang::{Heading, Initial, Mapped, Op, Place, Term};
     pub use fsv_macros::expand_design;
     // The caller may have no `std`.
     pub use std::vec;
@@ -67,7 +68,7 @@ pub mod __private {
 /// Declares designs, and tests that check them. The [front page](crate) has an example.
 ///
 /// `design name(parameters) { items }` becomes a function, and `check name: call, option = value;`
-/// a `#[test]`. The language is described in `docs/designs.md`.
+/// a `#[test]`. The language is described in `docs/design-language.md`.
 #[macro_export]
 macro_rules! design {
     ($($items:tt)*) => {

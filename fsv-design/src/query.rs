@@ -1,7 +1,8 @@
 //! Everything that a check wants to know, as three kinds of question for the engines.
 
 use super::lang::expr::Expr;
-use super::lang::model::{Claim, Model, Property, Site};
+use super::lang::expr::Temporal::{ExistsUntil, Until};
+use super::lang::model::{Action, Claim, Model, Property, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Question {
@@ -22,6 +23,8 @@ pub enum Purpose {
     Deadlock,
     /// There is an initial state; with assumptions, a fair run that satisfies them.
     RunsExist,
+    /// If a constraint is false in some reachable state, no property is more than `bounded`.
+    Cut,
     /// A warning is due unless this action can fire.
     Fires,
     /// A warning is due unless the left side of this `implies` can hold.
@@ -41,6 +44,11 @@ impl Query {
         matches!(self.purpose, Purpose::Fires | Purpose::Antecedent)
     }
 
+    /// Whether the answer is the verdict of a property.
+    pub fn is_claim(&self) -> bool {
+        !self.is_hint() && self.purpose != Purpose::Cut
+    }
+
     /// Whether the good answer is yes.
     pub fn is_wanted(&self) -> bool {
         self.is_hint()
@@ -55,6 +63,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     if let Some(name) = only {
         let names: Vec<&str> = ["deadlock", "in_range", "runs_exist"]
             .into_iter()
+            .skip(usize::from(model.is_relational()))
             .chain(properties.iter().map(|property| property.name))
             .collect();
         if !names.contains(&name) {
@@ -66,21 +75,31 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         }
         properties.retain(|property| property.name == name);
     }
-    let mut queries = Vec::new();
+    let (mut queries, is_relational) = (Vec::new(), model.is_relational());
     let mut ask = |name: &str, site, purpose, question| {
         queries.push(Query { name: name.to_owned(), site, purpose, question })
     };
+    let own: Vec<&Action> = (model.actions.iter())
+        .filter(|action| !model.processes[action.process].environment)
+        .collect();
     let exprs = &mut model.exprs;
 
     if model.faulty != Expr::FALSE || only == Some("in_range") {
         ask("in_range", model.site, Purpose::InRange, Question::Reach(model.faulty));
     }
-    if only.is_none_or(|name| name == "deadlock") {
-        let excuses = model.actions.iter().map(|action| action.enabled).chain([model.valid_end]);
+    let cut = exprs.not(model.constraint);
+    if cut != Expr::FALSE {
+        ask("constraint", model.site, Purpose::Cut, Question::Reach(cut));
+    }
+    if only.map_or(!is_relational, |name| name == "deadlock") {
+        let excuses = own.iter().map(|action| action.enabled).chain([model.valid_end, cut]);
         let denied: Vec<Expr> = excuses.map(|excuse| exprs.not(excuse)).collect();
         ask("deadlock", model.site, Purpose::Deadlock, Question::Reach(exprs.and(denied)));
     }
-    let premise = exprs.and(assumptions.iter().map(|assumption| assumption.formula));
+    // A run that a constraint cuts short is no run of the design.
+    let is_cut = exprs.temporal(Until, Expr::TRUE, cut);
+    let is_whole = exprs.not(is_cut);
+    let premise = exprs.and(assumptions.iter().map(|it| it.formula).chain([is_whole]));
     let named = only == Some("runs_exist");
     if !assumptions.is_empty()
         && (named || properties.iter().any(|property| property.claim == Claim::Ltl))
@@ -90,10 +109,10 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         ask("runs_exist", model.site, Purpose::RunsExist, Question::Reach(Expr::TRUE));
     }
 
-    for &Property { name, claim, formula, site, ref antecedents } in &properties {
+    for &Property { name, claim, formula, site, ref antecedents, .. } in &properties {
         let negated = exprs.not(formula);
         let question = match claim {
-            Claim::Invariant => Question::Reach(negated),
+            Claim::Invariant | Claim::Step | Claim::Refinement => Question::Reach(negated),
             Claim::Reachable => Question::Reach(formula),
             Claim::Ltl | Claim::Assumption => Question::Run(exprs.and([premise, negated])),
             Claim::Ctl | Claim::FairCtl => {
@@ -102,14 +121,15 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         };
         ask(name, site, Purpose::Property(claim), question);
         for &(site, antecedent) in antecedents.iter().filter(|_| claim != Claim::Reachable) {
-            use super::lang::expr::Temporal::{ExistsUntil, Until};
             let question = match question {
                 Question::Run(_) if exprs.is_temporal(antecedent) || premise != Expr::TRUE => {
                     let sometime = exprs.temporal(Until, Expr::TRUE, antecedent);
                     Question::Run(exprs.and([premise, sometime]))
                 }
                 Question::Refute { fair, .. } if exprs.is_temporal(antecedent) => {
-                    let somewhere = exprs.temporal(ExistsUntil, Expr::TRUE, antecedent);
+                    // Within `A` or `E`, the left side may speak of a run.
+                    let possible = exprs.on_some_run(antecedent);
+                    let somewhere = exprs.temporal(ExistsUntil, Expr::TRUE, possible);
                     Question::Refute { formula: exprs.not(somewhere), fair }
                 }
                 _ => Question::Reach(antecedent),
@@ -119,12 +139,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
     }
 
     // One question for each action as written: in a family, it is normal for some members never to take it.
-    let own = || {
-        model
-            .actions
-            .iter()
-            .filter(|action| only.is_none() && !model.processes[action.process].environment)
-    };
+    let own = || own.iter().filter(|_| only.is_none());
     let mut written: Vec<(Site, &str)> = own().map(|action| (action.site, action.name)).collect();
     written.sort_unstable();
     written.dedup();

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::board::{Answer, Board, Finding, Size};
-use super::lang::model::Model;
+use super::lang::model::{Claim, Model};
+use super::lang::semantics::Semantics;
 use super::options::Engine;
 use super::query::{Purpose, Query, Question};
 use super::trace::Trace;
@@ -31,9 +32,13 @@ pub struct Outcome {
     pub shortest: bool,
     /// For a verdict short of a proof, how far the check went.
     pub limit: Option<String>,
+    /// For a `ctl` property, in how many reachable states its formula holds, in decimal.
+    pub satisfying: Option<String>,
     /// For a failure, the token that replays it.
     pub replay: Option<String>,
     pub(super) explanation: Option<Explanation>,
+    /// What a `find` has found.
+    pub(super) instance: Option<Explanation>,
 }
 
 /// The result of [`Design::explore`](super::Design::explore).
@@ -47,10 +52,14 @@ pub struct Report {
     pub properties: Vec<Outcome>,
     /// Actions that never fire, and implications that hold only vacuously.
     pub warnings: Vec<String>,
+    /// Under `engine = auto`, each engine that gave up, with its reason.
+    pub notes: Vec<String>,
     /// `None` if no engine counted, as the SAT engine never does.
     pub size: Option<Size>,
     pub elapsed: Duration,
     pub(super) replayed: bool,
+    /// Whether every property holds, within the bounds that the design itself declares.
+    pub(super) is_complete: bool,
     /// Whether some property was checked less far than the options asked.
     pub(super) falls_short: bool,
 }
@@ -58,7 +67,7 @@ pub struct Report {
 fn outcome(
     model: &Arc<Model>,
     query: &Query,
-    Answer { finding, method: (engine, method) }: Answer,
+    Answer { finding, method: (engine, method), satisfying }: Answer,
 ) -> Outcome {
     let certain = |found: bool| {
         if found == query.is_wanted() { Verdict::Verified } else { Verdict::Failed }
@@ -83,11 +92,18 @@ fn outcome(
         ),
         Finding::Open(reason) => (Verdict::Incomplete, None, false, Some(reason)),
     };
-    let (failed, trace) =
-        (verdict == Verdict::Failed, path.as_ref().map(|path| Trace::new(model, path)));
+    let failed = verdict == Verdict::Failed;
+    let trace = path.clone().map(|mut path| {
+        // A property of steps fails in the state that the bad step starts from.
+        let own = model.properties.iter().filter(|property| property.name == query.name);
+        own.for_each(|property| Semantics::new(model).take_one(&property.steps, &mut path));
+        Trace::new(model, &path)
+    });
     // One run does not refute a CTL formula, so its token asks for the whole check.
     let run = path.as_ref().filter(|_| !matches!(query.question, Question::Refute { .. }));
+    let is_find = model.is_relational() && query.purpose == Purpose::Property(Claim::Reachable);
     Outcome {
+        instance: trace.as_ref().filter(|_| is_find).map(|trace| explain::instance(query, trace)),
         name: query.name.clone(),
         kind: failed.then(|| explain::kind(query.purpose)),
         replay: failed.then(|| replay::token(model, &query.name, run)),
@@ -98,6 +114,7 @@ fn outcome(
         trace,
         shortest,
         limit,
+        satisfying,
     }
 }
 
@@ -109,6 +126,7 @@ impl Report {
         elapsed: Duration,
     ) -> Report {
         let (engine, depth) = (board.settings.engine, board.settings.requested_depth());
+        let notes = board.setbacks();
         let (queries, answers, size) = board.into_results();
         let answered = || queries.iter().zip(&answers);
         let faulty = answered().any(|(query, answer)| {
@@ -118,13 +136,40 @@ impl Report {
         let unfinished = Answer {
             finding: Finding::Open("the check stopped at a failure".to_owned()),
             method: (engine, ""),
+            satisfying: None,
         };
-        let properties: Vec<Outcome> = (answered().filter(|(query, _)| !query.is_hint()))
+        let cut = answered().any(|(query, answer)| {
+            query.purpose == Purpose::Cut
+                && !matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
+        });
+        let scopes =
+            model.scopes.iter().map(|scope| match (scope.sizes.start(), scope.sizes.end()) {
+                (least, most) if least == most => format!("{most} of `{}`", scope.name),
+                (least, most) => format!("{least} to {most} of `{}`", scope.name),
+            });
+        let bound = match model.is_relational() {
+            true => {
+                Some(format!("nothing found with {}", words::list(&scopes.collect::<Vec<_>>())))
+            }
+            false => cut.then(|| "nothing found within the constraint".to_owned()),
+        };
+        let mut is_complete = true;
+        let properties: Vec<Outcome> = (answered().filter(|(query, _)| query.is_claim()))
             .map(|(query, answer)| {
                 // Past a fault the design has no meaning, so nothing else is settled.
                 let answer =
                     answer.clone().filter(|_| !faulty || query.purpose == Purpose::InRange);
-                outcome(model, query, answer.unwrap_or_else(|| unfinished.clone()))
+                let own = outcome(model, query, answer.unwrap_or_else(|| unfinished.clone()));
+                is_complete &= own.verdict == Verdict::Verified;
+                match bound
+                    .as_ref()
+                    .filter(|_| own.verdict == Verdict::Verified && !query.is_wanted())
+                {
+                    Some(it) => {
+                        Outcome { verdict: Verdict::Bounded, limit: Some(it.into()), ..own }
+                    }
+                    None => own,
+                }
             })
             .collect();
         let holds = |name: &str| {
@@ -133,7 +178,9 @@ impl Report {
                 .any(|outcome| outcome.name == name && outcome.verdict == Verdict::Verified)
         };
         let never = answered().filter(|(_, answer)| {
-            !faulty && matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
+            !faulty
+                && !cut
+                && matches!(answer, Some(Answer { finding: Finding::Absent { .. }, .. }))
         });
         let warnings = never.filter_map(|(Query { name, site, purpose, .. }, _)| match purpose {
             Purpose::Fires => Some(format!("the action `{name}` never fires, at {site}")),
@@ -153,10 +200,12 @@ impl Report {
         });
         Report {
             replayed,
+            is_complete,
             falls_short: shallow || verdict == Verdict::Incomplete,
             name: model.title(),
             verdict,
             warnings: warnings.collect(),
+            notes,
             properties,
             size,
             elapsed,
@@ -213,6 +262,11 @@ impl Outcome {
     pub fn explanation(&self) -> Option<String> {
         self.explanation.as_ref().map(|explanation| explanation.text(false, None))
     }
+
+    /// The HTML page of a failure, or of the instance that a `find` has found.
+    pub fn page(&self) -> Option<String> {
+        self.explanation.as_ref().or(self.instance.as_ref()).map(Explanation::html)
+    }
 }
 
 /// The verdict and the size, then a line for each property and each warning.
@@ -220,8 +274,9 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let size = self.size.as_ref().map(|size| {
             format!(
-                "{} state{}{} in ",
+                "{} {}{}{} in ",
                 grouped(&size.states),
+                if size.orbits { "orbit" } else { "state" },
                 if size.states == "1" { "" } else { "s" },
                 if size.exact { "" } else { " visited" }
             )
@@ -240,7 +295,11 @@ impl fmt::Display for Report {
             &self.properties
         {
             let by = (!method.is_empty()).then(|| format!("{engine}: {method}"));
-            let run = trace.as_ref().map(|Trace { steps, loop_start, .. }| {
+            let run = trace.as_ref().map(|Trace { initial, steps, loop_start }| {
+                if initial.model.is_relational() {
+                    return if *verdict == Verdict::Failed { "counterexample" } else { "instance" }
+                        .to_owned();
+                }
                 let role = if *verdict == Verdict::Failed { "counterexample" } else { "witness" };
                 let looping = loop_start.map_or(String::new(), |start| {
                     format!(", the last {} in a loop", steps.len() - start)
@@ -254,6 +313,7 @@ impl fmt::Display for Report {
             let details: Vec<String> = [by, run, limit.clone()].into_iter().flatten().collect();
             write!(f, "\n  {name:width$}  {verdict:10}  {}", details.join("; "))?;
         }
+        self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))
     }
 }

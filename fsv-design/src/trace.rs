@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::lang::model::{Model, Variable};
-use super::lang::semantics::{Path, Values};
-use super::value::Value;
+use super::drawing::listing;
+use super::lang::model::Model;
+use super::lang::semantics::{Path, Semantics, Values};
+use super::lang::value::Value;
 use fsv_report::{Link, Row, Timeline};
 
 /// The values of all variables at one moment.
@@ -15,24 +16,20 @@ pub struct State {
     pub(super) values: Values,
 }
 
-fn name_of(variable: &Variable) -> String {
-    variable.name.replace("[]", "")
-}
-
 impl State {
-    /// The value of a variable, such as `fork`, or of one element, such as `fork[2]`. The own
-    /// variable of a process is `process.name`, or in a family `process[2].name`.
+    /// The value of a variable, such as `fork`, or of one of its smallest parts, such as `fork[2]`
+    /// or `node[0].term`. The own variable of a process is `process.name`, or in a family
+    /// `process[2].name`.
     pub fn get(&self, name: &str) -> Option<Value> {
-        let whole = self.variables().find(|variable| variable.0 == name);
-        whole
-            .or_else(|| self.elements(|_| true).into_iter().find(|element| element.0 == name))
-            .map(|found| found.1)
+        let variable = self.model.variables.iter().find(|variable| variable.public_name() == name);
+        (variable.map(|it| Value::read(&it.shape, &self.values[it.base..])))
+            .or_else(|| Some(self.elements(|_| true).into_iter().find(|it| it.0 == name)?.1))
     }
 
     /// Each variable with its value, in the order of their declaration.
     pub fn variables(&self) -> impl Iterator<Item = (String, Value)> + '_ {
         self.model.variables.iter().map(|variable| {
-            (name_of(variable), Value::read(&variable.shape, &self.values[variable.base..]))
+            (variable.public_name(), Value::read(&variable.shape, &self.values[variable.base..]))
         })
     }
 
@@ -59,6 +56,33 @@ impl State {
     pub fn changes(&self, before: &State) -> Vec<(String, Value)> {
         self.elements(|slots| self.values[slots.clone()] != before.values[slots])
     }
+
+    /// What has changed since `before`, as statements. Collections show only what came and went.
+    pub(super) fn effects(&self, before: &State) -> String {
+        let mut effects = Vec::new();
+        for ((name, new), (_, old)) in self.changes(before).into_iter().zip(before.changes(self)) {
+            match (old, new) {
+                (Value::Set(old), Value::Set(new)) => {
+                    effects.extend(surplus(&old, &new).map(|gone| format!("{name} -= {gone}")));
+                    effects.extend(surplus(&new, &old).map(|come| format!("{name} += {come}")));
+                }
+                (Value::Map(old), Value::Map(new)) => {
+                    let gone = old.keys().filter(|key| !new.contains_key(key));
+                    effects.extend(gone.map(|key| format!("{name} -= {key}")));
+                    let set = new.iter().filter(|&(key, value)| old.get(key) != Some(value));
+                    effects.extend(set.map(|(key, value)| format!("{name}[{key}] = {value}")));
+                }
+                (_, new) => effects.push(assignments([(name, new)])),
+            }
+        }
+        effects.join(", ")
+    }
+}
+
+/// The copies in one sorted list that another lacks.
+fn surplus<'a>(more: &'a [Value], fewer: &'a [Value]) -> impl Iterator<Item = &'a Value> {
+    more.chunk_by(Value::eq)
+        .flat_map(|copies| copies.iter().skip(fewer.iter().filter(|&it| *it == copies[0]).count()))
 }
 
 fn assignments(pairs: impl IntoIterator<Item = (String, Value)>) -> String {
@@ -86,13 +110,13 @@ impl fmt::Debug for State {
 /// One step of a run.
 #[derive(Clone, Debug)]
 pub struct Step {
-    action: Option<usize>,
+    pub(super) action: Option<usize>,
     /// The state after the step.
     pub state: State,
 }
 
 impl Step {
-    /// The name of the action. It is empty where a dead state repeats.
+    /// The name of the action. It is empty where the run rests, and its state repeats.
     pub fn action(&self) -> &'static str {
         self.action.map_or("", |action| self.state.model.actions[action].name)
     }
@@ -104,6 +128,11 @@ impl Step {
     }
 
     /// The index of the process, if it is one of a family, then the action's own arguments.
+    pub fn values(&self) -> &[Value] {
+        self.action.map_or(&[], |action| &self.state.model.actions[action].values)
+    }
+
+    /// The same as [`values`](Self::values), as numbers. A value with fields gives several.
     pub fn arguments(&self) -> &[i64] {
         self.action.map_or(&[], |action| &self.state.model.actions[action].arguments)
     }
@@ -141,18 +170,22 @@ impl Trace {
     pub(super) fn timeline(&self) -> Timeline {
         let (model, mut timeline, mut before) =
             (&self.initial.model, Timeline::default(), &self.initial);
-        for step in &self.steps {
-            let changes =
-                Some(assignments(step.state.changes(before))).filter(|changes| !changes.is_empty());
+        for (index, step) in self.steps.iter().enumerate() {
+            let effects = step.state.effects(before);
             let row = match step.action {
-                Some(action) => action_row(
-                    model,
-                    &mut timeline,
-                    action,
-                    changes.as_deref().unwrap_or("no change"),
-                ),
+                Some(action) if effects.is_empty() => Row {
+                    folded: index + 1 < self.steps.len() && Some(index) != self.loop_start,
+                    ..action_row(model, &mut timeline, action, "no change")
+                },
+                Some(action) => action_row(model, &mut timeline, action, &effects),
                 None => Row {
-                    text: "no action is enabled".to_owned(),
+                    text: match Semantics::new(model)
+                        .enabled_processes(&step.state.values)
+                        .contains(&true)
+                    {
+                        true => "no enabled action has to be taken".to_owned(),
+                        false => "no action is enabled".to_owned(),
+                    },
                     lane: lane(&mut timeline, "(end)"),
                     ..Row::default()
                 },
@@ -162,7 +195,8 @@ impl Trace {
         }
         if let Some(start) = self.loop_start {
             let last = timeline.rows.len() - 1;
-            timeline.rows[last].remark = Some(format!("back to step {}", start + 1));
+            timeline.rows[last].remark =
+                timeline.numbers()[start].map(|step| format!("back to step {step}"));
             timeline.rows[start].remark =
                 Some(if start == last { "repeats for ever" } else { "the loop starts" }.to_owned());
             timeline.rows[start].links.push((Link::Repeats, last));
@@ -198,6 +232,9 @@ pub(super) fn action_row(
 /// The initial state, then what each step changes.
 impl fmt::Display for Trace {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.initial.model.is_relational() {
+            return writeln!(f, "{}", listing(&self.initial.model, &self.initial.values));
+        }
         writeln!(f, "initially {}", self.initial)?;
         if self.steps.is_empty() { Ok(()) } else { f.write_str(&self.timeline().table(false)) }
     }

@@ -1,16 +1,22 @@
 //! The oracle: a sketch run statement by statement, searched plainly. It shares no code with fsv.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use fsv::design::__private::Op;
 
-use crate::random::{SMALL, Sketch, Statement, Tree};
+use fsv::design::Fairness;
+
+use crate::random::{Process, SMALL, Sketch, Statement, Tree};
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct State {
     pub variables: Vec<i64>,
     array: [i64; SMALL],
     queue: Vec<i64>,
+    set: BTreeSet<i64>,
+    map: BTreeMap<i64, i64>,
+    /// The copies of each message.
+    network: [i64; 2],
     /// A value has left its range on the way here.
     faulted: bool,
 }
@@ -21,6 +27,10 @@ pub fn value(tree: &Tree, state: &State) -> i64 {
         Tree::Var(index) => state.variables[*index],
         Tree::Element(index) => state.array[value(index, state) as usize],
         Tree::Queued => state.queue.len() as i64,
+        Tree::Member(member) => state.set.contains(&value(member, state)).into(),
+        Tree::Greatest => *state.set.last().unwrap_or(&-1),
+        Tree::Lookup(key) => *state.map.get(&value(key, state)).unwrap_or(&-1),
+        Tree::InFlight => state.network.iter().sum(),
         Tree::If(c, a, b) => value(if value(c, state) != 0 { a } else { b }, state),
         Tree::Unary(_, a) => 1 - value(a, state),
         Tree::Binary(op, a, b) => {
@@ -32,6 +42,11 @@ pub fn value(tree: &Tree, state: &State) -> i64 {
                 Op::Div => a / b,
                 Op::Rem => a % b,
                 Op::RemEuclid => a.rem_euclid(b),
+                Op::BitAnd => a & b,
+                Op::BitOr => a | b,
+                Op::BitXor => a ^ b,
+                Op::Shl => a << b,
+                Op::Shr => a >> b,
                 Op::Min | Op::And => a.min(b),
                 Op::Max | Op::Or => a.max(b),
                 Op::Eq => (a == b).into(),
@@ -42,6 +57,21 @@ pub fn value(tree: &Tree, state: &State) -> i64 {
                 _ => (a >= b).into(),
             }
         }
+    }
+}
+
+fn kept(value: i64, state: &State) -> State {
+    let mut next = state.clone();
+    next.array[0] = value;
+    next
+}
+
+/// Only a channel hides a fault that came before it by blocking.
+fn unless_stuck(outcomes: Vec<State>, before: State) -> Vec<State> {
+    if outcomes.is_empty() && before.faulted {
+        vec![before]
+    } else {
+        outcomes
     }
 }
 
@@ -68,6 +98,38 @@ fn run(sketch: &Sketch, statement: &Statement, mut state: State) -> Vec<State> {
         Statement::Send(tree) if state.queue.len() < SMALL => state.queue.push(value(tree, &state)),
         Statement::Receive if !state.queue.is_empty() => state.array[0] = state.queue.remove(0),
         Statement::Send(_) | Statement::Receive => return Vec::new(),
+        Statement::Insert(tree) => _ = state.set.insert(value(tree, &state)),
+        Statement::Remove(tree) => _ = state.set.remove(&value(tree, &state)),
+        Statement::Put(key, tree) => _ = state.map.insert(value(key, &state), value(tree, &state)),
+        Statement::Forget(key) => _ = state.map.remove(&value(key, &state)),
+        Statement::Pick => {
+            return unless_stuck(
+                state
+                    .set
+                    .iter()
+                    .map(|&member| kept(member, &state))
+                    .collect(),
+                state,
+            );
+        }
+        Statement::Post(tree) => match value(tree, &state) as usize {
+            message if state.network[message] < SMALL as i64 => state.network[message] += 1,
+            _ => return unless_stuck(Vec::new(), state),
+        },
+        Statement::Deliver => {
+            let mut outcomes = Vec::new();
+            for message in (0..2).filter(|&message| state.network[message] > 0) {
+                let mut next = kept(message as i64, &state);
+                outcomes.push(next.clone());
+                next.network[message] -= 1;
+                outcomes.push(next);
+            }
+            return unless_stuck(outcomes, state);
+        }
+        Statement::Await(tree) if value(tree, &state) == 0 => {
+            return unless_stuck(Vec::new(), state);
+        }
+        Statement::Await(_) => {}
         Statement::If(c, a, b) => {
             return run(sketch, if value(c, &state) != 0 { a } else { b }, state);
         }
@@ -81,6 +143,8 @@ pub struct Graph {
     pub states: Vec<State>,
     pub distances: Vec<usize>,
     pub successors: Vec<Vec<usize>>,
+    /// Whether a run may stay in each state for ever.
+    resting: Vec<bool>,
     /// The distance of the nearest state from which a step goes out of range.
     pub fault: Option<usize>,
 }
@@ -106,11 +170,19 @@ impl Graph {
         };
         while let Some(state) = graph.states.get(graph.successors.len()).cloned() {
             let (distance, mut successors) = (graph.distances[graph.successors.len()], Vec::new());
-            for (_, body) in sketch
+            let compels = |process: &Process| {
+                process.fairness != Fairness::None
+                    || sketch
+                        .processes
+                        .iter()
+                        .all(|other| other.fairness == Fairness::None)
+            };
+            let mut resting = true;
+            let actions = sketch
                 .processes
                 .iter()
-                .flat_map(|process| &process.actions)
-                .filter(|action| value(&action.0, &state) != 0)
+                .flat_map(|process| process.actions.iter().map(move |action| (process, action)));
+            for (process, (_, body)) in actions.filter(|(_, action)| value(&action.0, &state) != 0)
             {
                 let step = |states: BTreeSet<State>, statement| {
                     states
@@ -119,6 +191,7 @@ impl Graph {
                         .collect()
                 };
                 for next in body.iter().fold(BTreeSet::from([state.clone()]), step) {
+                    resting &= !compels(process);
                     if next.faulted {
                         graph.fault.get_or_insert(distance);
                         continue;
@@ -131,6 +204,7 @@ impl Graph {
                 }
             }
             graph.successors.push(successors);
+            graph.resting.push(resting);
         }
         graph
     }
@@ -168,12 +242,16 @@ impl Graph {
                     .collect();
             }
         };
-        let next = |set: &[bool], node: usize| match &self.successors[node] {
-            none if none.is_empty() => set[node],
-            some if matches!(op, Op::Ex | Op::Ef | Op::Eg | Op::Eu) => {
-                some.iter().any(|&next| set[next])
+        let next = |set: &[bool], node: usize| {
+            let stays = self.resting[node].then_some(&node);
+            let mut after = self.successors[node]
+                .iter()
+                .chain(stays)
+                .map(|&next| set[next]);
+            match op {
+                Op::Ex | Op::Ef | Op::Eg | Op::Eu => after.any(|holds| holds),
+                _ => after.all(|holds| holds),
             }
-            all => all.iter().all(|&next| set[next]),
         };
         let mut set = vec![
             matches!(

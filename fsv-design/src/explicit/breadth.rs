@@ -55,12 +55,13 @@ impl Worker<'_> {
                 (stores[shard].state(self.cursor as u32), (self.cursor * shards + shard) as u32);
             self.cursor += 1;
             self.machine.expand(state, &mut self.steps);
-            for query in self.machine.test(state, self.steps.actions.is_empty()) {
+            for query in self.machine.test(state, &self.steps) {
                 self.met.push((query, id));
             }
             self.reducer.reduce(&mut self.machine, state, &mut self.steps, is_open);
             self.edges += self.steps.actions.len() as u64;
-            sent += self.steps.states.len() + 1;
+            self.steps.drop_loops(state);
+            sent += self.steps.states.len() + state.len();
             if let [outbox] = &mut self.outboxes[..] {
                 outbox.states.extend_from_slice(&self.steps.states);
                 outbox.parents.resize(outbox.parents.len() + self.steps.actions.len(), id);
@@ -100,7 +101,7 @@ pub struct Breadth<'a> {
 impl<'a> Breadth<'a> {
     pub fn new(context: &'a Context<'a>, shards: usize, reduce: bool) -> Self {
         let worker = |_| Worker {
-            machine: Machine::new(&context.program),
+            machine: context.machine(),
             reducer: Reducer::new(context.dependence.as_ref().filter(|_| reduce)),
             steps: Steps::default(),
             outboxes: vec![Outbox::default(); shards],
@@ -142,6 +143,7 @@ impl<'a> Breadth<'a> {
             edges: Some(edges),
             depth: Some(self.depth),
             exact: complete && !self.is_reduced(),
+            orbits: false,
         }
     }
 
@@ -160,7 +162,7 @@ impl<'a> Breadth<'a> {
         mut report: impl FnMut(&Self, &[(usize, u32)]) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         let (shards, mut tries) = (self.stores.len(), 0usize);
-        context.program.initial_states(|state| {
+        context.initial_states(|state| {
             if let Some(state) = state {
                 self.stores[shard_of(state, shards)].insert(state, NONE);
             }

@@ -3,9 +3,12 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::canon::Canon;
 use super::compile::{Compiler, Edge, Effect, Rule, Rules};
 use super::local::members;
+use super::memo::Memo;
 use super::pack::{Layout, Packed, Steps, with_width};
+use super::store::NONE;
 use crate::lang::eval::Evaluator;
 use crate::lang::expr::{Expr, Exprs, Node};
 use crate::lang::model::{Action, Model};
@@ -19,7 +22,7 @@ const MAX_CASES: i64 = 256;
 pub struct Goal {
     pub query: usize,
     pub predicate: Expr,
-    /// It can hold only in a state with no steps, so no other is tested.
+    /// It can hold only in a state with no steps but the environment's, so no other is tested.
     pub when_dead: bool,
 }
 
@@ -32,6 +35,8 @@ pub struct Program<'a> {
     tests: Rules,
     /// The actions with too many choices to compile.
     wide: Vec<usize>,
+    /// For each action, whether it is the environment's.
+    environment: Vec<bool>,
     /// Whether some action can lead to one state in two ways.
     chooses: bool,
     stop: &'a AtomicBool,
@@ -94,6 +99,7 @@ impl<'a> Program<'a> {
             steps,
             tests,
             wide,
+            environment: model.actions.iter().map(|action| model.is_environment(action)).collect(),
             chooses,
             stop,
             overflowed: AtomicBool::new(false),
@@ -116,9 +122,30 @@ impl<'a> Program<'a> {
 }
 
 impl Rules {
-    /// Calls `fire` for each rule in `live` whose guard the tables and the decision graph let pass.
+    /// The effect at the end of a decision graph if the guard holds, and otherwise [`NONE`].
     #[inline(always)]
-    fn run(&self, live: &[u64], state: &[u64], mut fire: impl FnMut(u32, &Effect)) {
+    fn decide(&self, mut edge: Edge, state: &Packed, eval: &mut Evaluator) -> u32 {
+        while let Edge::Split(field, first) = edge {
+            edge = self.edges[first as usize + field.get(state.1) as usize];
+        }
+        let Edge::Effect(effect) = edge else { return NONE };
+        match &self.effects[effect as usize].rest {
+            Some((guard, _)) if eval.visit(*guard, state) == 0 => NONE,
+            _ => effect,
+        }
+    }
+
+    /// Calls `fire` for each rule in `live` whose guard holds.
+    #[inline(always)]
+    fn run(
+        &self,
+        (live, memo): (&[u64], &mut Memo),
+        packed: &Packed,
+        eval: &mut Evaluator,
+        mut fire: impl FnMut(u32, &Effect, &mut Evaluator),
+    ) {
+        let state = packed.1;
+        eval.forget();
         for (lane, (&live, tables)) in live.iter().zip(&self.tables).enumerate() {
             if live == 0 {
                 continue;
@@ -127,12 +154,18 @@ impl Rules {
                 .iter()
                 .fold(live, |set, (field, table)| set & table[field.get(state) as usize]);
             for bit in members(candidates) {
-                let (tag, mut edge) = self.entries[lane * 64 + bit];
-                while let Edge::Split(field, first) = edge {
-                    edge = self.edges[first as usize + field.get(state) as usize];
+                let rule = lane * 64 + bit;
+                let (tag, edge) = self.entries[rule];
+                let known = memo.is_kept(rule).then(|| memo.find(rule, &self.masks[rule], state));
+                let effect = match known {
+                    Some(Ok(effect)) => effect,
+                    _ => self.decide(edge, packed, eval),
+                };
+                if let Some(Err(entry)) = known {
+                    memo.fill(entry, effect);
                 }
-                if let Edge::Effect(effect) = edge {
-                    fire(tag, &self.effects[effect as usize]);
+                if effect != NONE {
+                    fire(tag, &self.effects[effect as usize], eval);
                 }
             }
         }
@@ -152,7 +185,10 @@ pub struct Machine<'a> {
     semantics: Semantics<'a>,
     all_steps: Vec<u64>,
     live_tests: Vec<u64>,
+    /// For the steps, and for the tests.
+    memos: [Memo; 2],
     live_dead_tests: Vec<Goal>,
+    canon: Option<Canon<'a>>,
 }
 
 impl<'a> Machine<'a> {
@@ -164,7 +200,20 @@ impl<'a> Machine<'a> {
             all_steps: program.steps.all(),
             live_tests: program.tests.all(),
             live_dead_tests: program.goals.iter().copied().filter(|goal| goal.when_dead).collect(),
+            memos: [&program.steps, &program.tests].map(|rules| Memo::new(&rules.masks)),
+            canon: None,
         }
+    }
+
+    /// Makes every step lead to the state that stands for its orbit.
+    pub(super) fn reduced_by(self, canon: Option<Canon<'a>>) -> Self {
+        Machine { canon, ..self }
+    }
+
+    pub fn canonical(&mut self, state: &[u64]) -> Vec<u64> {
+        let mut state = state.to_vec();
+        self.canon.iter_mut().for_each(|canon| canon.apply(&mut state));
+        state
     }
 
     pub fn value(&mut self, expr: Expr, state: &[u64]) -> i64 {
@@ -177,23 +226,25 @@ impl<'a> Machine<'a> {
 
     /// Replaces `steps` with the distinct steps out of `state`, grouped by action.
     pub fn expand(&mut self, state: &[u64], steps: &mut Steps) {
+        self.expand_unreduced(state, steps);
+        if let Some(canon) = &mut self.canon {
+            let changed = steps.states.chunks_exact_mut(state.len()).filter(|next| *next != state);
+            changed.for_each(|next| canon.apply(next));
+        }
+    }
+
+    fn expand_unreduced(&mut self, state: &[u64], steps: &mut Steps) {
         let (program, eval) = (self.program, &mut self.eval);
         let layout = &program.layout;
         steps.clear();
         with_width!(layout.words, |words| {
             let state = &state[..words];
             program.steps.run(
-                &self.all_steps,
-                state,
+                (&self.all_steps, &mut self.memos[0]),
+                &Packed(layout, state),
+                eval,
                 #[inline(always)]
-                |action, effect| {
-                    if effect
-                        .rest
-                        .as_ref()
-                        .is_some_and(|rest| !eval.holds(rest.0, &Packed(layout, state)))
-                    {
-                        return;
-                    }
+                |action, effect, eval| {
                     let at = steps.states.len();
                     steps.states.extend_from_slice(state);
                     steps.actions.push(action);
@@ -206,7 +257,7 @@ impl<'a> Machine<'a> {
                     }
                     if let Some((_, updates)) = &effect.rest {
                         updates.iter().for_each(|&(slot, value)| {
-                            layout.set(next, slot, eval.value(value, &Packed(layout, state)))
+                            layout.set(next, slot, eval.visit(value, &Packed(layout, state)))
                         });
                     }
                 },
@@ -251,17 +302,17 @@ impl<'a> Machine<'a> {
 
     /// Lists the goals that `state` meets. Each is reported once, and then no longer tested.
     #[inline]
-    pub fn test(&mut self, state: &[u64], dead: bool) -> Vec<usize> {
+    pub fn test(&mut self, state: &[u64], steps: &Steps) -> Vec<usize> {
         let (program, eval, mut met) = (self.program, &mut self.eval, Vec::new());
         let packed = Packed(&program.layout, state);
-        program.tests.run(&self.live_tests, state, |query, effect| {
-            if !met.contains(&(query as usize))
-                && effect.rest.as_ref().is_none_or(|rest| eval.holds(rest.0, &packed))
-            {
-                met.push(query as usize);
-            }
+        with_width!(state.len(), |words| {
+            let (live, packed) =
+                ((&self.live_tests[..], &mut self.memos[1]), Packed(packed.0, &state[..words]));
+            program.tests.run(live, &packed, eval, |query, _, _| {
+                met.extend((!met.contains(&(query as usize))).then_some(query as usize));
+            })
         });
-        if dead {
+        if steps.actions.iter().all(|&action| program.environment[action as usize]) {
             met.extend(
                 self.live_dead_tests
                     .iter()
@@ -280,15 +331,16 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// The path through these states, with an action for each step.
+    /// A run from the first of these states through the orbits of the others, or through those
+    /// states themselves if the machine is not reduced.
     pub fn path(&mut self, states: &[Vec<u64>]) -> Path {
         let (layout, mut steps) = (&self.program.layout, Steps::default());
-        let mut path = Path::at(layout.unpack(&states[0]));
-        for pair in states.windows(2) {
-            self.expand(&pair[0], &mut steps);
-            let action =
-                steps.iter(layout.words).find(|step| step.1 == pair[1]).map(|step| step.0 as usize);
-            path.push(action, layout.unpack(&pair[1]));
+        let (mut path, mut at) = (Path::at(layout.unpack(&states[0])), states[0].clone());
+        for wanted in &states[1..] {
+            self.expand_unreduced(&at, &mut steps);
+            let step = steps.iter(layout.words).find(|step| self.canonical(step.1) == *wanted);
+            at = step.map_or(&wanted[..], |step| step.1).to_vec();
+            path.push(step.map(|step| step.0 as usize), layout.unpack(&at));
         }
         path
     }

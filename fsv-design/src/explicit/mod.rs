@@ -2,6 +2,7 @@
 
 mod bitstate;
 mod breadth;
+mod canon;
 mod compile;
 mod context;
 mod cycles;
@@ -11,11 +12,13 @@ mod heuristic;
 mod labelling;
 mod local;
 pub mod machine;
+mod memo;
 mod pack;
 mod product;
 mod reduce;
 mod shorten;
 pub mod store;
+mod symmetry;
 
 use std::ops::ControlFlow;
 
@@ -25,8 +28,9 @@ use directed::Order;
 use graph::StateGraph;
 use labelling::Labelling;
 use machine::Machine;
+use product::{Halt, Product};
 
-use super::board::{Board, Method, Size};
+use super::board::{Board, Finding, Method, Size};
 use super::logic::ctl;
 use super::options::{Engine, Search};
 use super::query::Question;
@@ -68,7 +72,7 @@ fn safety(context: &Context) {
 fn breadth_first(context: &Context) {
     let board = context.board;
     let (mut search, mut machine) =
-        (Breadth::new(context, board.settings.workers(), true), Machine::new(&context.program));
+        (Breadth::new(context, board.settings.workers(), true), context.machine());
     let (mut probed, mut indirect) = (board.settings.search != Search::Auto, Vec::new());
     let ended = search.run(context, |search, met| {
         for &(query, id) in met {
@@ -103,7 +107,7 @@ fn breadth_first(context: &Context) {
     });
     match ended {
         ControlFlow::Continue(()) => context.exhausted(search.size(true), &[], BREADTH),
-        ControlFlow::Break(()) => board.measured(search.size(false)),
+        ControlFlow::Break(()) => context.measured(search.size(false)),
     }
     drop(search);
     if !indirect.is_empty() {
@@ -133,14 +137,23 @@ fn temporal(context: &Context) -> ControlFlow<()> {
     }
     let poll = |states, bytes| context.poll(states, bytes, product::METHOD);
     let (mut system, mut limit) = (StateGraph::new(&context.program, poll)?, 1 << 12);
+    let mut machine = Machine::new(&context.program);
     loop {
         system.grow(limit, poll)?;
         for (query, question) in board.open() {
             let Question::Run(formula) = question else {
                 continue;
             };
-            if let Some(finding) = product::find_run(context, &system, formula)? {
-                board.post(query, finding, product::METHOD);
+            let holds = |atom, state| machine.holds(atom, system.store.state(state));
+            match Product::new(context, &system, formula, 0..system.initial, holds)
+                .map(|it| it.run(true))
+            {
+                Ok(Some(path)) => board.post(query, Finding::found(path, false), product::METHOD),
+                Ok(None) if system.is_complete() => {
+                    board.post(query, Finding::ABSENT, product::METHOD)
+                }
+                Ok(None) => {}
+                Err(halt) => go_on_after(halt, board, query)?,
             }
         }
         if system.is_complete() {
@@ -161,6 +174,7 @@ fn temporal(context: &Context) -> ControlFlow<()> {
         edges: Some(edges),
         depth: Some(depth),
         exact: true,
+        orbits: false,
     });
     let mut labelling = None;
     for (query, question) in board.open() {
@@ -172,13 +186,17 @@ fn temporal(context: &Context) -> ControlFlow<()> {
             system.bytes() + system.graph.bytes() + system.store.len() * 40,
             method,
         )?;
-        let Ok(result) = ctl::check(
-            labelling.get_or_insert_with(|| Labelling::new(&system)),
-            &board.model.exprs,
-            formula,
-            fair,
-        );
-        board.post(query, result.into(), method);
+        let labelling = labelling.get_or_insert_with(|| Labelling::new(context, &system));
+        match ctl::check(labelling, &board.model.exprs, formula, fair) {
+            Ok(labels) => board.post_labels(query, labels, method),
+            Err(halt) => go_on_after(halt, board, query)?,
+        }
     }
+    ControlFlow::Continue(())
+}
+
+fn go_on_after(halt: Halt, board: &Board, query: usize) -> ControlFlow<()> {
+    let Halt::TooLarge = halt else { return ControlFlow::Break(()) };
+    board.give_up_on(query, product::TOO_LARGE, product::METHOD);
     ControlFlow::Continue(())
 }

@@ -1,9 +1,12 @@
 //! A design with its sizes filled in and its processes unrolled.
 
+use std::sync::Arc;
+
 pub use fsv_options::design::Fairness;
 
 use super::expr::{Expr, Exprs};
 use super::shape::{Domain, Shape};
+use super::value::Value;
 
 /// Where something was written.
 pub type Site = &'static std::panic::Location<'static>;
@@ -13,6 +16,23 @@ pub struct Variable {
     pub name: &'static str,
     pub base: usize,
     pub shape: Shape,
+}
+
+impl Variable {
+    /// The own variable of a family of processes is `process.name`.
+    pub fn public_name(&self) -> String {
+        self.name.replace("[]", "")
+    }
+}
+
+/// A type of atoms in a design of relations.
+#[derive(Clone)]
+pub struct Scope {
+    pub name: &'static str,
+    /// How many of them an instance may have.
+    pub sizes: std::ops::RangeInclusive<i64>,
+    /// If that varies, the first of the slots that say which it has.
+    pub flags: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -25,9 +45,15 @@ pub struct Slot {
 #[derive(Clone)]
 pub struct Process {
     pub name: String,
-    pub fairness: Fairness,
-    /// The environment, such as a channel that loses messages, is owed nothing under any option.
+    /// The environment, such as a channel that loses messages, never has to move.
     pub environment: bool,
+}
+
+/// Actions that fairness treats as one: those of a process, or some that are declared fair themselves.
+#[derive(Clone)]
+pub struct FairSet {
+    pub fairness: Fairness,
+    pub actions: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -41,10 +67,18 @@ pub struct Choice {
 pub struct Action {
     pub name: &'static str,
     /// The index of its process, if that is one of a family, then its own arguments.
+    pub values: Vec<Value>,
+    /// The numbers in those values.
     pub arguments: Vec<i64>,
     pub label: String,
     pub site: Site,
     pub process: usize,
+    /// The indexes of the fair sets that it is in.
+    pub sets: Vec<usize>,
+    /// Whether a run has to go on while this action is enabled.
+    pub compels: bool,
+    /// Where its arguments are in their domains. Elsewhere, it cannot even be tried.
+    pub exists: Expr,
     pub choices: Vec<Choice>,
     /// For which choices the step can be taken. It excludes faults, so updates stay in range.
     pub guard: Expr,
@@ -79,6 +113,10 @@ pub struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Claim {
     Invariant,
+    /// An invariant that says that no bad step can be taken.
+    Step,
+    /// As `Step`, where a good step is one that another design allows.
+    Refinement,
     Reachable,
     Ltl,
     Ctl,
@@ -95,6 +133,10 @@ pub struct Property {
     pub site: Site,
     /// For each `implies` written in it, when its left side holds.
     pub antecedents: Vec<(Site, Expr)>,
+    /// For a property of steps, each action that may break it, and with which choices it does.
+    pub steps: Vec<(usize, Expr)>,
+    /// For a refinement, the specification and what each of its slots is here.
+    pub view: Option<(Arc<Model>, Vec<Expr>)>,
 }
 
 #[derive(Clone)]
@@ -105,11 +147,22 @@ pub struct Model {
     pub exprs: Exprs,
     pub variables: Vec<Variable>,
     pub slots: Vec<Slot>,
+    /// The name and the size of each type of interchangeable values.
+    pub symmetric: Vec<(&'static str, usize)>,
+    /// A design that has some is one of relations: it has no steps, and its states are instances.
+    pub scopes: Vec<Scope>,
+    /// Each variable that is a parameter of a property, after the name of that property.
+    pub witnesses: Vec<(&'static str, usize)>,
     /// Holds in the initial states, beside what the slots say.
     pub initially: Expr,
+    /// No step is taken from a state in which this is false.
+    pub constraint: Expr,
     /// Holds in the dead states that are no deadlock.
     pub valid_end: Expr,
+    /// Holds in the states in which a run may stay for ever, since no action compels it to go on.
+    pub may_rest: Expr,
     pub processes: Vec<Process>,
+    pub sets: Vec<FairSet>,
     pub actions: Vec<Action>,
     pub faults: Vec<Fault>,
     /// Holds in the states from which some fault can happen.
@@ -126,14 +179,37 @@ impl Model {
         }
     }
 
+    pub fn is_relational(&self) -> bool {
+        !self.scopes.is_empty()
+    }
+
     pub fn slot_expr(&mut self, slot: usize) -> Expr {
         let Domain { low, high, .. } = self.slots[slot].domain;
         self.exprs.slot(slot, low, high)
     }
 
-    /// The processes that fairness applies to, with their indexes.
-    pub fn fair_processes(&self) -> impl Iterator<Item = (usize, Fairness)> + '_ {
-        let all = self.processes.iter().map(|process| process.fairness).enumerate();
-        all.filter(|&(_, fairness)| fairness != Fairness::None)
+    /// The sets that fairness applies to, with their indexes.
+    pub fn fair_sets(&self) -> impl Iterator<Item = (usize, &FairSet)> {
+        self.sets.iter().enumerate().filter(|(_, set)| set.fairness != Fairness::None)
+    }
+
+    pub fn is_environment(&self, action: &Action) -> bool {
+        self.processes[action.process].environment
+    }
+
+    /// Works out where a run may rest. Without any fairness, every action of the design's own
+    /// compels a run to go on; with some, only the fair ones do.
+    pub fn settle_fairness(&mut self) {
+        let any_fair = self.fair_sets().next().is_some();
+        for action in &mut self.actions {
+            let is_fair = |&set: &usize| self.sets[set].fairness != Fairness::None;
+            action.compels = match any_fair {
+                true => action.sets.iter().any(is_fair),
+                false => !self.processes[action.process].environment,
+            };
+        }
+        let compelling = self.actions.iter().filter(|action| action.compels);
+        let compelled = self.exprs.or(compelling.map(|action| action.enabled));
+        self.may_rest = self.exprs.not(compelled);
     }
 }

@@ -16,6 +16,13 @@ pub enum Op {
     RemEuclid,
     Min,
     Max,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Complement,
+    Shl,
+    Shr,
+    CountOnes,
     Eq,
     Ne,
     Lt,
@@ -38,6 +45,8 @@ pub enum Op {
     Af,
     Ag,
     Au,
+    Exists,
+    Forall,
 }
 
 /// A unary operator reads `b`, and is given true for `a`.
@@ -69,6 +78,15 @@ pub fn apply(x: &mut Exprs, op: Op, a: Expr, b: Expr) -> Expr {
             let less = x.lt(a, b);
             if op == Op::Min { x.ite(less, a, b) } else { x.ite(less, b, a) }
         }
+        Op::BitAnd => x.bitwise(Op::And, a, b),
+        Op::BitOr => x.bitwise(Op::Or, a, b),
+        Op::BitXor => x.bitwise(Op::Ne, a, b),
+        Op::Complement => {
+            let negated = x.sub(Expr::FALSE, b);
+            x.sum([negated], -1)
+        }
+        Op::Shl | Op::Shr => x.shift(a, b, op == Op::Shl),
+        Op::CountOnes => x.count_ones(b),
         Op::Eq => x.eq(a, b),
         Op::Lt => x.lt(a, b),
         Op::Gt => x.lt(b, a),
@@ -96,6 +114,8 @@ pub fn apply(x: &mut Exprs, op: Op, a: Expr, b: Expr) -> Expr {
         Op::Ex => x.temporal(Temporal::ExistsNext, Expr::TRUE, b),
         Op::Eu | Op::Ef => x.temporal(Temporal::ExistsUntil, a, b),
         Op::Eg => x.temporal(Temporal::ExistsAlways, Expr::TRUE, b),
+        Op::Exists => x.on_some_run(b),
+        Op::Forall => dual(x, Op::Exists, a),
         Op::Ax => dual(x, Op::Ex, a),
         Op::Af => dual(x, Op::Eg, a),
         Op::Ag => dual(x, Op::Ef, a),
