@@ -14,7 +14,7 @@ const WORK: u64 = 40 << 20;
 /// A proof is worth more: about a minute on two cores.
 const PROOF: u64 = 25 * WORK;
 /// How far the estimate of a proof's work may be too low.
-const MARGIN: u64 = 16;
+const MARGIN: u64 = 32;
 /// Some events cost far more than others, so a check ends after this long whatever its work.
 const BACKSTOP: Duration = Duration::from_secs(30);
 const PROOF_BACKSTOP: Duration = Duration::from_secs(240);
