@@ -17,6 +17,8 @@ const MAX_EVENTS: usize = 100_000;
 pub enum Search {
     Exhaustive,
     LargeBound,
+    /// The same, with no runs for the dead ends that it foresees.
+    Lookahead,
     TwoWorkers,
     Shards,
     Sample,
@@ -82,7 +84,7 @@ fn is_whole(search: Search, report: &Report) -> bool {
     match (search, report.verdict) {
         (_, Verdict::Verified) => true,
         (Search::LargeBound, Verdict::Bounded) => only_gap("preemptions"),
-        (Search::Shards, Verdict::Incomplete) => only_gap("only shard"),
+        (Search::Shards | Search::Lookahead, Verdict::Incomplete) => only_gap("only shard"),
         _ => false,
     }
 }
@@ -114,6 +116,10 @@ impl Case<'_> {
             Search::LargeBound => {
                 builder.preemption_bound = Some(LARGE_BOUND);
                 return vec![by_schedule(&builder, model)];
+            }
+            // The only shard of one has no exhaustive search beside it.
+            Search::Lookahead => {
+                (builder.preemption_bound, builder.shard) = (Some(LARGE_BOUND), Some((1, 1)))
             }
             Search::TwoWorkers => builder.workers = 2,
             Search::Shards => {

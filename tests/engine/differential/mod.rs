@@ -80,8 +80,13 @@ fn check(seed: u64, census: &mut Census) {
     } else {
         MAX_RUNS / 5
     };
-    let others = [Search::LargeBound, Search::TwoWorkers, Search::Shards]
-        .map(|search| agree(Case { max_runs, ..case }, search));
+    let others = [
+        Search::LargeBound,
+        Search::Lookahead,
+        Search::TwoWorkers,
+        Search::Shards,
+    ]
+    .map(|search| agree(Case { max_runs, ..case }, search));
     if !exhaustive.is_conclusive || !others.iter().all(|it| it.is_conclusive) {
         return;
     }
