@@ -1,6 +1,6 @@
 //! Finds a design by a name such as `phil:N=5,ASYM=0`.
 
-use super::{models, protocols, relational};
+use super::{models, protocols, relational, unbounded};
 use fsv::design::Design;
 
 /// A name, the parameters with their defaults, and the design for given values.
@@ -21,8 +21,10 @@ const CATALOGUE: &[Entry] = &[
         models::filter(p[0], p[1] != 0)
     }),
     ("twophase", &[("N", 3)], |p| models::twophase(p[0])),
-    ("abp", &[("K", 2), ("BUG", 0)], |p| {
-        models::abp(p[0], p[1] != 0)
+    // With no capacity given, the channels have none.
+    ("abp", &[("K", 0), ("BUG", 0)], |p| match p[0] {
+        0 => unbounded::abp(p[1] != 0),
+        capacity => models::abp(capacity, p[1] != 0),
     }),
     ("leader", &[("N", 3), ("K", 1)], |p| {
         models::leader(p[0], p[1])
@@ -52,6 +54,49 @@ const CATALOGUE: &[Entry] = &[
     ("ramsey", &[("K", 3), ("N", 5)], |p| {
         relational::ramsey(p[0], p[1])
     }),
+    ("simple", &[("N", 2), ("A", 1), ("B", 1)], |p| {
+        unbounded::simple(p[0], p[1], p[2])
+    }),
+    (
+        "fischer",
+        &[("N", 2), ("A", 2), ("B", 2), ("STRICT", 1)],
+        |p| unbounded::fischer(p[0], p[1], p[2], p[3] != 0),
+    ),
+    ("lease", &[("N", 2), ("D", 1), ("U", 2), ("T", 3)], |p| {
+        unbounded::lease(p[0], p[1], p[2], p[3])
+    }),
+    ("plotter", &[("BUG", 0)], |p| unbounded::plotter(p[0] != 0)),
+    ("nest", &[("K", 3), ("BUG", 0)], |p| {
+        unbounded::nest(p[0], p[1] != 0)
+    }),
+    ("level", &[("N", 3), ("G0", 1), ("ALL", 0)], |p| {
+        unbounded::level(p[0], p[1] != 0, p[2] != 0)
+    }),
+    ("sem", &[("K", 3), ("BUG", 0)], |p| {
+        unbounded::sem(p[0], p[1] != 0)
+    }),
+    ("rw", &[("K", 3), ("BUG", 0)], |p| unbounded::rw(p[0], p[1])),
+    ("mesi", &[("BUG", 0), ("ILLINOIS", 0)], |p| {
+        unbounded::mesi(p[0], p[1] != 0)
+    }),
+    ("window", &[("M", 3), ("W", 2), ("R", 1)], |p| {
+        unbounded::window(p[0], p[1], p[2])
+    }),
+    ("batch", &[("K", 3), ("BUG", 0)], |p| {
+        unbounded::batch(p[0], p[1])
+    }),
+    ("lockloop", &[("BUG", 0)], |p| {
+        unbounded::lockloop(p[0] != 0)
+    }),
+    ("ticket", &[("N", 2), ("BUG", 0)], |p| {
+        unbounded::ticket(p[0], p[1] != 0)
+    }),
+    ("bakery", &[("BUG", 0)], |p| unbounded::bakery(p[0] != 0)),
+    ("split", &[("BUG", 0)], |p| unbounded::split(p[0] != 0)),
+    ("deep", &[("H", 5), ("BUG", 0)], |p| {
+        unbounded::deep(p[0], p[1] != 0)
+    }),
+    ("parity", &[("S", 10)], |p| unbounded::parity(p[0])),
 ];
 
 /// Every design with its default parameters.

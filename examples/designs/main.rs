@@ -8,6 +8,7 @@ mod catalogue;
 mod models;
 mod protocols;
 mod relational;
+mod unbounded;
 
 use std::error::Error;
 use std::io::Write;
@@ -16,11 +17,14 @@ use std::process::ExitCode;
 use fsv::design::{Design, Outcome, Size, Verdict};
 
 const USAGE: &str =
-    "usage: designs NAME[:PARAMETER=VALUE,..] [--count | --dot | --traces] [--OPTION VALUE]..
+    "usage: designs NAME[:PARAMETER=VALUE,..] [--count | --dot | --traces | --contents | --smt] [--OPTION VALUE]..
   --count   only explore, with no reduction, and print the number of states or instances;
-            with --symmetry true, of orbits; with --property, of its instances or counterexamples
+            with --symmetry true, of orbits; with --property, of its instances or counterexamples;
+            with clocks or channels with no capacity, of the values of the other variables
   --dot     print the state graph
   --traces  print every counterexample and witness, not only the first failure
+  --contents  print all that the channels with no capacity can hold
+  --smt     print the proofs of the engine `integers` as SMT-LIB
   options:  --engine explicit|bdd|sat, --property NAME, --fairness none|weak|strong, --search,
             --workers, --keep-going and the others in docs/designs.md";
 
@@ -42,7 +46,9 @@ fn run() -> Result<String, Box<dyn Error>> {
     while let Some(argument) = arguments.next() {
         match (argument.strip_prefix("--"), argument.split_once('=')) {
             (Some("help"), _) => return Ok(format!("{USAGE}\ndesigns: {}", catalogue::names())),
-            (Some(flag @ ("count" | "dot" | "traces")), _) => mode = flag.to_owned(),
+            (Some(flag @ ("count" | "dot" | "traces" | "contents" | "smt")), _) => {
+                mode = flag.to_owned()
+            }
             (Some(flag @ "keep-going"), _) => options.push((flag.to_owned(), "true".to_owned())),
             (Some(_), Some((option, value))) => {
                 options.push((option[2..].to_owned(), value.to_owned()))
@@ -65,6 +71,8 @@ fn run() -> Result<String, Box<dyn Error>> {
     match mode.as_str() {
         "count" => count(&design),
         "dot" => Ok(design.dot()?),
+        "contents" => Ok(design.contents()?.join("\n")),
+        "smt" => proofs(&design),
         _ => check(&design, mode == "traces"),
     }
 }
@@ -84,6 +92,20 @@ fn count(design: &Design) -> Result<String, Box<dyn Error>> {
     match design.count()? {
         size if size.exact => Ok(figures(&size).replace(' ', "\n")),
         size => Err(format!("incomplete: the search ended after {} states", size.states).into()),
+    }
+}
+
+fn proofs(design: &Design) -> Result<String, Box<dyn Error>> {
+    let report = design.try_explore()?;
+    let scripts = report
+        .properties
+        .iter()
+        .filter_map(|outcome| Some(&*outcome.invariant.as_ref()?.smt_lib));
+    match scripts.collect::<Vec<_>>().join("(reset)\n") {
+        text if text.is_empty() => {
+            Err(format!("no property has an invariant to print\n{report}").into())
+        }
+        text => Ok(text),
     }
 }
 

@@ -3,10 +3,12 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::lang::expr::Expr;
+use super::lang::expr::{Expr, MAX_MAGNITUDE};
 use super::lang::model::Model;
-use super::lang::semantics::{Path, Semantics};
-use super::logic::{ctl, ltl};
+use super::lang::path::Path;
+use super::lang::semantics::Semantics;
+use super::lang::tail::Times;
+use super::logic::{ctl, meaning};
 use super::options::{Engine, Settings};
 use super::query::{Purpose, Query, Question};
 
@@ -17,7 +19,6 @@ pub enum Finding {
     /// No, for certain. A CTL formula that holds may have a witness.
     Absent { witness: Option<Path> },
     /// Not within this many steps.
-    #[cfg_attr(not(feature = "symbolic"), allow(dead_code))]
     Bounded(usize),
     /// Not in an estimated share of the states.
     Sampled(f64),
@@ -54,8 +55,30 @@ pub type Method = (Engine, &'static str);
 pub struct Answer {
     pub finding: Finding,
     pub method: Method,
+    pub remarks: Remarks,
+}
+
+/// What only some engines have to say about a finding.
+#[derive(Clone, Default)]
+pub struct Remarks {
     /// For a CTL formula, in how many reachable states it holds.
     pub satisfying: Option<String>,
+    pub invariant: Option<Invariant>,
+    /// The number of processes that the path starts with, if no smaller one has such a path.
+    pub least: Option<i64>,
+    /// A larger number of processes with which a path is shorter, and its length.
+    pub shortcut: Option<(i64, u64)>,
+}
+
+/// Why a property of a design with unbounded integers holds: a condition that is true initially,
+/// that every step keeps true, and that rules out a failure.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Invariant {
+    /// It is that all of these hold. They are written in the design's own terms.
+    pub conditions: Vec<String>,
+    /// A script for any SMT solver, which proves the property if every answer is `unsat`.
+    pub smt_lib: String,
 }
 
 /// The size of a state space, as far as an engine went through it.
@@ -216,7 +239,7 @@ impl<'a> Board<'a> {
         let found = matches!(finding, Finding::Found { .. });
         let known = &mut lock(&self.answers)[index];
         if known.as_ref().is_none_or(|known| finding.worth() > known.finding.worth()) {
-            *known = Some(Answer { finding, method, satisfying: None });
+            *known = Some(Answer { finding, method, remarks: Remarks::default() });
         }
         self.settled[index].fetch_or(certain, Relaxed);
         self.failed.fetch_or(certain && query.is_claim() && found != query.is_wanted(), Relaxed);
@@ -231,9 +254,26 @@ impl<'a> Board<'a> {
             false => Finding::Found { path: labels.path, shortest: false },
         };
         self.post(index, finding, method);
-        if let Some(answer) = &mut lock(&self.answers)[index] {
-            answer.satisfying = Some(labels.satisfying);
+        self.annotate(index, |remarks| remarks.satisfying = Some(labels.satisfying));
+    }
+
+    pub fn annotate(&self, index: usize, change: impl FnOnce(&mut Remarks)) {
+        lock(&self.answers)[index].as_mut().map(|answer| change(&mut answer.remarks));
+    }
+
+    /// Posts a shortest path with unbounded integers, unless those are too large to be replayed.
+    pub fn post_large(&self, index: usize, path: Path, method: Method) {
+        let largest =
+            path.states.iter().flatten().map(|&value| i128::from(value).abs()).max().unwrap_or(0);
+        if largest > MAX_MAGNITUDE || (largest > i32::MAX.into() && !self.confirms(index, &path)) {
+            let steps = fsv_report::words::count(path.actions.len() as u64, "step");
+            let reason = format!(
+                "a run of {steps} was found, but its numbers pass 2^61, so it cannot be replayed"
+            );
+            lock(&self.answers)[index] = None;
+            return self.post(index, Finding::Open(reason), method);
         }
+        self.post(index, Finding::found(path, true), method);
     }
 
     /// Whether `path` is a run of the model that answers the question with yes.
@@ -241,9 +281,20 @@ impl<'a> Board<'a> {
         let mut semantics = Semantics::new(self.model);
         semantics.is_run(path)
             && match self.queries[index].question {
-                Question::Reach(goal) => semantics.holds(goal, path.last()),
+                Question::Reach(goal) => semantics.holds(goal, path.end()),
+                Question::TimeLock => true,
+                Question::Late { trigger, goal, within } => {
+                    let unmet =
+                        path.states.iter().rev().take_while(|it| !semantics.holds(goal, it));
+                    let unmet: Vec<_> = unmet.collect();
+                    let end = Times::of(self.model, path.end());
+                    unmet.into_iter().filter(|state| semantics.holds(trigger, state)).any(|state| {
+                        i128::from(end.now - Times::of(self.model, state).now)
+                            > i128::from(within) * i128::from(end.scale)
+                    })
+                }
                 Question::Run(formula) => {
-                    semantics.is_fair(path) && ltl::satisfies(&mut semantics, formula, path)
+                    semantics.is_fair(path) && meaning::satisfies(&mut semantics, formula, path)
                 }
                 Question::Refute { fair, .. } => {
                     !fair || path.loop_start.is_none() || semantics.is_fair(path)

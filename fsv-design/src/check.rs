@@ -9,8 +9,8 @@ use super::lang::builder::Builder;
 use super::lang::model::{Fairness, Model, Site};
 use super::options::{Engine, Proof, Search, Settings, Symmetry};
 use super::report::Report;
-use super::trace::State;
-use super::{drive, generate, instances, query, replay};
+use super::state::State;
+use super::{drive, generate, instances, query, replay, unbounded};
 use fsv_report::{Kind, Verdict, command, terminal, text};
 
 /// Why a design cannot be checked: a bad parameter, a bad option, or a limit.
@@ -108,8 +108,18 @@ impl Design {
         self.model.as_ref().map_err(Error::clone)
     }
 
+    /// The model, for what has to list all of its states.
+    pub(super) fn finite_model(&self) -> Result<&Arc<Model>, Error> {
+        let model = self.model()?;
+        let refusal =
+            || Error(format!("{} has no bounds, so its states cannot be listed", model.title()));
+        model.is_finite().then_some(model).ok_or_else(refusal)
+    }
+
     pub(super) fn settings(&self) -> Result<Settings, Error> {
-        let (settings, model) = (Settings::new(&self.options).map_err(Error)?, self.model()?);
+        let (mut settings, model) = (Settings::new(&self.options).map_err(Error)?, self.model()?);
+        settings.engine =
+            unbounded::engine(model, &settings).map_err(Error)?.unwrap_or(settings.engine);
         match &settings.chosen.symmetry {
             Some(Symmetry::Only(name)) if settings.symmetric(model, true).is_empty() => {
                 Err(Error(format!("`{}` has no symmetric type `{name}`", model.name)))
@@ -203,6 +213,7 @@ impl Design {
         let only = token.as_ref().map(|token| &*token.property);
         let only = only.or(settings.chosen.property.as_deref());
         let queries = query::queries(&mut model, only).map_err(Error)?;
+        unbounded::admits(&model, settings.engine, Some(&queries)).map_err(Error)?;
         let model = Arc::new(model);
         let board = Board::new(&model, &settings, queries);
         if let Some(token) = token.as_ref().filter(|token| !token.run.is_empty()) {
@@ -230,10 +241,12 @@ impl Design {
 
     /// Counts the reachable states, with no reduction, and checks nothing. If the option
     /// [`symmetry`](Self::symmetry) is set, it counts their orbits. In a design of relations it counts
-    /// instances: with [`property`](Self::property), those that it finds or that break it.
+    /// instances: with [`property`](Self::property), those that it finds or that break it. With
+    /// clocks or channels with no capacity, it counts the values of all the other variables.
     /// If a budget runs out, the size is not [`exact`](Size::exact).
     pub fn count(&self) -> Result<Size, Error> {
         let mut settings = self.settings()?;
+        unbounded::admits(self.model()?, settings.engine, None).map_err(Error)?;
         if !settings.symmetric(self.model()?, true).is_empty() {
             if !matches!(settings.engine, Engine::Auto | Engine::Explicit) {
                 return Err(Error("only the explicit engine counts orbits".to_owned()));
@@ -261,18 +274,35 @@ impl Design {
         }))
     }
 
+    /// All that the channels with no capacity can hold, as lines of text. Each gives values of the
+    /// other variables, and then a simple regular expression for each channel. It is an error if
+    /// acceleration does not find them all.
+    pub fn contents(&self) -> Result<Vec<String>, Error> {
+        let (settings, model) = (self.settings()?, self.model()?);
+        if model.queues.is_empty() {
+            return Err(Error(format!("{} has no channel without a capacity", model.title())));
+        }
+        let board = Board::new(model, &settings, Vec::new());
+        let rows = unbounded::channels::contents(&board).ok().flatten().ok_or_else(|| {
+            Error(format!(
+                "acceleration does not find all that the channels of {} can hold",
+                model.title()
+            ))
+        })?;
+        let mut lines: Vec<String> = (rows.into_iter())
+            .map(|(values, products)| State::new(model, values).with_contents(&products))
+            .collect();
+        lines.sort_unstable();
+        Ok(lines)
+    }
+
     /// The state graph in Graphviz's DOT language, if it has at most 2,000 states.
     pub fn dot(&self) -> Result<String, Error> {
-        let model = self.model()?;
+        let model = self.finite_model()?;
         let drawn = generate::with_graph(
             model,
             |states, _| states > generate::MAX_DRAWN,
-            |system| {
-                generate::dot(system, |node| State {
-                    model: model.clone(),
-                    values: system.values(node),
-                })
-            },
+            |system| generate::dot(system, |node| State::new(model, system.values(node))),
         );
         drawn.ok_or_else(|| {
             Error(format!(

@@ -30,7 +30,8 @@ fn work(board: &Board, engine: Engine) {
         Engine::Bdd => super::symbolic::bdd::run(board),
         #[cfg(feature = "symbolic")]
         Engine::Sat => super::symbolic::sat::run(board),
-        _ => super::explicit::run(board),
+        Engine::Auto | Engine::Explicit => super::explicit::run(board),
+        _ => super::unbounded::run(board, engine),
     }
 }
 
@@ -44,7 +45,8 @@ pub fn drive(board: &Board, started: Instant) {
         Engine::Auto => (Engine::Explicit, "state", vec![Engine::Bdd, Engine::Sat]),
         Engine::Explicit => (Engine::Explicit, "state", Vec::new()),
         Engine::Bdd => (Engine::Bdd, "BDD operation", Vec::new()),
-        Engine::Sat => (Engine::Sat, "solver step", Vec::new()),
+        engine @ (Engine::Sat | Engine::Integers) => (engine, "solver step", Vec::new()),
+        engine => (engine, "set", Vec::new()),
     };
     let meter = Meter::new(&title, unit, "");
     std::thread::scope(|scope| {

@@ -1,11 +1,13 @@
 //! Puts a failed property into words.
 
+use super::board::Remarks;
 use super::drawing;
 use super::lang::expr::Expr;
 use super::lang::model::{Claim, Model};
 use super::lang::semantics::Semantics;
 use super::query::{Purpose, Query};
-use super::trace::{State, Trace, action_row};
+use super::state::State;
+use super::trace::{Trace, action_row};
 use fsv_report::words::{count, list};
 use fsv_report::{Explanation, Help, Kind, Label, Row, Tone};
 
@@ -15,9 +17,11 @@ const MAX_NAMES: usize = 6;
 pub fn kind(purpose: Purpose) -> Kind {
     match purpose {
         Purpose::InRange => Kind::Panic,
-        Purpose::Deadlock => Kind::Deadlock,
+        Purpose::Deadlock | Purpose::TimeLock => Kind::Deadlock,
         Purpose::Property(Claim::Invariant | Claim::Step | Claim::Refinement) => Kind::Invariant,
-        Purpose::Property(Claim::Ltl | Claim::Ctl | Claim::FairCtl) => Kind::Temporal,
+        Purpose::Property(Claim::Ltl | Claim::Ctl | Claim::FairCtl | Claim::Response { .. }) => {
+            Kind::Temporal
+        }
         _ => Kind::Unreached,
     }
 }
@@ -44,6 +48,7 @@ pub fn along(trace: &Trace, kind: Kind, headline: String) -> Explanation {
             (number > 0).then(|| format!("after step {number}: {}", trace.steps[start].state)),
         );
     }
+    details.extend(trace.ending());
     Explanation {
         model: trace.initial.model.title(),
         kind: kind.to_string(),
@@ -69,7 +74,13 @@ pub fn instance(query: &Query, trace: &Trace) -> Explanation {
     }
 }
 
-pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bool) -> Explanation {
+pub fn failure(
+    model: &Model,
+    query: &Query,
+    trace: Option<&Trace>,
+    shortest: bool,
+    remarks: &Remarks,
+) -> Explanation {
     let (title, name, kind) = (model.title(), &query.name, kind(query.purpose));
     let Some(trace) = trace else {
         let (headline, label) = match query.purpose {
@@ -104,7 +115,7 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
             ..Explanation::default()
         };
     };
-    let steps = count(trace.steps.len() as u64, "step");
+    let steps = trace.length();
     let mut out = along(trace, kind, format!("`{name}` does not hold in {title}"));
     out.model = format!("{title} {name}");
     match query.purpose {
@@ -116,7 +127,10 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
             out.headline = format!("{title} deadlocks after {steps}");
             out.labels
                 .push(Label::primary(query.site, "no action is enabled, and this is no valid end"));
-            if Semantics::new(model).enabled_processes(&trace.last().values).contains(&true) {
+            if model.is_timed {
+                out.notes.push("no delay that the design allows enables one".to_owned());
+            } else if Semantics::new(model).enabled_processes(&trace.last().values).contains(&true)
+            {
                 out.notes
                     .push("a message could still be lost here, but it never has to be".to_owned());
             }
@@ -125,10 +139,25 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
                 edits: Vec::new(),
             });
         }
+        Purpose::TimeLock => {
+            out.headline = format!("time stops in {title} after {steps}");
+            out.labels.push(Label::primary(
+                query.site,
+                "no run from this state lets a whole unit of time pass",
+            ));
+            let text = "look for a `stay` that no action can leave in time, or for urgent actions that never end";
+            out.help.push(Help { text: text.to_owned(), edits: Vec::new() });
+        }
+        Purpose::Property(Claim::Response { within, .. }) => {
+            out.labels.push(Label::primary(
+                query.site,
+                format!("the response has not come within {within} at the end of this run"),
+            ));
+        }
         Purpose::Property(Claim::Invariant) => {
             out.labels.push(Label::primary(
                 query.site,
-                if trace.steps.is_empty() {
+                if trace.steps.is_empty() && trace.ending().is_none() {
                     "false in an initial state".to_owned()
                 } else {
                     format!("false after {steps}")
@@ -152,10 +181,26 @@ pub fn failure(model: &Model, query: &Query, trace: Option<&Trace>, shortest: bo
             },
         )),
     }
-    if matches!(kind, Kind::Panic | Kind::Deadlock | Kind::Invariant) && !trace.steps.is_empty() {
-        out.notes.push(
-            if shortest { "no shorter run fails" } else { "a shorter run may fail too" }.to_owned(),
-        );
+    let length = match (shortest, &model.procedures[..]) {
+        (true, []) => "no shorter run fails",
+        (true, _) => "no run with fewer calls fails",
+        (false, _) => "a shorter run may fail too",
+    };
+    if let Some(least) = remarks.least {
+        let what = if model.populations().next().is_some() {
+            "number of processes"
+        } else {
+            "start of the counters"
+        };
+        out.notes
+            .push(format!("the least {what} that fails is N = {least}, and with that {length}"));
+        out.notes.extend(remarks.shortcut.map(|(more, steps)| {
+            format!("with N = {more}, a run of {} fails", count(steps, "step"))
+        }));
+    } else if matches!(kind, Kind::Panic | Kind::Deadlock | Kind::Invariant)
+        && !trace.steps.is_empty()
+    {
+        out.notes.push(length.to_owned());
     }
     out
 }
@@ -167,7 +212,7 @@ fn refinement(model: &Model, query: &Query, trace: &Trace, out: &mut Explanation
     let (title, mut semantics) = (spec.title(), Semantics::new(model));
     let mut seen = |state: &State| {
         let values = slots.iter().map(|&slot| semantics.value(slot, &state.values)).collect();
-        State { model: spec.clone(), values }
+        State::new(spec, values)
     };
     let label = match &trace.steps[..] {
         [] => {
@@ -179,7 +224,7 @@ fn refinement(model: &Model, query: &Query, trace: &Trace, out: &mut Explanation
             out.details.push(format!("before the last step, {title} is at: {before}"));
             out.details.push(format!(
                 "the last step does this to it: {}",
-                seen(&last.state).effects(&before)
+                seen(&last.state).effects(&before, true)
             ));
             "none of its actions does what the last step does"
         }

@@ -6,8 +6,8 @@ use super::explicit::graph::{Edge, StateGraph};
 use super::explicit::machine::{Machine, Program};
 use super::explicit::store::NONE;
 use super::lang::model::Model;
-use super::lang::semantics::Path;
-use super::trace::State;
+use super::lang::path::Path;
+use super::state::State;
 use fsv_report::dot::escaped;
 
 /// Beyond this, Graphviz draws nothing that can be read.

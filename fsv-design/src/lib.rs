@@ -24,7 +24,9 @@
 //! turnstile(3).fairness(Fairness::Strong).check();
 //! ```
 
+mod arithmetic;
 mod board;
+mod calls;
 mod check;
 mod conform;
 mod drawing;
@@ -39,18 +41,21 @@ mod options;
 mod query;
 mod replay;
 mod report;
+mod state;
 #[cfg(feature = "symbolic")]
 mod symbolic;
 mod trace;
+mod unbounded;
 
-pub use board::Size;
+pub use board::{Invariant, Size};
 pub use check::{Design, Error};
 pub use conform::{Conformance, Cover, Implementation, Mismatch, Reply};
 pub use fsv_options::design::{Engine, Fairness, Proof, Search};
 pub use fsv_options::{Kind, Verdict};
 pub use lang::value::Value;
 pub use report::{Outcome, Report};
-pub use trace::{State, Step, Trace};
+pub use state::State;
+pub use trace::{Step, Trace};
 
 /// What the expansion of `design!` uses. It may change in any release.
 #[doc(hidden)]
@@ -58,6 +63,7 @@ pub mod __private {
     pub use super::check::{finish, refines};
     pub use super::lang::builder::Builder;
     pub use super::lang::model::{Claim, Fairness};
+    pub use super::lang::populations::Visit;
     pub use super::lang::shape::{Collection, Shape};
     pub use super::lang::{Heading, Initial, Mapped, Op, Place, Term};
     pub use fsv_macros::expand_design;

@@ -1,8 +1,9 @@
-//! Everything that a check wants to know, as three kinds of question for the engines.
+//! Everything that a check wants to know, as a few kinds of question for the engines.
 
 use super::lang::expr::Expr;
 use super::lang::expr::Temporal::{ExistsUntil, Until};
 use super::lang::model::{Action, Claim, Model, Property, Site};
+use super::lang::semantics::Semantics;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Question {
@@ -12,6 +13,10 @@ pub enum Question {
     Run(Expr),
     /// Is there an initial state in which this CTL formula is false?
     Refute { formula: Expr, fair: bool },
+    /// Can more time than this pass after `trigger` has held, before `goal` does?
+    Late { trigger: Expr, goal: Expr, within: i64 },
+    /// Is there a reachable state from which no run lets a whole unit of time pass?
+    TimeLock,
 }
 
 /// Why a question is asked.
@@ -21,6 +26,7 @@ pub enum Purpose {
     /// No value leaves its range, no index its array, and no assertion fails.
     InRange,
     Deadlock,
+    TimeLock,
     /// There is an initial state; with assumptions, a fair run that satisfies them.
     RunsExist,
     /// If a constraint is false in some reachable state, no property is more than `bounded`.
@@ -56,14 +62,26 @@ impl Query {
     }
 }
 
+/// Whether it can start with one in each counter that is free, and other free slots at their defaults.
+fn starts_plainly(model: &Model) -> bool {
+    let mut state: Vec<i64> =
+        model.slots.iter().map(|it| it.initial.unwrap_or(it.domain.default())).collect();
+    model.free_counters().for_each(|slot| state[slot] = 1);
+    Semantics::new(model).holds(model.initially, &state)
+}
+
 /// The queries for all properties, or for the one named. Faults are always looked for, first.
 pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, String> {
     let (assumptions, mut properties): (Vec<Property>, Vec<Property>) =
         model.properties.iter().cloned().partition(|property| property.claim == Claim::Assumption);
+    if model.is_timed && properties.iter().any(|property| property.name == "time_lock") {
+        return Err("`time_lock` is the name of a built-in check".to_owned());
+    }
     if let Some(name) = only {
         let names: Vec<&str> = ["deadlock", "in_range", "runs_exist"]
             .into_iter()
             .skip(usize::from(model.is_relational()))
+            .chain(model.is_timed.then_some("time_lock"))
             .chain(properties.iter().map(|property| property.name))
             .collect();
         if !names.contains(&name) {
@@ -75,6 +93,9 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         }
         properties.retain(|property| property.name == name);
     }
+    // A `stay` and any number of processes restrict the initial states too, but seldom to none.
+    let may_not_start =
+        model.initially != Expr::TRUE && (model.is_finite() || !starts_plainly(model));
     let (mut queries, is_relational) = (Vec::new(), model.is_relational());
     let mut ask = |name: &str, site, purpose, question| {
         queries.push(Query { name: name.to_owned(), site, purpose, question })
@@ -96,6 +117,10 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         let denied: Vec<Expr> = excuses.map(|excuse| exprs.not(excuse)).collect();
         ask("deadlock", model.site, Purpose::Deadlock, Question::Reach(exprs.and(denied)));
     }
+    let may_lock = model.stay != Expr::TRUE || model.urgent != Expr::FALSE;
+    if model.is_timed && only.map_or(may_lock, |name| name == "time_lock") {
+        ask("time_lock", model.site, Purpose::TimeLock, Question::TimeLock);
+    }
     // A run that a constraint cuts short is no run of the design.
     let is_cut = exprs.temporal(Until, Expr::TRUE, cut);
     let is_whole = exprs.not(is_cut);
@@ -105,7 +130,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         && (named || properties.iter().any(|property| property.claim == Claim::Ltl))
     {
         ask("runs_exist", assumptions[0].site, Purpose::RunsExist, Question::Run(premise));
-    } else if model.initially != Expr::TRUE || named {
+    } else if may_not_start || named {
         ask("runs_exist", model.site, Purpose::RunsExist, Question::Reach(Expr::TRUE));
     }
 
@@ -114,6 +139,7 @@ pub fn queries(model: &mut Model, only: Option<&str>) -> Result<Vec<Query>, Stri
         let question = match claim {
             Claim::Invariant | Claim::Step | Claim::Refinement => Question::Reach(negated),
             Claim::Reachable => Question::Reach(formula),
+            Claim::Response { goal, within } => Question::Late { trigger: formula, goal, within },
             Claim::Ltl | Claim::Assumption => Question::Run(exprs.and([premise, negated])),
             Claim::Ctl | Claim::FairCtl => {
                 Question::Refute { formula, fair: claim == Claim::FairCtl }

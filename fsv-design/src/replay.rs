@@ -6,7 +6,8 @@
 use std::ops::ControlFlow;
 
 use super::lang::model::Model;
-use super::lang::semantics::{Path, Semantics};
+use super::lang::path::Path;
+use super::lang::semantics::Semantics;
 use fsv_report::replay::{self, DesignToken, Offer};
 use fsv_report::{artifacts::stable_hash, command};
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::board::{Answer, Board, Finding, Size};
+use super::board::{Answer, Board, Finding, Invariant, Size};
 use super::lang::model::{Claim, Model};
 use super::lang::semantics::Semantics;
 use super::options::Engine;
@@ -13,6 +13,9 @@ use super::trace::Trace;
 use super::{explain, replay};
 use fsv_report::words::{self, grouped};
 use fsv_report::{Explanation, Kind, Verdict, json};
+
+/// The most conditions of an invariant that a report prints.
+const MAX_CONDITIONS: usize = 24;
 
 /// What became of one property. The built-in ones are `deadlock`, `in_range` and `runs_exist`.
 #[derive(Clone, Debug)]
@@ -28,8 +31,14 @@ pub struct Outcome {
     pub method: &'static str,
     /// The counterexample of a failure, or the witness of a `reachable` or existential CTL property.
     pub trace: Option<Trace>,
-    /// Whether no shorter trace exists.
+    /// Whether no shorter trace exists. With procedures, length is measured in calls. If
+    /// [`least`](Self::least) is set, only traces with that number of processes count.
     pub shortest: bool,
+    /// With any number of processes, how many the trace has, if no smaller number has such a trace.
+    /// A counter that starts at `any` adds its value.
+    pub least: Option<i64>,
+    /// For a proof by the engine `integers`, why the property holds.
+    pub invariant: Option<Invariant>,
     /// For a verdict short of a proof, how far the check went.
     pub limit: Option<String>,
     /// For a `ctl` property, in how many reachable states its formula holds, in decimal.
@@ -58,6 +67,7 @@ pub struct Report {
     pub size: Option<Size>,
     pub elapsed: Duration,
     pub(super) replayed: bool,
+    is_finite: bool,
     /// Whether every property holds, within the bounds that the design itself declares.
     pub(super) is_complete: bool,
     /// Whether some property was checked less far than the options asked.
@@ -67,7 +77,7 @@ pub struct Report {
 fn outcome(
     model: &Arc<Model>,
     query: &Query,
-    Answer { finding, method: (engine, method), satisfying }: Answer,
+    Answer { finding, method: (engine, method), remarks }: Answer,
 ) -> Outcome {
     let certain = |found: bool| {
         if found == query.is_wanted() { Verdict::Verified } else { Verdict::Failed }
@@ -99,22 +109,28 @@ fn outcome(
         own.for_each(|property| Semantics::new(model).take_one(&property.steps, &mut path));
         Trace::new(model, &path)
     });
-    // One run does not refute a CTL formula, so its token asks for the whole check.
-    let run = path.as_ref().filter(|_| !matches!(query.question, Question::Refute { .. }));
+    // One run does not refute a CTL formula, so its token asks for the whole check. So does that of
+    // a design with no bounds, whose engines find the same run again.
+    let run = path
+        .as_ref()
+        .filter(|_| !matches!(query.question, Question::Refute { .. }) && model.is_finite());
     let is_find = model.is_relational() && query.purpose == Purpose::Property(Claim::Reachable);
     Outcome {
         instance: trace.as_ref().filter(|_| is_find).map(|trace| explain::instance(query, trace)),
         name: query.name.clone(),
         kind: failed.then(|| explain::kind(query.purpose)),
         replay: failed.then(|| replay::token(model, &query.name, run)),
-        explanation: failed.then(|| explain::failure(model, query, trace.as_ref(), shortest)),
+        explanation: failed
+            .then(|| explain::failure(model, query, trace.as_ref(), shortest, &remarks)),
         verdict,
         engine,
         method,
         trace,
         shortest,
         limit,
-        satisfying,
+        least: remarks.least,
+        invariant: remarks.invariant,
+        satisfying: remarks.satisfying,
     }
 }
 
@@ -136,7 +152,7 @@ impl Report {
         let unfinished = Answer {
             finding: Finding::Open("the check stopped at a failure".to_owned()),
             method: (engine, ""),
-            satisfying: None,
+            remarks: Default::default(),
         };
         let cut = answered().any(|(query, answer)| {
             query.purpose == Purpose::Cut
@@ -200,6 +216,7 @@ impl Report {
         });
         Report {
             replayed,
+            is_finite: model.is_finite(),
             is_complete,
             falls_short: shallow || verdict == Verdict::Incomplete,
             name: model.title(),
@@ -276,7 +293,13 @@ impl fmt::Display for Report {
             format!(
                 "{} {}{}{} in ",
                 grouped(&size.states),
-                if size.orbits { "orbit" } else { "state" },
+                if size.orbits {
+                    "orbit"
+                } else if self.is_finite {
+                    "state"
+                } else {
+                    "control state"
+                },
                 if size.states == "1" { "" } else { "s" },
                 if size.exact { "" } else { " visited" }
             )
@@ -291,27 +314,48 @@ impl fmt::Display for Report {
         )?;
         let width =
             self.properties.iter().map(|outcome| words::width(&outcome.name)).max().unwrap_or(0);
-        for Outcome { name, verdict, engine, method, trace, shortest, limit, .. } in
-            &self.properties
+        for Outcome {
+            name,
+            verdict,
+            engine,
+            method,
+            trace,
+            shortest,
+            limit,
+            least,
+            invariant,
+            ..
+        } in &self.properties
         {
             let by = (!method.is_empty()).then(|| format!("{engine}: {method}"));
-            let run = trace.as_ref().map(|Trace { initial, steps, loop_start }| {
+            let run = trace.as_ref().map(|trace @ Trace { initial, steps, loop_start }| {
                 if initial.model.is_relational() {
                     return if *verdict == Verdict::Failed { "counterexample" } else { "instance" }
                         .to_owned();
                 }
                 let role = if *verdict == Verdict::Failed { "counterexample" } else { "witness" };
-                let looping = loop_start.map_or(String::new(), |start| {
-                    format!(", the last {} in a loop", steps.len() - start)
-                });
+                let looping =
+                    loop_start.map_or(String::new(), |start| match initial.model.procedures[..] {
+                        [] => format!(", the last {} in a loop", steps.len() - start),
+                        _ => ", ending in a loop".to_owned(),
+                    });
                 format!(
                     "{}{role} of {}{looping}",
                     if *shortest { "shortest " } else { "" },
-                    words::count(steps.len() as u64, "step")
+                    trace.length()
                 )
             });
-            let details: Vec<String> = [by, run, limit.clone()].into_iter().flatten().collect();
+            let least = least.map(|least| format!("least N = {least}"));
+            let details: Vec<String> =
+                [by, run, least, limit.clone()].into_iter().flatten().collect();
             write!(f, "\n  {name:width$}  {verdict:10}  {}", details.join("; "))?;
+            let conditions = invariant.as_ref().map_or(&[][..], |it| &it.conditions);
+            for (position, condition) in conditions.iter().enumerate().take(MAX_CONDITIONS) {
+                write!(f, "\n    {:9} {condition}", if position == 0 { "because" } else { "and" })?;
+            }
+            if let Some(more @ 1..) = conditions.len().checked_sub(MAX_CONDITIONS) {
+                write!(f, "\n    {:9} {} more", "and", grouped(more))?;
+            }
         }
         self.notes.iter().try_for_each(|note| write!(f, "\n  note: {note}"))?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\n  warning: {warning}"))

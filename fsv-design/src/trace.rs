@@ -3,109 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
+use dashu_int::UBig;
+
+use super::calls::{self, Line};
 use super::drawing::listing;
-use super::lang::model::Model;
-use super::lang::semantics::{Path, Semantics, Values};
+use super::lang::model::{Jump, Model};
+use super::lang::path::Path;
+use super::lang::semantics::Semantics;
 use super::lang::value::Value;
-use fsv_report::{Link, Row, Timeline};
-
-/// The values of all variables at one moment.
-#[derive(Clone)]
-pub struct State {
-    pub(super) model: Arc<Model>,
-    pub(super) values: Values,
-}
-
-impl State {
-    /// The value of a variable, such as `fork`, or of one of its smallest parts, such as `fork[2]`
-    /// or `node[0].term`. The own variable of a process is `process.name`, or in a family
-    /// `process[2].name`.
-    pub fn get(&self, name: &str) -> Option<Value> {
-        let variable = self.model.variables.iter().find(|variable| variable.public_name() == name);
-        (variable.map(|it| Value::read(&it.shape, &self.values[it.base..])))
-            .or_else(|| Some(self.elements(|_| true).into_iter().find(|it| it.0 == name)?.1))
-    }
-
-    /// Each variable with its value, in the order of their declaration.
-    pub fn variables(&self) -> impl Iterator<Item = (String, Value)> + '_ {
-        self.model.variables.iter().map(|variable| {
-            (variable.public_name(), Value::read(&variable.shape, &self.values[variable.base..]))
-        })
-    }
-
-    /// The elements whose range of slots is `wanted`.
-    fn elements(&self, wanted: impl Fn(std::ops::Range<usize>) -> bool) -> Vec<(String, Value)> {
-        let mut found = Vec::new();
-        for variable in self
-            .model
-            .variables
-            .iter()
-            .filter(|variable| wanted(variable.base..variable.base + variable.shape.slots()))
-        {
-            variable.shape.elements(variable.name, variable.base, &mut |name, base, shape| {
-                found.extend(
-                    wanted(base..base + shape.slots())
-                        .then(|| (name, Value::read(shape, &self.values[base..]))),
-                );
-            });
-        }
-        found
-    }
-
-    /// The elements that differ from those of `before`, with their new values.
-    pub fn changes(&self, before: &State) -> Vec<(String, Value)> {
-        self.elements(|slots| self.values[slots.clone()] != before.values[slots])
-    }
-
-    /// What has changed since `before`, as statements. Collections show only what came and went.
-    pub(super) fn effects(&self, before: &State) -> String {
-        let mut effects = Vec::new();
-        for ((name, new), (_, old)) in self.changes(before).into_iter().zip(before.changes(self)) {
-            match (old, new) {
-                (Value::Set(old), Value::Set(new)) => {
-                    effects.extend(surplus(&old, &new).map(|gone| format!("{name} -= {gone}")));
-                    effects.extend(surplus(&new, &old).map(|come| format!("{name} += {come}")));
-                }
-                (Value::Map(old), Value::Map(new)) => {
-                    let gone = old.keys().filter(|key| !new.contains_key(key));
-                    effects.extend(gone.map(|key| format!("{name} -= {key}")));
-                    let set = new.iter().filter(|&(key, value)| old.get(key) != Some(value));
-                    effects.extend(set.map(|(key, value)| format!("{name}[{key}] = {value}")));
-                }
-                (_, new) => effects.push(assignments([(name, new)])),
-            }
-        }
-        effects.join(", ")
-    }
-}
-
-/// The copies in one sorted list that another lacks.
-fn surplus<'a>(more: &'a [Value], fewer: &'a [Value]) -> impl Iterator<Item = &'a Value> {
-    more.chunk_by(Value::eq)
-        .flat_map(|copies| copies.iter().skip(fewer.iter().filter(|&it| *it == copies[0]).count()))
-}
-
-fn assignments(pairs: impl IntoIterator<Item = (String, Value)>) -> String {
-    let shown = pairs.into_iter().map(|(name, value)| match &value {
-        Value::List(items) if items.len() > 4 && items.iter().all(|item| *item == items[0]) => {
-            format!("{name} = [{}; {}]", items[0], items.len())
-        }
-        _ => format!("{name} = {value}"),
-    });
-    shown.collect::<Vec<_>>().join(", ")
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&assignments(self.variables()))
-    }
-}
-
-impl fmt::Debug for State {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "State({self})")
-    }
-}
+use super::state::State;
+use fsv_report::{Link, Row, Timeline, words};
 
 /// One step of a run.
 #[derive(Clone, Debug)]
@@ -113,9 +20,61 @@ pub struct Step {
     pub(super) action: Option<usize>,
     /// The state after the step.
     pub state: State,
+    /// If it stands for a whole call: how many calls that makes in turn, and the call as it is written.
+    pub(super) folded: Option<(UBig, String)>,
+}
+
+/// The call of a procedure that has just been entered.
+fn call_text(entered: &State, callee: usize) -> String {
+    let callee = &entered.model.procedures[callee];
+    let arguments = callee
+        .variables
+        .clone()
+        .skip(2)
+        .take(callee.parameters)
+        .map(|it| entered.variable(it).to_string());
+    format!("{}({})", callee.name, arguments.collect::<Vec<_>>().join(", "))
 }
 
 impl Step {
+    fn jump(&self) -> Option<Jump> {
+        self.state.model.actions[self.action?].jump
+    }
+
+    /// Whether it stands for a whole call, up to and with its return, in a trace that is too long
+    /// to show every step.
+    pub fn is_folded(&self) -> bool {
+        self.folded.is_some()
+    }
+
+    /// What it does, after the state before it.
+    fn text(&self, before: &State) -> String {
+        let model = &self.state.model;
+        let jump = match (self.jump(), &self.folded) {
+            (_, Some((inner, call))) if inner.is_zero() => format!("calls {call}, which returns"),
+            (_, Some((inner, call))) if inner.is_one() => {
+                format!("calls {call}, which returns after 1 more call")
+            }
+            (_, Some((inner, call))) => {
+                format!("calls {call}, which returns after {} more calls", magnitude(inner))
+            }
+            (Some(Jump::Call { callee, .. }), _) => {
+                format!("calls {}", call_text(&self.state, callee))
+            }
+            (Some(Jump::Return(own)), _) => {
+                match self.state.variable(model.procedures[own].variables.start) {
+                    Value::Tuple(unit) if unit.is_empty() => "returns".to_owned(),
+                    result => format!("returns {result}"),
+                }
+            }
+            (None, _) => return self.state.effects(before, true),
+        };
+        match self.state.effects(before, false) {
+            effects if effects.is_empty() => jump,
+            effects => format!("{jump}; {effects}"),
+        }
+    }
+
     /// The name of the action. It is empty where the run rests, and its state repeats.
     pub fn action(&self) -> &'static str {
         self.action.map_or("", |action| self.state.model.actions[action].name)
@@ -138,6 +97,16 @@ impl Step {
     }
 }
 
+/// A number in full, or if it is very long as a power of ten.
+pub(super) fn magnitude(number: &UBig) -> String {
+    match number.to_string() {
+        digits if digits.len() > 24 => {
+            format!("about {}.{}e{}", &digits[..1], &digits[1..2], digits.len() - 1)
+        }
+        digits => words::grouped(digits),
+    }
+}
+
 /// A run of a design: a counterexample, a witness or a test case.
 #[derive(Clone, Debug)]
 pub struct Trace {
@@ -149,32 +118,82 @@ pub struct Trace {
 
 impl Trace {
     pub(super) fn new(model: &Arc<Model>, path: &Path) -> Trace {
-        let state = |values: &Values| State { model: model.clone(), values: values.clone() };
-        let steps = path
-            .actions
-            .iter()
-            .zip(&path.states[1..])
-            .map(|(&action, values)| Step { action, state: state(values) });
+        let state = |position: usize, values: &Vec<i64>| {
+            let later = path.later.get(position).filter(|&later| later != values);
+            State {
+                later: later.map(|it| Box::new(State::new(model, it.clone()))),
+                ..State::new(model, values.clone())
+            }
+        };
+        let (lines, counts) = (calls::unfolded(path), calls::inner_calls(model, path));
+        let steps =
+            lines.iter().zip(1..).map(|(&Line { action, state: values, call, .. }, position)| {
+                let folded = call.zip(action).and_then(|(call, action)| {
+                    let Jump::Call { callee, .. } = model.actions[action].jump? else {
+                        return None;
+                    };
+                    Some((
+                        counts[call].clone(),
+                        call_text(&State::new(model, path.calls[call].states[0].clone()), callee),
+                    ))
+                });
+                Step { action, state: state(position, values), folded }
+            });
         Trace {
-            initial: state(&path.states[0]),
+            initial: state(0, &path.states[0]),
             steps: steps.collect(),
-            loop_start: path.loop_start,
+            loop_start: lines.iter().position(|line| line.repeats),
         }
     }
 
     /// The state in which it ends.
     pub fn last(&self) -> &State {
+        self.after_last_step().later()
+    }
+
+    pub(super) fn after_last_step(&self) -> &State {
         self.steps.last().map_or(&self.initial, |step| &step.state)
+    }
+
+    pub(super) fn count_calls(&self) -> UBig {
+        let calls = self.steps.iter().filter(|step| matches!(step.jump(), Some(Jump::Call { .. })));
+        calls
+            .map(|step| step.folded.as_ref().map_or(UBig::ONE, |folded| &folded.0 + UBig::ONE))
+            .sum()
+    }
+
+    /// How many calls of procedures it makes, with those inside folded steps. It is in decimal,
+    /// since it may have hundreds of digits.
+    pub fn calls(&self) -> String {
+        self.count_calls().to_string()
+    }
+
+    /// Its length, in calls if the design has procedures and otherwise in steps.
+    pub(super) fn length(&self) -> String {
+        match self.count_calls() {
+            _ if self.initial.model.procedures.is_empty() => {
+                words::count(self.steps.len() as u64, "step")
+            }
+            calls if calls.is_one() => "1 call".to_owned(),
+            calls => format!("{} calls", magnitude(&calls)),
+        }
+    }
+
+    /// What happens after the last step, if anything does.
+    pub(super) fn ending(&self) -> Option<String> {
+        self.after_last_step().drift().map(|drift| format!("{drift}: {}", self.last()))
     }
 
     pub(super) fn timeline(&self) -> Timeline {
         let (model, mut timeline, mut before) =
             (&self.initial.model, Timeline::default(), &self.initial);
+        let (mut depth, ends) = (0, calls::MAX_STEPS / 4);
         for (index, step) in self.steps.iter().enumerate() {
-            let effects = step.state.effects(before);
-            let row = match step.action {
+            let (effects, drift) = (step.text(before.later()), before.drift());
+            let may_fold = index + 1 < self.steps.len() && Some(index) != self.loop_start;
+            let mut row = match step.action {
                 Some(action) if effects.is_empty() => Row {
-                    folded: index + 1 < self.steps.len() && Some(index) != self.loop_start,
+                    folded: may_fold && drift.is_none(),
                     ..action_row(model, &mut timeline, action, "no change")
                 },
                 Some(action) => action_row(model, &mut timeline, action, &effects),
@@ -190,6 +209,21 @@ impl Trace {
                     ..Row::default()
                 },
             };
+            row.text.insert_str(0, &drift.map_or(String::new(), |drift| format!("{drift}, ")));
+            row.text.insert_str(
+                0,
+                &if depth > 8 { format!("({depth} deep) ") } else { "> ".repeat(depth) },
+            );
+            // The calls that never return cannot be folded one by one, so their middle is.
+            row.folded |= may_fold
+                && !model.procedures.is_empty()
+                && self.steps.len() > calls::MAX_STEPS
+                && (ends..self.steps.len() - ends).contains(&index);
+            match step.jump().filter(|_| !step.is_folded()) {
+                Some(Jump::Call { .. }) => depth += 1,
+                Some(Jump::Return(_)) => depth = depth.saturating_sub(1),
+                None => {}
+            }
             timeline.rows.push(row);
             before = &step.state;
         }
@@ -236,6 +270,7 @@ impl fmt::Display for Trace {
             return writeln!(f, "{}", listing(&self.initial.model, &self.initial.values));
         }
         writeln!(f, "initially {}", self.initial)?;
-        if self.steps.is_empty() { Ok(()) } else { f.write_str(&self.timeline().table(false)) }
+        f.write_str(&self.timeline().table(false))?;
+        self.ending().into_iter().try_for_each(|ending| writeln!(f, "{ending}"))
     }
 }

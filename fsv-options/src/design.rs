@@ -8,7 +8,8 @@ use std::{path::PathBuf, time::Duration};
 words! {
     /// What checks a design.
     Engine {
-        /// The explicit engine, joined by the symbolic ones if the design proves large.
+        /// For a finite design, the explicit engine, joined by the symbolic ones if the design proves
+        /// large. For any other, the engine for what it declares.
         Auto = "auto",
         /// Lists the states one by one.
         Explicit = "explicit",
@@ -16,6 +17,16 @@ words! {
         Bdd = "bdd",
         /// Asks a SAT solver about paths and inductive invariants.
         Sat = "sat",
+        /// Computes the sets of values that clocks can have.
+        Zones = "zones",
+        /// Works out once what each call of a procedure can do.
+        Summaries = "summaries",
+        /// Searches backwards over counters, for any number of processes.
+        Counters = "counters",
+        /// Searches over the contents of lossy channels with no capacity.
+        Channels = "channels",
+        /// Looks for runs and for invariants in linear integer arithmetic.
+        Integers = "integers",
     }
 }
 

@@ -4,7 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::lang::semantics::Semantics;
 use crate::lang::value::Value;
-use crate::trace::{State, Step, Trace};
+use crate::state::State;
+use crate::trace::{Step, Trace};
 
 /// What the code did with an action that the design does not allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +67,9 @@ fn forbidden(state: &State) -> Vec<Step> {
             && holds(action.exists)
             && !holds(action.enabled)
     });
-    actions.map(|(action, _)| Step { action: Some(action), state: state.clone() }).collect()
+    actions
+        .map(|(action, _)| Step { action: Some(action), state: state.clone(), folded: None })
+        .collect()
 }
 
 /// Runs the code along `trace`, and counts its refusals. It attempts what is forbidden in the

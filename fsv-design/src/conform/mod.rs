@@ -11,7 +11,8 @@ use rustc_hash::FxHashSet;
 
 use super::check::{Design, or_refuse};
 use super::explain;
-use super::trace::{State, Trace};
+use super::state::State;
+use super::trace::Trace;
 use compare::{Departure, follow};
 pub use compare::{Implementation, Reply};
 use shrink::{Breadth, shrink};

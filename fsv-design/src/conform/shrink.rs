@@ -5,8 +5,10 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashSet;
 
 use super::compare::{Departure, Implementation, follow};
-use crate::lang::semantics::{Path, Semantics};
-use crate::trace::{State, Trace};
+use crate::lang::path::Path;
+use crate::lang::semantics::Semantics;
+use crate::state::State;
+use crate::trace::Trace;
 
 /// Which of the shorter traces are tried.
 #[derive(Clone, Copy, PartialEq)]

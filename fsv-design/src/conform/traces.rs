@@ -40,6 +40,7 @@ impl Design {
                 ))
             })?));
         }
+        self.finite_model()?;
         let visited = generate::with_graph(
             model,
             |_, bytes| bytes >> 20 >= megabytes,

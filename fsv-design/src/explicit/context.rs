@@ -9,7 +9,7 @@ use super::machine::{Goal, Machine, Program};
 use super::reduce::Dependence;
 use super::symmetry::Symmetry;
 use crate::board::{Board, Finding, Method, Size};
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 use crate::query::Purpose;
 
 /// The words of state that a search may store and still count as quick: a fraction of a second.

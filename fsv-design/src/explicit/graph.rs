@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use super::machine::{Machine, Program};
 use super::pack::Steps;
 use super::store::{NONE, Store};
-use crate::lang::semantics::{Path, Values};
+use crate::lang::path::Path;
+use crate::lang::tail::Values;
 
 #[derive(Clone, Copy)]
 pub struct Edge {

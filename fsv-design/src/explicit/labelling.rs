@@ -11,7 +11,8 @@ use super::machine::Machine;
 use super::product::{Halt, Product};
 use super::store::NONE;
 use crate::lang::expr::Expr;
-use crate::lang::semantics::{Path, Values};
+use crate::lang::path::Path;
+use crate::lang::tail::Values;
 use crate::logic::ctl::{Runs, Structure};
 
 pub struct Labelling<'a> {

@@ -12,7 +12,8 @@ use super::store::NONE;
 use crate::lang::eval::Evaluator;
 use crate::lang::expr::{Expr, Exprs, Node};
 use crate::lang::model::{Action, Model};
-use crate::lang::semantics::{Path, Semantics};
+use crate::lang::path::Path;
+use crate::lang::semantics::Semantics;
 
 /// The most combinations of choices for which an action is compiled case by case.
 const MAX_CASES: i64 = 256;

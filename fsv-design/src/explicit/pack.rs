@@ -2,7 +2,7 @@
 
 use crate::lang::eval::Valuation;
 use crate::lang::model::Model;
-use crate::lang::semantics::Values;
+use crate::lang::tail::Values;
 
 /// Runs `$body` with `$width` as a compile-time constant for the common sizes of a state, so that
 /// copying, hashing and comparing states are unrolled.

@@ -10,7 +10,7 @@ use super::graph::{Digraph, Edge, StateGraph};
 use super::store::{NONE, Store};
 use crate::board::Method;
 use crate::lang::expr::Expr;
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 use crate::logic::buchi::Automaton;
 use crate::logic::ltl::{Formula, Literal};
 use crate::options::Engine;

@@ -5,7 +5,7 @@ use super::machine::Machine;
 use super::pack::Steps;
 use super::store::{NONE, Store};
 use crate::lang::expr::Expr;
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 use crate::query::Question;
 
 /// The successors that each of the two methods may generate, beyond one pass over the path.

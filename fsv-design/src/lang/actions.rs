@@ -27,6 +27,8 @@ pub struct Heading {
     pub fairness: (Fairness, &'static [usize]),
     /// Whether its body reads the old state.
     pub synchronous: bool,
+    /// Whether no time may pass while it is enabled.
+    pub urgent: bool,
 }
 
 /// An action as `enabled` refers to it.
@@ -101,7 +103,15 @@ impl Builder {
         let arguments = arguments.iter().map(|it| (it.clone(), Shape::counter(0))).collect();
         let fairness = (Fairness::None, &[][..]);
         self.declare(
-            Heading { site, name, arguments, exists: Term::TRUE, fairness, synchronous },
+            Heading {
+                site,
+                name,
+                arguments,
+                exists: Term::TRUE,
+                fairness,
+                synchronous,
+                urgent: false,
+            },
             when,
             body,
         )
@@ -128,7 +138,7 @@ impl Builder {
         body: &dyn Fn() -> Term,
     ) -> Term {
         let Heading { site, name, .. } = heading;
-        let (own, shown): (Vec<Datum>, Vec<Value>) =
+        let (own, mut shown): (Vec<Datum>, Vec<Value>) =
             heading.arguments.iter().map(|argument| self.argument(site, argument)).unzip();
         let sets = self.sets(&heading, &own);
         self.draft().body.synchronous = heading.synchronous;
@@ -143,9 +153,20 @@ impl Builder {
         if draft.model.actions.len() == MAX_ACTIONS {
             draft.refuse(site, "there are more than 100,000 actions");
         }
-        let (mut body, model) = (std::mem::take(&mut draft.body), &mut draft.model);
-        let runs = model.exprs.and(body.unblocked.into_iter().chain([when]));
-        let mut guard = vec![runs, model.constraint];
+        draft.release_held();
+        let mut body = std::mem::take(&mut draft.body);
+        let updates: Vec<(usize, Expr)> = (body.written.into_iter())
+            .filter(|&(slot, value)| value != draft.model.slot_expr(slot))
+            .collect();
+        let actors = draft.held.iter().map(|held| held.exists);
+        let runs = draft.model.exprs.and(body.unblocked.into_iter().chain(actors).chain([when]));
+        if heading.urgent {
+            let can_run = draft.model.exprs.for_some_choice(runs);
+            draft.hurry(site, can_run);
+        }
+        let (stays, model) = (draft.stays_after(&updates), &mut draft.model);
+        let ends = model.exprs.or(body.faults.iter().map(|fault| fault.condition).chain([stays]));
+        let mut guard = vec![runs, stays, model.constraint];
         for (position, fault) in body.faults.iter_mut().enumerate() {
             guard.push(model.exprs.not(fault.condition));
             fault.action = Some(model.actions.len());
@@ -159,14 +180,17 @@ impl Builder {
             owner if owner == name => name.to_owned(),
             owner => format!("{owner}.{name}"),
         };
+        let (actor, shown_actor) = draft.held.first().and_then(|held| held.actor()).unzip();
+        shown.splice(..0, shown_actor);
         if !shown.is_empty() {
             label += &Value::Tuple(shown.clone()).to_string();
         }
         let (index, shown_index) = draft.declared.process.1.clone().unzip();
-        let enabled = model.exprs.for_some_choice(runs);
+        let enabled = model.exprs.and([runs, ends]);
+        let enabled = model.exprs.for_some_choice(enabled);
         let action = Action {
             name,
-            arguments: index.iter().chain(&own).flat_map(Datum::numbers).collect(),
+            arguments: index.iter().chain(&actor).chain(&own).flat_map(Datum::numbers).collect(),
             values: shown_index.into_iter().chain(shown).collect(),
             label,
             site,
@@ -177,11 +201,9 @@ impl Builder {
             choices: body.choices,
             guard: model.exprs.and(guard),
             enabled: model.exprs.and([model.constraint, enabled]),
-            updates: body
-                .written
-                .into_iter()
-                .filter(|&(slot, value)| value != model.slot_expr(slot))
-                .collect(),
+            updates,
+            traffic: body.traffic,
+            jump: body.jump,
         };
         action.sets.iter().for_each(|&set| model.sets[set].actions.push(model.actions.len()));
         model.actions.push(action);
@@ -221,7 +243,7 @@ impl Builder {
         variable.shape.elements(variable.name, variable.bases[0], &mut |name, base, shape| {
             let place = Place { shape: shape.clone(), bases: vec![base], ..*variable };
             match shape {
-                &Shape::Channel { capacity, lossy: true, .. } => {
+                &Shape::Channel { capacity: capacity @ 1.., lossy: true, .. } => {
                     self.open(name, Declared::default());
                     self.action(site, "lose", &[], false, &|| Term::TRUE, &|| {
                         let mut draft = self.draft();
@@ -242,6 +264,7 @@ impl Builder {
                             arguments: vec![(message.clone(), table.key.clone())],
                             fairness: (Fairness::None, &[]),
                             synchronous: false,
+                            urgent: false,
                         };
                         let lose = || self.discard(message.clone(), &place);
                         self.declare(heading, &|| present.clone(), &lose)

@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use super::actions::Declared;
 use super::bits::MAX_SHIFT;
 use super::expr::{Expr, Exprs};
-use super::model::{Choice, Fault, Model, Site};
+use super::model::{Choice, Fault, Jump, Model, Site, Traffic};
 use super::operators::{Op, apply};
+use super::populations::Held;
 use super::term::{Ragged, Term};
 
 /// The most turns that all loops, quantifiers and families of a design may take together.
@@ -37,6 +38,10 @@ pub(super) struct Body {
     pub synchronous: bool,
     /// Whether this is the body of an action, which its guard may keep from ever running.
     pub guarded: bool,
+    /// Whether this is the operand of `next` in a property of steps.
+    pub is_after_step: bool,
+    pub traffic: BTreeMap<usize, Traffic>,
+    pub jump: Option<Jump>,
 }
 
 pub(super) struct Draft {
@@ -49,6 +54,11 @@ pub(super) struct Draft {
     pub tables: FxHashMap<usize, Term>,
     /// While a property of steps is built, the updates of the action at hand.
     pub updates: Vec<(usize, Expr)>,
+    /// What some slots stand for while anonymous processes are gone through.
+    pub pinned: FxHashMap<usize, Expr>,
+    pub held: Vec<Held>,
+    /// How far the variables of the innermost of those processes are from their own slots.
+    pub offset: usize,
 }
 
 impl Draft {
@@ -62,7 +72,13 @@ impl Draft {
             self.body.branches.iter().map(|&c| self.model.exprs.is_temporal(c)).collect();
         let state_conditions =
             self.body.branches.iter().zip(temporal).filter(|pair| !pair.1).map(|pair| *pair.0);
-        self.model.exprs.and(state_conditions.chain([also]))
+        let actors = self.held.iter().map(|held| held.exists);
+        self.model.exprs.and(state_conditions.chain(actors).chain([also]))
+    }
+
+    /// The value of a slot before the body.
+    pub fn before(&mut self, slot: usize) -> Expr {
+        self.pinned.get(&slot).copied().unwrap_or_else(|| self.model.slot_expr(slot))
     }
 
     pub fn fault(
@@ -238,6 +254,10 @@ impl Builder {
             return Term::Scalar(if op == Op::Eq { equal } else { draft.model.exprs.not(equal) });
         }
         let operand = right.expr();
+        if let Some(reason) = draft.model.exprs.nonlinear(op, left.expr(), operand) {
+            draft.refuse(site, reason);
+            return Term::Scalar(Expr::FALSE);
+        }
         match op {
             Op::Div | Op::Rem | Op::RemEuclid => {
                 let zero = draft.model.exprs.equals(operand, 0);
@@ -293,7 +313,7 @@ impl Builder {
         for &slot in written.filter(|slot| {
             yes_written.get(slot) != before.get(slot) || no_written.get(slot) != before.get(slot)
         }) {
-            let old = draft.model.slot_expr(slot);
+            let old = draft.before(slot);
             let [a, b] = [&yes_written, &no_written]
                 .map(|written| written.get(&slot).copied().unwrap_or(old));
             let merged = draft.model.exprs.ite(condition, a, b);

@@ -1,4 +1,4 @@
-//! Channels: queues of messages, with a capacity.
+//! Channels, which keep their messages in order. Those with no capacity are [`queues`](super::queues).
 
 use super::builder::{Builder, Draft};
 use super::expr::Expr;
@@ -51,7 +51,13 @@ impl Draft {
 }
 
 impl Builder {
-    pub fn len(&self, place: &Place) -> Term {
+    pub fn len(&self, site: Site, place: &Place) -> Term {
+        if let Shape::Channel { capacity: 0, .. } = place.shape {
+            let name = place.name;
+            let message =
+                format_args!("`{name}` has no capacity, so it has `is_empty` but no `len`");
+            self.draft().refuse(site, message);
+        }
         match place.shape {
             Shape::Array { len, .. } => self.int(len),
             _ => Term::Scalar(self.draft().load(place, 0)),
@@ -59,17 +65,27 @@ impl Builder {
     }
 
     pub fn is_empty(&self, place: &Place) -> Term {
-        let len = self.len(place).expr();
-        Term::Scalar(self.exprs().equals(len, 0))
+        let mut draft = self.draft();
+        let len = match place.channel() {
+            (message, 0) => draft.peek(place, message).0,
+            _ => draft.load(place, 0),
+        };
+        Term::Scalar(draft.model.exprs.equals(len, 0))
     }
 
     pub fn is_full(&self, place: &Place) -> Term {
-        let len = self.len(place).expr();
-        Term::Scalar(self.exprs().equals(len, place.channel().1 as i64))
+        let len = self.draft().load(place, 0);
+        Term::Scalar(match place.channel().1 {
+            0 => Expr::FALSE,
+            capacity => self.exprs().equals(len, capacity as i64),
+        })
     }
 
     fn first_message(&self, place: &Place) -> Term {
-        self.read(&place.part(1, place.channel().0))
+        match place.channel() {
+            (message, 0) => self.draft().peek(place, message).1,
+            (message, _) => self.read(&place.part(1, message)),
+        }
     }
 
     pub fn head(&self, site: Site, place: &Place) -> Term {
@@ -81,7 +97,13 @@ impl Builder {
 
     pub fn recv(&self, place: &Place) -> Term {
         let head = self.first_message(place);
-        self.draft().remove(place, Expr::FALSE);
+        if place.channel().1 == 0 {
+            let (empty, mut draft) = (self.is_empty(place).expr(), self.draft());
+            draft.block(place, empty);
+            draft.transfer(place, None);
+        } else {
+            self.draft().remove(place, Expr::FALSE);
+        }
         head
     }
 
@@ -90,6 +112,10 @@ impl Builder {
         let mut draft = self.draft();
         draft.block(place, full);
         let (scalars, len) = (draft.fit(site, place.name, shape, &message), draft.load(place, 0));
+        if capacity == 0 {
+            draft.transfer(place, Some(&scalars));
+            return Term::UNIT;
+        }
         for index in 0..capacity {
             let at_end = draft.model.exprs.equals(len, index as i64);
             for (field, &scalar) in scalars.iter().enumerate() {

@@ -90,7 +90,7 @@ impl Builder {
         let (table, domains) = (place.table(), place.table().cell.domains());
         self.draft().update(place, &key, |exprs, offset, old| match table.kind {
             Collection::Set | Collection::Map => exprs.int(domains[offset].default()),
-            Collection::Bag | Collection::Network { .. } => {
+            Collection::Bag | Collection::Population | Collection::Network { .. } => {
                 let (some, fewer) = (exprs.lt(Expr::FALSE, old), exprs.sum([old], -1));
                 exprs.ite(some, fewer, Expr::FALSE)
             }

@@ -6,7 +6,7 @@ use super::builder::{Body, Builder, Draft};
 use super::expr::{Expr, Exprs};
 use super::model::{Claim, Model, Property, Site, Slot, Variable};
 use super::place::Place;
-use super::shape::{Domain, Shape};
+use super::shape::Shape;
 use super::term::Term;
 
 type SetInitial<'a> = &'a dyn Fn(Initial);
@@ -37,6 +37,11 @@ impl Builder {
             constraint: Expr::TRUE,
             valid_end: Expr::FALSE,
             may_rest: Expr::TRUE,
+            is_timed: false,
+            stay: Expr::TRUE,
+            urgent: Expr::FALSE,
+            queues: Vec::new(),
+            procedures: Vec::new(),
             processes: Vec::new(),
             sets: Vec::new(),
             actions: Vec::new(),
@@ -52,6 +57,9 @@ impl Builder {
             declared: Default::default(),
             tables: Default::default(),
             updates: Vec::new(),
+            pinned: Default::default(),
+            held: Vec::new(),
+            offset: 0,
         }))
     }
 
@@ -88,6 +96,11 @@ impl Builder {
                 .into_iter()
                 .map(|domain| Slot { domain, initial: Some(domain.default()) }),
         );
+        let has_clock = (base..draft.model.slots.len()).any(|slot| draft.model.is_clock(slot));
+        draft.model.is_timed |= has_clock;
+        if shape.has_channel() {
+            draft.add_queues(name, base, &shape);
+        }
         let variable = Variable { name, base, shape };
         draft.model.variables.push(variable.clone());
         drop(draft);
@@ -118,14 +131,14 @@ impl Builder {
                 // A number that is out of range gets a message of its own below.
                 draft.body.faults.retain(|it| it.value.is_none() || !std::ptr::eq(it.site, site));
                 for (slot, scalar) in (base..).zip(scalars) {
-                    let (value, Domain { low, high, .. }) = (
+                    let (value, domain) = (
                         draft.constant(site, &Term::Scalar(scalar)),
                         draft.model.slots[slot].domain,
                     );
-                    if !(low..=high).contains(&value) {
+                    if !(domain.low..=domain.high).contains(&value) {
                         draft.refuse(
                             site,
-                            format_args!("`{name}` takes {low}..={high}, but starts at {value}"),
+                            format_args!("`{name}` takes {domain}, but starts at {value}"),
                         );
                     }
                     draft.model.slots[slot].initial = Some(value);
@@ -170,7 +183,9 @@ impl Builder {
     /// Keeps the search from going on from the states in which `condition` is false.
     pub fn constrain(&self, condition: Term) {
         self.close(Expr::TRUE);
-        let model = &mut self.draft().model;
+        let draft = &mut *self.draft();
+        draft.untimed(draft.model.site, condition.expr(), "a constraint");
+        let model = &mut draft.model;
         model.constraint = model.exprs.and([model.constraint, condition.expr()]);
     }
 

@@ -78,7 +78,7 @@ impl<'a> Evaluator<'a> {
             Node::Sum(ref terms, offset) => {
                 terms.iter().fold(offset, |sum, &term| sum.wrapping_add(of(term)))
             }
-            Node::Mul(a, b) => of(a) * of(b),
+            Node::Mul(a, b) => of(a).wrapping_mul(of(b)),
             Node::Div(a, b) => of(a).checked_div(of(b)).unwrap_or(0),
             Node::Rem(a, b) => of(a).checked_rem(of(b)).unwrap_or(0),
             Node::Eq(a, b) => (of(a) == of(b)).into(),

@@ -7,7 +7,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The largest magnitude of any intermediate value.
-const MAX_MAGNITUDE: i128 = 1 << 61;
+pub const MAX_MAGNITUDE: i128 = 1 << 61;
+/// As a bound, it says that there is none on that side.
+pub const ENDLESS: i64 = MAX_MAGNITUDE as i64 + 1;
 /// The deepest nesting, which keeps recursive walks within a thread's stack.
 const MAX_DEPTH: u32 = 1500;
 
@@ -129,6 +131,12 @@ impl Exprs {
         self.entries.len()
     }
 
+    /// The expression with this index.
+    pub fn at(&self, index: usize) -> Expr {
+        debug_assert!(index < self.len());
+        Expr(index as u32)
+    }
+
     /// The least and greatest value that `expr` can take.
     pub fn bounds(&self, expr: Expr) -> (i64, i64) {
         self.entries[expr.index()].bounds
@@ -137,6 +145,11 @@ impl Exprs {
     pub fn is_boolean(&self, expr: Expr) -> bool {
         let (low, high) = self.bounds(expr);
         low >= 0 && high <= 1
+    }
+
+    pub fn is_endless(&self, expr: Expr) -> bool {
+        let (low, high) = self.bounds(expr);
+        low == -ENDLESS || high == ENDLESS
     }
 
     pub fn is_temporal(&self, expr: Expr) -> bool {
@@ -160,12 +173,19 @@ impl Exprs {
     }
 
     pub(super) fn intern(&mut self, node: Node, (low, high): (i128, i128)) -> Expr {
-        if low < -MAX_MAGNITUDE || high > MAX_MAGNITUDE {
+        let is_endless = match node {
+            Node::Sum(_, offset) if i128::from(offset).abs() > MAX_MAGNITUDE => false,
+            Node::Slot(_) => true,
+            _ => node.children().any(|child| self.is_endless(child)),
+        };
+        if !is_endless && (low < -MAX_MAGNITUDE || high > MAX_MAGNITUDE) {
             self.refused = Some("a value can pass 2^61, the limit of arithmetic in designs");
             return Expr::FALSE;
         }
-        let bounds = (low as i64, high as i64);
-        let node = if low == high { Node::Const(bounds.0) } else { node };
+        let endless = i128::from(ENDLESS);
+        let bounds =
+            (low.clamp(-endless, MAX_MAGNITUDE) as i64, high.clamp(-MAX_MAGNITUDE, endless) as i64);
+        let node = if bounds.0 == bounds.1 { Node::Const(bounds.0) } else { node };
         if let Some(&known) = self.ids.get(&node) {
             return known;
         }

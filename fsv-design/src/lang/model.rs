@@ -1,11 +1,13 @@
 //! A design with its sizes filled in and its processes unrolled.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub use fsv_options::design::Fairness;
 
 use super::expr::{Expr, Exprs};
-use super::shape::{Domain, Shape};
+use super::shape::{Domain, Notation, Shape};
 use super::value::Value;
 
 /// Where something was written.
@@ -63,6 +65,59 @@ pub struct Choice {
     pub live: Expr,
 }
 
+/// A lossy channel with no capacity. Its content is in the [`tail`](super::tail) of a state.
+#[derive(Clone)]
+pub struct Queue {
+    pub name: String,
+    /// The slot that stands for it in its variable.
+    pub base: usize,
+    pub message: Shape,
+    /// The scalars of every message that it can carry, sorted.
+    pub messages: Vec<Vec<i64>>,
+    /// For each of its first positions, a slot that says whether a message is there. The slots of
+    /// that message follow it.
+    pub window: Vec<usize>,
+}
+
+impl Queue {
+    /// The scalars of a position of the window that has no message.
+    pub fn vacant(&self) -> Vec<i64> {
+        self.message.domains().iter().map(Domain::default).collect()
+    }
+}
+
+/// What an action does to a queue: it appends messages, and drops some from the head.
+#[derive(Clone)]
+pub struct Traffic {
+    pub taken: Expr,
+    /// The scalars of each message, after the condition on which it is sent.
+    pub sent: Vec<(Expr, Vec<Expr>)>,
+}
+
+impl Traffic {
+    pub const NONE: Traffic = Traffic { taken: Expr::FALSE, sent: Vec::new() };
+}
+
+#[derive(Clone)]
+pub struct Procedure {
+    pub name: &'static str,
+    /// Its result, its `pc`, its parameters and its locals.
+    pub variables: Range<usize>,
+    pub parameters: usize,
+    /// The slots that each call has of its own. The first is `pc`, whose last value says that the
+    /// innermost call is not of this procedure.
+    pub frame: Range<usize>,
+}
+
+/// What an action does to the stack, after its updates.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Jump {
+    /// Saves the caller's frame as it was before the updates, with the slot `pc` at `waiting`.
+    Call { callee: usize, pc: usize, waiting: i64 },
+    /// Leaves this procedure, and puts the last saved frame back.
+    Return(usize),
+}
+
 #[derive(Clone)]
 pub struct Action {
     pub name: &'static str,
@@ -86,6 +141,9 @@ pub struct Action {
     pub enabled: Expr,
     /// Simultaneous assignments, in the order of their slots.
     pub updates: Vec<(usize, Expr)>,
+    /// By the index of the queue.
+    pub traffic: BTreeMap<usize, Traffic>,
+    pub jump: Option<Jump>,
 }
 
 impl Action {
@@ -121,6 +179,11 @@ pub enum Claim {
     Ltl,
     Ctl,
     FairCtl,
+    /// Whenever the formula holds, `goal` does within this time.
+    Response {
+        goal: Expr,
+        within: i64,
+    },
     /// A premise of every LTL property.
     Assumption,
 }
@@ -161,6 +224,14 @@ pub struct Model {
     pub valid_end: Expr,
     /// Holds in the states in which a run may stay for ever, since no action compels it to go on.
     pub may_rest: Expr,
+    /// Whether time passes between its steps.
+    pub is_timed: bool,
+    /// Neither time nor an action may make this false.
+    pub stay: Expr,
+    /// No time passes where this holds.
+    pub urgent: Expr,
+    pub queues: Vec<Queue>,
+    pub procedures: Vec<Procedure>,
     pub processes: Vec<Process>,
     pub sets: Vec<FairSet>,
     pub actions: Vec<Action>,
@@ -181,6 +252,58 @@ impl Model {
 
     pub fn is_relational(&self) -> bool {
         !self.scopes.is_empty()
+    }
+
+    pub fn is_clock(&self, slot: usize) -> bool {
+        self.slots[slot].domain.notation == Notation::Clock
+    }
+
+    /// The slots of its clocks.
+    pub fn clocks(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.slots.len()).filter(|&slot| self.is_clock(slot))
+    }
+
+    /// The slots of its unbounded integers, and of its counts of processes.
+    pub fn integers(&self) -> impl Iterator<Item = usize> + '_ {
+        let is_integer =
+            |&slot: &usize| self.slots[slot].domain.is_endless() && !self.is_clock(slot);
+        (0..self.slots.len()).filter(is_integer)
+    }
+
+    /// The variables that stand for any number of processes.
+    pub fn populations(&self) -> impl Iterator<Item = &Variable> {
+        self.variables.iter().filter(|variable| variable.shape.is_population())
+    }
+
+    /// Whether its states have times, queues or a stack.
+    pub fn has_more_than_slots(&self) -> bool {
+        self.is_timed || !self.queues.is_empty() || !self.procedures.is_empty()
+    }
+
+    pub fn is_finite(&self) -> bool {
+        !self.has_more_than_slots() && self.integers().next().is_none()
+    }
+
+    pub fn is_window(&self, slot: usize) -> bool {
+        let has_it = |queue: &Queue| {
+            queue.window.iter().any(|&flag| (flag..=flag + queue.message.slots()).contains(&slot))
+        };
+        self.queues.iter().any(has_it)
+    }
+
+    /// The counters that may start with any value, as those of any number of processes do.
+    pub fn free_counters(&self) -> impl Iterator<Item = usize> + '_ {
+        self.integers().filter(|&slot| self.slots[slot].initial.is_none())
+    }
+
+    /// How many processes and tokens those have in a state, if there are any such counters.
+    pub fn size(&self, state: &[i64]) -> Option<i64> {
+        self.free_counters().map(|slot| state[slot]).reduce(i64::saturating_add)
+    }
+
+    /// The index of the queue that this slot stands for.
+    pub fn queue_at(&self, base: usize) -> usize {
+        self.queues.partition_point(|queue| queue.base < base)
     }
 
     pub fn slot_expr(&mut self, slot: usize) -> Expr {

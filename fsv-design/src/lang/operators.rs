@@ -49,6 +49,29 @@ pub enum Op {
     Forall,
 }
 
+/// A product or a quotient with an unbounded integer is one case for each value of its other operand.
+pub const MAX_FACTORS: i64 = 4096;
+
+impl Exprs {
+    /// Why this operation on an unbounded integer is beyond linear arithmetic, if it is.
+    pub fn nonlinear(&self, op: Op, a: Expr, b: Expr) -> Option<&'static str> {
+        let is_wide = |it: Expr| self.bounds(it).1 - self.bounds(it).0 >= MAX_FACTORS;
+        match op {
+            _ if !self.is_endless(a) && !self.is_endless(b) => None,
+            Op::Mul if is_wide(a) && is_wide(b) => Some(
+                "an unbounded integer can be multiplied only by a number with at most 4,096 values",
+            ),
+            Op::Div | Op::Rem | Op::RemEuclid if is_wide(b) => {
+                Some("with an unbounded integer, a divisor can have at most 4,096 values")
+            }
+            Op::BitAnd | Op::BitOr | Op::BitXor | Op::Shl | Op::Shr | Op::CountOnes => {
+                Some("an unbounded integer has no bits; use `*`, `/` or `%`")
+            }
+            _ => None,
+        }
+    }
+}
+
 /// A unary operator reads `b`, and is given true for `a`.
 pub fn apply(x: &mut Exprs, op: Op, a: Expr, b: Expr) -> Expr {
     // Most operators are the negation of another one on negated operands.

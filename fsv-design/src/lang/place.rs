@@ -33,6 +33,11 @@ impl Place {
         }
     }
 
+    /// The same variable of another anonymous process.
+    pub fn moved(&self, offset: usize) -> Place {
+        self.part(offset, &self.shape)
+    }
+
     /// A field of a tuple or a struct.
     pub fn field(&self, index: usize) -> Place {
         let fields = self.shape.fields();
@@ -42,7 +47,7 @@ impl Place {
 
 impl Draft {
     pub(super) fn latest(&mut self, slot: usize) -> Expr {
-        self.body.written.get(&slot).copied().unwrap_or_else(|| self.model.slot_expr(slot))
+        self.body.written.get(&slot).copied().unwrap_or_else(|| self.before(slot))
     }
 
     pub(super) fn load(&mut self, place: &Place, offset: usize) -> Expr {
@@ -67,7 +72,11 @@ impl Draft {
         let is_unwritten =
             |base: usize| self.body.written.range(base..base + size).next().is_none();
         let shared = match (&place.shape, &place.bases[..]) {
-            (Shape::Table(_), &[base]) if size > 0 && is_unwritten(base) => Some(base),
+            (Shape::Table(_), &[base])
+                if size > 0 && is_unwritten(base) && !self.pinned.contains_key(&base) =>
+            {
+                Some(base)
+            }
             _ => None,
         };
         if let Some(known) = shared.and_then(|base| self.tables.get(&base)) {

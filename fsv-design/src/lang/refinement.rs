@@ -18,7 +18,7 @@ pub struct Mapped<'a> {
 
 impl Model {
     /// Holds in the initial states.
-    fn is_initial(&mut self) -> Expr {
+    pub fn is_initial(&mut self) -> Expr {
         let mut tests = vec![self.initially];
         for slot in 0..self.slots.len() {
             let (read, initial) = (self.slot_expr(slot), self.slots[slot].initial);
@@ -109,6 +109,11 @@ impl Builder {
         }
         if spec.constraint != Expr::TRUE {
             return Err("a specification cannot have a constraint".to_owned());
+        }
+        if spec.has_more_than_slots() || spec.populations().next().is_some() {
+            return Err(
+                "of the things with no bounds, a specification can have only integers".into()
+            );
         }
         let own = self.draft().model.symmetric.clone();
         let is_resized = |it: &&(&str, usize)| own.iter().any(|own| own.0 == it.0 && own.1 != it.1);

@@ -6,70 +6,9 @@ use std::ops::ControlFlow;
 
 use super::eval::Evaluator;
 use super::expr::{Expr, Node};
-use super::model::{Action, Fairness, Fault, Model};
-
-/// One value for each slot.
-pub type Values = Vec<i64>;
-
-/// A run, finite or ending in a loop.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Path {
-    pub states: Vec<Values>,
-    /// The action between each two states; `None` where the run rests.
-    pub actions: Vec<Option<usize>>,
-    /// The index of the earlier state that the last one equals, if the run loops.
-    pub loop_start: Option<usize>,
-}
-
-impl Path {
-    pub fn at(state: Values) -> Path {
-        Path { states: vec![state], ..Path::default() }
-    }
-
-    pub fn push(&mut self, action: Option<usize>, state: Values) {
-        self.actions.push(action);
-        self.states.push(state);
-    }
-
-    pub fn last(&self) -> &Values {
-        &self.states[self.actions.len()]
-    }
-
-    /// Keeps only the first steps.
-    pub fn truncate(&mut self, steps: usize) {
-        self.actions.truncate(steps);
-        self.states.truncate(steps + 1);
-        self.loop_start = None;
-    }
-
-    /// Appends a path that starts where this one ends.
-    pub fn extend(&mut self, tail: Path) {
-        self.loop_start = tail.loop_start.map(|start| start + self.actions.len());
-        self.actions.extend(tail.actions);
-        self.states.extend(tail.states.into_iter().skip(1));
-    }
-
-    /// Writes the same infinite run with the shortest loop and stem.
-    pub fn tighten(&mut self) {
-        let Some(mut start) = self.loop_start else {
-            return;
-        };
-        let same = |path: &Path, i: usize, j: usize| {
-            path.states[i] == path.states[j] && path.actions[i] == path.actions[j]
-        };
-        let len = self.actions.len() - start;
-        let repeats = |&period: &usize| {
-            len.is_multiple_of(period)
-                && (start + period..start + len).all(|i| same(self, i, i - period))
-        };
-        let period = (1..len).find(repeats).unwrap_or(len);
-        while start > 0 && same(self, start - 1, start - 1 + period) {
-            start -= 1;
-        }
-        self.truncate(start + period);
-        self.loop_start = Some(start);
-    }
-}
+use super::model::{Action, Fairness, Fault, Jump, Model};
+use super::path::Path;
+use super::tail::{self, Values};
 
 pub struct Semantics<'a> {
     pub model: &'a Model,
@@ -91,7 +30,8 @@ impl<'a> Semantics<'a> {
 
     pub fn is_initial(&mut self, state: &[i64]) -> bool {
         let slots = &self.model.slots;
-        state.len() == slots.len()
+        state.len() >= slots.len()
+            && tail::is_initial(self.model, state)
             && slots.iter().zip(state).all(|(slot, value)| match slot.initial {
                 Some(initial) => initial == *value,
                 None => (slot.domain.low..=slot.domain.high).contains(value),
@@ -173,7 +113,7 @@ impl<'a> Semantics<'a> {
         state: &[i64],
         mut visit: impl FnMut(&[i64]) -> ControlFlow<B>,
     ) -> Option<B> {
-        let action = &self.model.actions[action];
+        let (model, action) = (self.model, &self.model.actions[action]);
         if !self.holds(action.enabled, state) {
             return None;
         }
@@ -185,6 +125,7 @@ impl<'a> Semantics<'a> {
             for &(slot, value) in &action.updates {
                 next[slot] = eval.value(value, state);
             }
+            tail::carry(model, action, eval, state, &mut next);
             visit(&next)
         })
     }
@@ -192,7 +133,7 @@ impl<'a> Semantics<'a> {
     /// Extends the path by the first of these actions that can be taken with choices that meet
     /// its condition, if there is one.
     pub fn take_one(&mut self, steps: &[(usize, Expr)], path: &mut Path) {
-        let (model, state) = (self.model, path.last().clone());
+        let (model, state) = (self.model, path.end().clone());
         let taken = steps.iter().find_map(|&(index, condition)| {
             let (action, mut next) = (&model.actions[index], state.clone());
             self.each_choice(action, &state, |eval| {
@@ -200,6 +141,7 @@ impl<'a> Semantics<'a> {
                     return ControlFlow::Continue(());
                 }
                 action.updates.iter().for_each(|&(at, new)| next[at] = eval.value(new, &state[..]));
+                tail::carry(model, action, eval, &state, &mut next);
                 ControlFlow::Break(())
             })?;
             Some((index, next))
@@ -209,6 +151,13 @@ impl<'a> Semantics<'a> {
 
     /// Whether `action` leads from one state to the other.
     pub fn leads(&mut self, action: usize, from: &[i64], to: &[i64]) -> bool {
+        if from.len() > self.model.slots.len() {
+            let arrives = |next: &[i64]| match next == to {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
+            };
+            return self.outcomes(action, from, arrives).is_some();
+        }
         let action = &self.model.actions[action];
         let mut written = action.writes().peekable();
         if !(0..from.len())
@@ -267,10 +216,35 @@ impl<'a> Semantics<'a> {
             && path.loop_start.is_none_or(|start| {
                 start < path.actions.len() && path.states[start] == *path.last()
             })
-            && path.actions.iter().zip(path.states.windows(2)).all(|(action, pair)| match *action {
-                Some(action) => self.leads(action, &pair[0], &pair[1]),
-                None => pair[0] == pair[1] && self.holds(self.model.may_rest, &pair[0]),
-            })
+            && (path.states.iter().zip(&path.later))
+                .all(|(state, later)| tail::drifts(self.model, &mut self.eval, state, later))
+            && self.takes_real_steps(path, &path.calls, false)
+            && (path.calls.iter().enumerate())
+                .all(|(index, call)| self.takes_real_steps(call, &path.calls[..index], true))
+    }
+
+    /// Whether every step is one of the model, and only the last of a call's body returns.
+    fn takes_real_steps(&mut self, path: &Path, calls: &[Path], is_call: bool) -> bool {
+        let model = self.model;
+        path.actions.iter().enumerate().all(|(step, &action)| {
+            let (from, to) = (path.before_step(step), &path.states[step + 1]);
+            let jump = action.and_then(|action| model.actions[action].jump);
+            matches!(jump, Some(Jump::Return(_))) == (is_call && step + 1 == path.actions.len())
+                && match (action, path.folded.get(&step), jump) {
+                    (None, ..) => from == to && self.holds(model.may_rest, from),
+                    (Some(action), None, _) => self.leads(action, from, to),
+                    (Some(action), Some(&call), Some(Jump::Call { pc, waiting, .. })) => {
+                        let Some(body) = calls.get(call) else { return false };
+                        let mut resumed = body.last().clone();
+                        for frame in model.procedures.iter().map(|it| it.frame.clone()) {
+                            resumed[frame.clone()].copy_from_slice(&from[frame]);
+                        }
+                        resumed[pc] = waiting;
+                        self.leads(action, from, &body.states[0]) && resumed == *to
+                    }
+                    _ => false,
+                }
+        })
     }
 
     /// Whether the path's loop gives each fair set what it is owed.

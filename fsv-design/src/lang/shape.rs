@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::datum::{Datum, First, combinations};
+use super::expr::ENDLESS;
 
 /// The values of one slot.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,6 +20,8 @@ pub enum Notation {
     Enum(&'static [&'static str]),
     /// The interchangeable values of the type with this name.
     Symmetric(&'static str),
+    /// Halves of the unit of time; see [`clocks`](super::clocks).
+    Clock,
 }
 
 impl Notation {
@@ -26,18 +29,25 @@ impl Notation {
         match self {
             Notation::Bool => (value != 0).to_string(),
             Notation::Enum(names) => names[value as usize].to_owned(),
-            Notation::Int | Notation::Symmetric(_) => value.to_string(),
+            Notation::Int | Notation::Symmetric(_) | Notation::Clock => value.to_string(),
         }
     }
 }
 
 impl Domain {
+    pub const NAT: Domain = Domain { low: 0, high: ENDLESS, notation: Notation::Int };
+
+    pub fn is_endless(&self) -> bool {
+        self.high == ENDLESS
+    }
+
     pub fn values(&self) -> u64 {
         self.high.abs_diff(self.low) + 1
     }
 
+    /// What it takes in a packed state. An endless slot is left out of those.
     pub fn bits(&self) -> u32 {
-        u64::BITS - (self.values() - 1).leading_zeros()
+        if self.is_endless() { 0 } else { u64::BITS - (self.values() - 1).leading_zeros() }
     }
 
     /// The value that a variable starts with unless it says otherwise.
@@ -61,6 +71,8 @@ pub enum Collection {
     Set,
     Bag,
     Map,
+    /// How many anonymous processes are in each local state.
+    Population,
     /// A bag of messages.
     Network {
         lossy: bool,
@@ -92,7 +104,8 @@ pub enum Shape {
     /// The position of the variant, then the fields of every variant. Each variant is a record.
     Enum(Arc<[Shape]>),
     Table(Arc<Table>),
-    /// A length, then the messages from the head on.
+    /// A length, then the messages from the head on. With a capacity of 0 it has no limit, and is a
+    /// [`Queue`](super::model::Queue).
     Channel {
         message: Arc<Shape>,
         capacity: usize,
@@ -107,6 +120,9 @@ pub fn offsets(shapes: &[Shape], start: usize) -> impl Iterator<Item = (usize, &
 
 impl Shape {
     pub const BOOL: Shape = Shape::Scalar(Domain { low: 0, high: 1, notation: Notation::Bool });
+
+    pub const NAT: Shape = Shape::Scalar(Domain::NAT);
+    pub const INT: Shape = Shape::Scalar(Domain { low: -ENDLESS, ..Domain::NAT });
 
     pub fn counter(high: i64) -> Shape {
         Shape::Scalar(Domain { low: 0, high, notation: Notation::Int })
@@ -138,6 +154,10 @@ impl Shape {
     /// The fields of a record.
     pub fn fields(&self) -> &[Shape] {
         if let Shape::Record(record) = self { &record.fields } else { &[] }
+    }
+
+    pub fn is_population(&self) -> bool {
+        matches!(self, Shape::Table(table) if table.kind == Collection::Population)
     }
 
     pub fn has_channel(&self) -> bool {
@@ -277,6 +297,16 @@ impl Shape {
                 }
             }
             _ => visit(name.to_owned(), base, self),
+        }
+    }
+}
+
+/// The values, as a range of the language.
+impl std::fmt::Display for Domain {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.is_endless() {
+            true => write!(f, "{}..", self.low),
+            false => write!(f, "{}..={}", self.low, self.high),
         }
     }
 }

@@ -1,13 +1,15 @@
 //! The constructors of expressions. Each folds constants and works out the bounds of its result.
 
-use super::expr::{Expr, Exprs, Node, Temporal};
+use super::expr::{ENDLESS, Expr, Exprs, Node, Temporal};
 
 const BOOLEAN: (i128, i128) = (0, 1);
 
 impl Exprs {
     fn wide_bounds(&self, expr: Expr) -> (i128, i128) {
+        // Far enough out to stay endless through any one operation.
+        let wide = |bound: i64| i128::from(bound) << if bound.abs() == ENDLESS { 63 } else { 0 };
         let (low, high) = self.bounds(expr);
-        (low.into(), high.into())
+        (wide(low), wide(high))
     }
 
     fn hull(&self, items: &[Expr]) -> (i128, i128) {
@@ -124,8 +126,9 @@ impl Exprs {
         }
         terms.sort_unstable();
         let bounds = terms.iter().map(|&term| self.wide_bounds(term));
-        let bounds = bounds.fold((offset, offset), |a, b| (a.0 + b.0, a.1 + b.1));
-        self.intern(Node::Sum(terms, offset as i64), bounds)
+        let bounds = bounds
+            .fold((offset, offset), |a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)));
+        self.intern(Node::Sum(terms, offset.clamp(i64::MIN.into(), i64::MAX.into()) as i64), bounds)
     }
 
     pub fn sub(&mut self, a: Expr, b: Expr) -> Expr {
@@ -139,7 +142,8 @@ impl Exprs {
             (Expr::TRUE, other) | (other, Expr::TRUE) => other,
             _ => {
                 let (x, y) = (self.wide_bounds(a), self.wide_bounds(b));
-                let mut corners = [x.0 * y.0, x.0 * y.1, x.1 * y.0, x.1 * y.1];
+                let mut corners = [(x.0, y.0), (x.0, y.1), (x.1, y.0), (x.1, y.1)]
+                    .map(|(a, b)| a.saturating_mul(b));
                 corners.sort_unstable();
                 self.intern(Node::Mul(a, b), (corners[0], corners[3]))
             }
@@ -215,8 +219,13 @@ impl Exprs {
     }
 
     pub fn outside(&mut self, a: Expr, low: i64, high: i64) -> Expr {
-        let (low, high) = (self.int(low), self.int(high));
-        let sides = [self.lt(a, low), self.lt(high, a)];
+        let sides = [(low, true), (high, false)].map(|(bound, is_low)| {
+            if bound.abs() == ENDLESS {
+                return Expr::FALSE;
+            }
+            let bound = self.int(bound);
+            if is_low { self.lt(a, bound) } else { self.lt(bound, a) }
+        });
         self.or(sides)
     }
 
@@ -262,12 +271,31 @@ impl Exprs {
         leaf: Expr,
         value: i64,
     ) -> Vec<Expr> {
+        let value = self.int(value);
+        self.replace(cone, roots, |expr, _| (expr == leaf).then_some(value))
+    }
+
+    /// The roots as they are after these updates, which are in the order of their slots.
+    pub fn after(&mut self, roots: &[Expr], updates: &[(usize, Expr)]) -> Vec<Expr> {
+        self.replace(&self.cone(roots.iter().copied()), roots, |_, node| {
+            let Node::Slot(slot) = node else { return None };
+            Some(updates[updates.binary_search_by_key(slot, |it| it.0).ok()?].1)
+        })
+    }
+
+    /// The roots with each node replaced that `new` has an expression for.
+    pub fn replace(
+        &mut self,
+        cone: &[Expr],
+        roots: &[Expr],
+        new: impl Fn(Expr, &Node) -> Option<Expr>,
+    ) -> Vec<Expr> {
         let mut images: Vec<Expr> = Vec::with_capacity(cone.len());
         let place = |expr: Expr| cone.partition_point(|&other| other < expr);
         for &expr in cone {
             let image = |child: Expr| images[place(child)];
-            let rebuilt = if expr == leaf {
-                self.int(value)
+            let rebuilt = if let Some(new) = new(expr, &self[expr]) {
+                new
             } else if self[expr].children().all(|child| image(child) == child) {
                 expr
             } else {

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::builder::Draft;
+use super::datum::Datum;
 use super::expr::{Expr, Exprs};
 use super::model::Site;
-use super::shape::{Domain, Shape, offsets};
+use super::shape::{Shape, offsets};
 use super::term::Term;
 use super::value::Value;
 
@@ -41,10 +42,10 @@ impl Draft {
     /// What `value` puts in the slots of `shape`, with a fault for each part that may not fit.
     pub(super) fn fit(&mut self, site: Site, name: &str, shape: &Shape, value: &Term) -> Vec<Expr> {
         match (shape, value) {
-            (&Shape::Scalar(Domain { low, high, .. }), &Term::Scalar(scalar)) => {
-                let outside = self.model.exprs.outside(scalar, low, high);
+            (Shape::Scalar(domain), &Term::Scalar(scalar)) => {
+                let outside = self.model.exprs.outside(scalar, domain.low, domain.high);
                 self.fault(site, outside, Some(scalar), || {
-                    format!("`{name}` takes {low}..={high}, but the value is")
+                    format!("`{name}` takes {domain}, but the value is")
                 });
                 vec![scalar]
             }
@@ -87,6 +88,13 @@ impl Draft {
                 self.defaults(shape)
             }
         }
+    }
+
+    /// What a value of `shape` puts in its slots.
+    pub(super) fn scalars(&mut self, shape: &Shape, value: &Datum) -> Vec<i64> {
+        let value = self.model.exprs.lift(value);
+        let slots = self.fit(self.model.site, "", shape, &value);
+        slots.into_iter().map(|it| self.model.exprs.bounds(it).0).collect()
     }
 
     fn defaults(&mut self, shape: &Shape) -> Vec<Expr> {

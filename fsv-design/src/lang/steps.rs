@@ -10,7 +10,9 @@ impl Builder {
     pub fn in_next_state<T>(&self, operand: impl FnOnce() -> T) -> T {
         let updates = self.draft().updates.iter().copied().collect();
         let before = std::mem::replace(&mut self.draft().body.written, updates);
+        self.draft().body.is_after_step = true;
         let built = operand();
+        self.draft().body.is_after_step = false;
         self.draft().body.written = before;
         built
     }
@@ -42,7 +44,11 @@ impl Builder {
                 let same = model.exprs.eq(old, value);
                 model.exprs.not(same)
             });
-            let changes: Vec<Expr> = changes.collect();
+            let mut changes: Vec<Expr> = changes.collect();
+            for traffic in action.traffic.values() {
+                changes.push(model.exprs.lt(Expr::FALSE, traffic.taken));
+                changes.extend(traffic.sent.iter().map(|sent| sent.0));
+            }
             let changes = model.exprs.or(changes);
             let taken = model.exprs.and([action.guard, changes]);
             for mut fault in std::mem::take(&mut draft.body).faults {

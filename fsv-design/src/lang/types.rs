@@ -55,7 +55,11 @@ impl Builder {
 
     /// The values of a scalar type.
     pub fn span(&self, site: Site, shape: &Shape) -> Range {
-        let Domain { low, high, .. } = shape.domains()[0];
+        let domain @ Domain { low, high, .. } = shape.domains()[0];
+        if domain.is_endless() {
+            self.draft().refuse(site, "this type has no bounds, so its values cannot be listed");
+            return Range { site, start: 0, end: 1 };
+        }
         Range { site, start: low, end: high + 1 }
     }
 
@@ -90,6 +94,16 @@ impl Builder {
         let capacity = self.capacity(site, "channel", capacity) as usize;
         let capacity = if self.has_room(site, message.slots(), capacity) { capacity } else { 1 };
         Shape::Channel { message: Arc::new(message), capacity, lossy }
+    }
+
+    /// A lossy channel with no capacity.
+    pub fn queue(&self, site: Site, message: Shape) -> Shape {
+        if message.count() > MAX_SLOTS as u64 {
+            let problem =
+                "the messages of a channel with no capacity have more than 100,000 values";
+            self.draft().refuse(site, problem);
+        }
+        Shape::Channel { message: Arc::new(message), capacity: 0, lossy: true }
     }
 
     /// The cell of a bag or a network that holds up to this many copies.

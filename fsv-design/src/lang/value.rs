@@ -12,6 +12,8 @@ pub enum Value {
     Bool(bool),
     /// An integer, or the number of a value of a symmetric type, from 0.
     Int(i64),
+    /// The reading of a clock that is no integer, as a numerator and a denominator in lowest terms.
+    Fraction(i64, i64),
     /// The name of a variant that has no fields.
     Variant(String),
     Tuple(Vec<Value>),
@@ -23,6 +25,7 @@ pub enum Value {
     Record(String, Vec<(String, Value)>),
     /// The members of a set, sorted. Those of a bag or a network are there once for each copy.
     Set(Vec<Value>),
+    /// A map, or how many of any number of processes are in each local state.
     Map(BTreeMap<Value, Value>),
 }
 
@@ -56,6 +59,14 @@ impl Value {
         fields.iter().find(|field| field.0 == name).map(|field| &field.1)
     }
 
+    /// A time, whose scale is a power of two.
+    pub(crate) fn time(numerator: i64, scale: i64) -> Value {
+        match (numerator | scale).trailing_zeros() {
+            common if scale >> common == 1 => Value::Int(numerator >> common),
+            common => Value::Fraction(numerator >> common, scale >> common),
+        }
+    }
+
     /// Reads a value of this shape from the start of `slots`.
     pub(crate) fn read(shape: &Shape, slots: &[i64]) -> Value {
         Value::of(shape, &shape.read(slots))
@@ -65,7 +76,7 @@ impl Value {
         match (shape, datum) {
             (Shape::Scalar(domain), &Datum::Int(value)) => match domain.notation {
                 Notation::Bool => Value::Bool(value != 0),
-                Notation::Int | Notation::Symmetric(_) => Value::Int(value),
+                Notation::Int | Notation::Symmetric(_) | Notation::Clock => Value::Int(value),
                 Notation::Enum(names) => names[value as usize].into(),
             },
             (Shape::Array { item, .. } | Shape::Channel { message: item, .. }, _) => {
@@ -90,6 +101,10 @@ impl Value {
                     let value = |cell: &Datum| Value::of(&option[1].fields()[0], &cell.fields()[0]);
                     return Value::Map(cells.map(|(key, cell)| (key, value(cell))).collect());
                 }
+                if table.kind == Collection::Population {
+                    let counts = cells.map(|(key, count)| (key, Value::of(&table.cell, count)));
+                    return Value::Map(counts.collect());
+                }
                 Value::set(cells.flat_map(|(key, copies)| vec![key; copies.numbers()[0] as usize]))
             }
             _ => unreachable!("a datum has the form of its shape"),
@@ -105,6 +120,7 @@ impl fmt::Display for Value {
         match self {
             Value::Bool(value) => value.fmt(f),
             Value::Int(value) => value.fmt(f),
+            Value::Fraction(numerator, denominator) => write!(f, "{numerator}/{denominator}"),
             Value::Variant(name) => name.fmt(f),
             Value::Tuple(fields) => write!(f, "({})", joined(fields)),
             Value::List(items) => write!(f, "[{}]", joined(items)),

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::ltl::Formula;
 use crate::lang::expr::{Expr, Exprs, Node, Temporal};
-use crate::lang::semantics::{Path, Values};
+use crate::lang::path::Path;
+use crate::lang::tail::Values;
 
 /// The runs that satisfy an LTL formula.
 pub struct Runs<Set> {

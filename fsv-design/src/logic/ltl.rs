@@ -1,9 +1,8 @@
-//! LTL in negation normal form, and its direct meaning on a run that loops.
+//! LTL in negation normal form.
 
 use rustc_hash::FxHashMap;
 
 use crate::lang::expr::{Expr, Exprs, Node, Temporal};
-use crate::lang::semantics::{Path, Semantics};
 
 /// A subformula. Operands are indexes of earlier subformulas.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,10 +35,8 @@ pub struct Formula {
 
 impl Formula {
     pub fn new(exprs: &Exprs, expr: Expr) -> Formula {
-        let mut formula = Formula { nodes: Vec::new(), root: 0, pairs: Vec::new() };
-        let whole = formula.add(exprs, expr, true, &mut FxHashMap::default());
-        let mut rest = Vec::new();
-        for conjunct in formula.operands(whole, true) {
+        let (mut formula, mut rest) = (Formula::whole(exprs, expr), Vec::new());
+        for conjunct in formula.operands(formula.root, true) {
             match formula.pair(conjunct) {
                 Some(pair) => formula.pairs.push(pair),
                 None => rest.push(conjunct),
@@ -47,6 +44,13 @@ impl Formula {
         }
         formula.root = formula.nodes.len();
         formula.nodes.push(Ltl::And(rest));
+        formula
+    }
+
+    /// With no pairs taken out of it.
+    pub fn whole(exprs: &Exprs, expr: Expr) -> Formula {
+        let mut formula = Formula { nodes: Vec::new(), root: 0, pairs: Vec::new() };
+        formula.root = formula.add(exprs, expr, true, &mut FxHashMap::default());
         formula
     }
 
@@ -135,40 +139,4 @@ impl Formula {
         known.insert((expr, positive), self.nodes.len() - 1);
         self.nodes.len() - 1
     }
-}
-
-/// Whether the infinite run that `path` stands for satisfies `formula`.
-///
-/// It reads the expression itself, so it is a check on the normal form and the automata alike.
-pub fn satisfies(semantics: &mut Semantics, formula: Expr, path: &Path) -> bool {
-    let (exprs, len) = (&semantics.model.exprs, path.actions.len());
-    let Some(start) = path.loop_start else {
-        return false;
-    };
-    let after = |position: usize| {
-        if position + 1 == len { start } else { position + 1 }
-    };
-    let mut truth: FxHashMap<Expr, Vec<bool>> = FxHashMap::default();
-    for expr in exprs.cone([formula]).into_iter().filter(|&expr| exprs.is_temporal(expr)) {
-        let mut row = |operand: Expr| match truth.get(&operand) {
-            Some(row) => row.clone(),
-            None => {
-                path.states[..len].iter().map(|state| semantics.holds(operand, state)).collect()
-            }
-        };
-        let rows: Vec<Vec<bool>> = exprs[expr].children().map(&mut row).collect();
-        let mut values = vec![false; len];
-        // Two backward sweeps carry an `until` once round the loop.
-        for at in (0..len).rev().chain((0..len).rev()) {
-            values[at] = match exprs[expr] {
-                Node::Not(_) => !rows[0][at],
-                Node::And(_) => rows.iter().all(|row| row[at]),
-                Node::Or(_) => rows.iter().any(|row| row[at]),
-                Node::Temporal(Temporal::Next, ..) => rows[1][after(at)],
-                _ => rows[1][at] || (rows[0][at] && values[after(at)]),
-            };
-        }
-        truth.insert(expr, values);
-    }
-    truth.get(&formula).map_or_else(|| semantics.holds(formula, &path.states[0]), |row| row[0])
 }

@@ -3,3 +3,4 @@
 pub mod buchi;
 pub mod ctl;
 pub mod ltl;
+pub mod meaning;

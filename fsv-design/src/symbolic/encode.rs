@@ -6,7 +6,7 @@ use super::circuit::{Circuit, Wire};
 use super::words::{Word, constant, width};
 use crate::lang::expr::{Expr, Node};
 use crate::lang::model::{FairSet, Model};
-use crate::lang::semantics::Values;
+use crate::lang::tail::Values;
 
 /// Sums of booleans are compared with constants up to this in unary.
 const UNARY: i64 = 8;

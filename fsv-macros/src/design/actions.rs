@@ -1,6 +1,6 @@
 //! Actions, and `enabled`, which refers to them.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Error, Expr, Ident, Member, Result};
 
@@ -20,13 +20,14 @@ pub fn argument(value: &Typed) -> TokenStream {
 /// Code that declares an action of the open process. `fairness` is a variant of `Fairness`, and
 /// the positions of the arguments for each value of which it is owed.
 pub fn declare(
-    name: &Ident,
+    (span, name): (Span, &str),
+    urgent: bool,
     arguments: &[Typed],
     (fairness, fair_for): (&str, &[usize]),
     [exists, when]: [&Typed; 2],
     body: &Typed,
 ) -> TokenStream {
-    let (b, at, name) = (builder(), site(name.span()), name.to_string());
+    let (b, at) = (builder(), site(span));
     let (arguments, fairness) = (arguments.iter().map(argument), format_ident!("{fairness}"));
     let heading = quote!(__fsv::Heading {
         site: #at,
@@ -35,6 +36,7 @@ pub fn declare(
         fairness: (__fsv::Fairness::#fairness, &[#(#fair_for),*]),
         exists: #exists,
         synchronous: false,
+        urgent: #urgent,
     });
     quote!(#b.declare(#heading, &|| #when, &|| #body))
 }
@@ -86,7 +88,8 @@ impl Scope {
                     body = body.with(quote!({ #bindings #body }));
                 }
                 Ok(declare(
-                    &action.name,
+                    (action.name.span(), &action.name.to_string()),
+                    action.urgent,
                     arguments,
                     (fairness, &fair_for),
                     [&exists, &when],
@@ -108,14 +111,23 @@ impl Scope {
         let Some((binder, rest)) = binders.split_first() else {
             return instance(self, arguments, exists);
         };
-        let all = self.each(binder, Some(&exists), &mut |scope, item, test| {
-            let (b, held) = (builder(), scope.fresh());
-            let test = and(held.span(), exists.clone(), test);
-            let arguments = [arguments, std::slice::from_ref(item)].concat();
-            let inner =
-                scope.instances(rest, &arguments, test.with(quote!(#held.clone())), instance)?;
-            Ok(test.with(quote!({ let #held = #test; #b.if_possible(&#held, &|| #inner) })))
-        })?;
+        let all = self.each(
+            binder,
+            Some(&exists),
+            "Partner",
+            &mut |scope, item, test| {
+                let (b, held) = (builder(), scope.fresh());
+                let test = and(held.span(), exists.clone(), test);
+                let arguments = [arguments, std::slice::from_ref(item)].concat();
+                let inner = scope.instances(
+                    rest,
+                    &arguments,
+                    test.with(quote!(#held.clone())),
+                    instance,
+                )?;
+                Ok(test.with(quote!({ let #held = #test; #b.if_possible(&#held, &|| #inner) })))
+            },
+        )?;
         Ok(all.code)
     }
 

@@ -60,6 +60,12 @@ impl Scope {
         {
             return self.expand_def(name, def, &arguments, hint);
         }
+        if let Some(name) = name.filter(|name| self.procedures.contains(name)) {
+            let message = format!(
+                "a call of a procedure is a statement of its own in a `run` block or a `proc`: `{name}(..);` or `x = {name}(..);`"
+            );
+            return Err(Error::new(name.span(), message));
+        }
         let made = match bare(&call.func) {
             Expr::Path(path) => self.constructor(&path.path, hint),
             _ => Ok(None),

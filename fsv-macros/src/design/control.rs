@@ -137,7 +137,7 @@ impl Scope {
             pattern: (*expr.pat).clone(),
             domain: (*expr.expr).clone(),
         };
-        let turns = self.each(&binder, None, &mut |scope, _, test| {
+        let turns = self.each(&binder, None, "Broadcast", &mut |scope, _, test| {
             Ok(branch(
                 expr.span(),
                 test,

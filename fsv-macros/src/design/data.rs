@@ -266,7 +266,9 @@ impl Scope {
 
     /// The set of all values of a type.
     pub fn universe(&self, name: &syn::Ident) -> Option<Typed> {
-        let (shape, ty) = self.named_type(name).filter(|(_, ty)| !ty.has_carrier())?;
+        let (shape, ty) = self
+            .named_type(name)
+            .filter(|(_, ty)| !ty.has_carrier() && !ty.has_clock())?;
         let (b, at) = (builder(), site(name.span()));
         let level = if ty.varies() {
             Level::State

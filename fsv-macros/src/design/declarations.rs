@@ -97,6 +97,7 @@ impl Scope {
             Item::Atoms(name, scope) => self.declare_atoms(name, scope),
             Item::Relation(relation) => self.declare_relation(relation),
             Item::Process(process) => self.declare_process(process),
+            Item::Procedure(procedure) => self.declare_procedure(procedure),
             _ => Ok(TokenStream::new()),
         }
     }

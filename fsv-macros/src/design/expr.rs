@@ -56,6 +56,10 @@ impl Scope {
             Expr::Binary(binary) => self.binary(binary, hint),
             Expr::Assign(assign) => {
                 let place = self.target(&assign.left)?;
+                if place.typed.ty.has_clock() {
+                    self.note(&place, None, Use::Write, assign.left.span());
+                    return self.reset(expr.span(), &place.typed, &assign.right);
+                }
                 let value = self.value(&assign.right, &place.typed.ty)?;
                 self.note(&place, None, Use::Write, assign.left.span());
                 let (b, at, place) = (builder(), site(expr.span()), place.typed);
@@ -175,6 +179,12 @@ impl Scope {
                 return Err(Error::new(name.span(), message));
             }
             Some((name, Binding::Def(def))) => return self.expand_def(name, def, &[], hint),
+            Some((name, Binding::Population(_))) => {
+                let message = format!(
+                    "`{name}` is any number of processes; range over them, as in `count(q in {name}, ..)`"
+                );
+                return Err(Error::new(name.span(), message));
+            }
             _ => {}
         }
         let universe = path.get_ident().and_then(|name| self.universe(name));

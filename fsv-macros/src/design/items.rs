@@ -6,8 +6,9 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Error, Expr, Ident, Result, Type};
 
+use super::clocks;
 use super::declarations::declare_all;
-use super::parse::{Design, Item, Refinement};
+use super::parse::{Design, Item, Procedure, Refinement};
 use super::processes::{losses, open};
 use super::scope::{Binding, Context, Position, Scope, Signature, distinct};
 use super::ty::Ty;
@@ -15,6 +16,13 @@ use super::typed::{Level, Typed, builder, site};
 
 fn numbered(items: &[Item]) -> impl Iterator<Item = (Position, &Item)> {
     (1..).map(|at| (at, 0)).zip(items)
+}
+
+fn procedures(items: &[Item]) -> impl Iterator<Item = (Position, &Procedure)> {
+    numbered(items).filter_map(|(position, item)| match item {
+        Item::Procedure(procedure) => Some((position, procedure)),
+        _ => None,
+    })
 }
 
 pub fn design(design: &Design) -> Result<TokenStream> {
@@ -26,6 +34,7 @@ pub fn design(design: &Design) -> Result<TokenStream> {
         code.extend(quote!(let #local = #b.parameter(#label, #name);));
     }
     let items = design.items.as_ref().map_err(Error::clone)?;
+    scope.procedures = procedures(items).map(|(_, it)| it.name.clone()).collect();
     code.extend(declare_all(&mut scope, numbered(items))?);
     for (position, item) in numbered(items) {
         let (method, condition) = match item {
@@ -62,9 +71,11 @@ fn parameter_type(ty: &Type) -> Result<Ty> {
 fn steps(scope: &Scope, items: &[Item]) -> Result<(TokenStream, Vec<Signature>)> {
     let (b, mut code, mut signatures) = (builder(), TokenStream::new(), Vec::new());
     let (mut names, mut next, mut done) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut stays, mut has_caller) = (TokenStream::new(), false);
     for (position, item) in numbered(items) {
         let scope = scope.at(position);
         match item {
+            Item::Stay(keyword, condition) => stays.extend(scope.stay(keyword, condition)?),
             Item::Var(variable) => {
                 if let Some(Binding::Place(place)) = scope.at((usize::MAX, 0)).get(&variable.name) {
                     code.extend(losses(&variable.name, place));
@@ -73,6 +84,16 @@ fn steps(scope: &Scope, items: &[Item]) -> Result<(TokenStream, Vec<Signature>)>
             Item::Process(process) => {
                 let members = scope.members(process)?;
                 code.extend(members.code);
+                stays.extend(members.stays);
+                if members.calls {
+                    if std::mem::replace(&mut has_caller, true) || process.binder.is_some() {
+                        let message = "no checker can decide several stacks, so only one process may call procedures, and it cannot be a family; a `def` is a block of statements that any can use";
+                        return Err(Error::new(process.name.span(), message));
+                    }
+                    for (position, procedure) in procedures(items) {
+                        code.extend(scope.at(position).procedure_steps(procedure)?);
+                    }
+                }
                 signatures.extend(members.signatures);
                 done.push(members.done);
                 names.push(&process.name);
@@ -104,6 +125,11 @@ fn steps(scope: &Scope, items: &[Item]) -> Result<(TokenStream, Vec<Signature>)>
         }
     }
     distinct(names.iter().copied())?;
+    if let Some((_, unused)) = procedures(items).next().filter(|_| !has_caller) {
+        let message =
+            "no process calls a procedure; add `process main { run { .. } }` with the first call";
+        return Err(Error::new(unused.name.span(), message));
+    }
     if let Some(done @ [_, ..]) = done.into_iter().collect::<Option<Vec<_>>>().as_deref() {
         code.extend(
             quote!(#b.end(#b.fold(__fsv::Op::And, __fsv::Term::List(0, __fsv::vec![#(#done),*])));),
@@ -118,7 +144,7 @@ fn steps(scope: &Scope, items: &[Item]) -> Result<(TokenStream, Vec<Signature>)>
         let blocks = next.iter().map(|block| &block.1);
         code.extend(quote!(#open #b.action(#at, "next", &[], true, &|| #b.int(true), &|| { #(#blocks;)* __fsv::Term::UNIT });));
     }
-    Ok((code, signatures))
+    Ok((quote!(#stays #code), signatures))
 }
 
 fn properties(scope: &Scope, items: &[Item]) -> Result<TokenStream> {
@@ -145,6 +171,10 @@ fn properties(scope: &Scope, items: &[Item]) -> Result<TokenStream> {
             } => {
                 code.extend(property(&scope.at(position), claim, name, formula)?);
                 names.push(name);
+            }
+            Item::Response(response) => {
+                code.extend(scope.at(position).response(response)?);
+                names.push(&response.name);
             }
             Item::Query(query) => {
                 code.extend(scope.at(position).query(query)?);
@@ -214,6 +244,9 @@ fn refinement(
             ));
         }
         let (at, value) = (site(variable[0].span()), scope.any_value(expr, None)?);
+        if value.ty.has_clock() {
+            return Err(clocks::misused(expr));
+        }
         let outline = value.ty.outline();
         entries.push(
             quote!(__fsv::Mapped { site: #at, name: #label, outline: #outline, value: &|| #value }),

@@ -225,11 +225,11 @@ impl Scope {
                 let method = format_ident!("{word}");
                 look(quote!(#b.#method(&#target)), &Ty::Bool)
             }
-            ("len", Channel) => look(quote!(#b.len(&#target)), &Ty::Int),
+            ("len", Channel) => look(quote!(#b.len(#at, &#target)), &Ty::Int),
             ("len", Array) => {
                 self.arguments(call, [])?;
                 Ok(Some(Typed::new(
-                    quote!(#b.len(&#target)),
+                    quote!(#b.len(#at, &#target)),
                     Ty::Int,
                     Level::Constant,
                 )))

@@ -2,6 +2,7 @@
 
 mod actions;
 mod calls;
+mod clocks;
 mod control;
 mod coverage;
 mod data;
@@ -12,6 +13,8 @@ mod methods;
 mod operators;
 mod parse;
 mod patterns;
+mod populations;
+mod procedures;
 mod processes;
 mod quantifiers;
 mod relations;

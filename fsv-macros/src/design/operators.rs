@@ -3,8 +3,9 @@
 use proc_macro2::Span;
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{BinOp, Error, Expr, ExprBinary, ExprUnary, Result, UnOp};
+use syn::{BinOp, Error, ExprBinary, ExprUnary, Result, UnOp};
 
+use super::clocks;
 use super::scope::{Context, Scope, Use};
 use super::ty::{Generic, Ty};
 use super::typed::{Level, Typed, and, apply, branch, builder, from, site};
@@ -60,14 +61,19 @@ impl Scope {
         Ok(apply(unary.span(), op, &[operand], ty))
     }
 
-    /// Two values of one type. Either may tell which enum the other's bare variant belongs to.
-    fn pair(&self, left: &Expr, right: &Expr) -> Result<[Typed; 2]> {
+    /// `==` or `!=`. Either side may tell which enum the other's bare variant belongs to.
+    fn equality(&self, binary: &ExprBinary, op: &str) -> Result<Typed> {
+        let ExprBinary { left, right, .. } = binary;
         let first = self.any_value(left, None).or_else(|error| {
             let other = self.expr(right, None).map_err(|_| error)?;
             self.any_value(left, Some(&other.ty))
         })?;
-        let second = self.value(right, &first.ty)?;
-        Ok([first, second])
+        let second = self.any_value(right, Some(&first.ty))?;
+        if first.ty.has_clock() || second.ty.has_clock() {
+            return clocks::compare(binary, [first, second]);
+        }
+        let second = second.expect(&first.ty, right)?;
+        Ok(apply(binary.op.span(), op, &[first, second], Ty::Bool))
     }
 
     pub fn binary(&self, binary: &ExprBinary, hint: Option<&Ty>) -> Result<Typed> {
@@ -88,8 +94,8 @@ impl Scope {
             BinOp::Or(_) => {
                 return sides().map(|(a, b)| branch(span, a, Typed::int(true, Ty::Bool), b));
             }
-            BinOp::Eq(_) => return Ok(apply(span, "Eq", &self.pair(left, right)?, Ty::Bool)),
-            BinOp::Ne(_) => return Ok(apply(span, "Ne", &self.pair(left, right)?, Ty::Bool)),
+            BinOp::Eq(_) => return self.equality(binary, "Eq"),
+            BinOp::Ne(_) => return self.equality(binary, "Ne"),
             _ => {}
         }
         let written = op.to_token_stream().to_string();
@@ -103,6 +109,9 @@ impl Scope {
             Some(place) => place.typed.clone(),
             None => self.any_value(left, hint)?,
         };
+        if old.ty.has_clock() {
+            return clocks::compare(binary, [old, self.any_value(right, None)?]);
+        }
         let name = match &old.ty {
             Ty::Int | Ty::Unknown => names[0],
             Ty::Bool => names[1],
@@ -119,7 +128,11 @@ impl Scope {
                 format!("`{}` has no `{written}`{reason}", old.ty),
             ));
         }
-        let value = self.value(right, &old.ty)?;
+        let value = self.any_value(right, Some(&old.ty))?;
+        if value.ty.has_clock() {
+            return clocks::compare(binary, [old, value]);
+        }
+        let value = value.expect(&old.ty, right)?;
         let Some(place) = target else {
             return Ok(operate(span, name, old, value));
         };

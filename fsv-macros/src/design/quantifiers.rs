@@ -20,13 +20,25 @@ struct Fold<'a> {
     all: &'a dyn Fn(&Typed) -> TokenStream,
     /// What an item that does not count gives.
     neutral: TokenStream,
+    /// The variant of `Visit` with which it goes through any number of processes.
+    visit: &'static str,
     body: &'a dyn Fn(&Scope) -> Result<Typed>,
 }
 
 impl Scope {
     /// Lists `turn` for all values of a binder. The type is that of one item. In the heading of
-    /// an action, `within` says where the binder's domain must be defined.
-    pub fn each(&self, binder: &Binder, within: Option<&Typed>, turn: Turn) -> Result<Typed> {
+    /// an action, `within` says where the binder's domain must be defined. `visit` is the variant
+    /// of `Visit` for a domain of any number of processes.
+    pub fn each(
+        &self,
+        binder: &Binder,
+        within: Option<&Typed>,
+        visit: &str,
+        turn: Turn,
+    ) -> Result<Typed> {
+        if let Some(population) = self.population(&binder.domain) {
+            return self.each_process(binder, population, visit, turn);
+        }
         let (b, span, mut scope) = (builder(), binder.domain.span(), self.clone());
         let (at, [item, present, mark]) = (site(span), [(); 3].map(|()| self.fresh()));
         let marked = |code| quote!({ let #mark = #b.mark(); #code });
@@ -102,7 +114,7 @@ impl Scope {
         if !matches!(clause, Expr::Let(_)) {
             return only_if(self, self.value(clause, &Ty::Bool)?);
         }
-        let items = self.each(&binder(clause)?, None, &mut |scope, _, test| {
+        let items = self.each(&binder(clause)?, None, fold.visit, &mut |scope, _, test| {
             only_if(scope, test)
         })?;
         Ok(items.with((fold.all)(&items)))
@@ -130,6 +142,7 @@ impl Scope {
                 &Fold {
                     all: &all,
                     neutral: quote!(#b.int(#neutral)),
+                    visit: if result == Ty::Int { "Sum" } else { "Test" },
                     body: &body,
                 },
             )?;
@@ -165,6 +178,7 @@ impl Scope {
                     &Fold {
                         all: &all,
                         neutral,
+                        visit: "Test",
                         body: &some,
                     },
                 )?;
@@ -199,6 +213,7 @@ impl Scope {
             &Fold {
                 all: &all,
                 neutral,
+                visit: "Test",
                 body: &body,
             },
         )

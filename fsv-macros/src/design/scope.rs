@@ -43,6 +43,30 @@ pub struct Def {
     pub position: Position,
 }
 
+/// A procedure, as its callers and its own steps see it.
+pub struct Callee {
+    pub name: Ident,
+    /// The name of its number in generated code.
+    pub number: Ident,
+    /// How many of its own variables are parameters.
+    pub parameters: usize,
+    pub result: Ty,
+    pub pc: Typed,
+    pub own: Vec<(Ident, Place)>,
+}
+
+/// Any number of anonymous processes.
+#[derive(Clone)]
+pub struct Population {
+    /// Its name in generated code.
+    pub local: Ident,
+    /// The type of a local state.
+    pub state: Ty,
+    pub own: Vec<(Ident, Place)>,
+    /// Whether the process that acts is left out.
+    pub others: bool,
+}
+
 /// An action as `enabled` refers to it.
 pub struct Signature {
     pub process: Ident,
@@ -72,6 +96,8 @@ pub enum Binding {
     Def(Rc<Def>),
     /// A process, whether it is a family, and its own variables.
     Process(bool, Vec<(Ident, Place)>),
+    Population(Rc<Population>),
+    Procedure(Rc<Callee>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,6 +129,8 @@ pub struct Scope {
     expanding: Vec<Position>,
     /// All actions, once they are known.
     pub actions: Option<Rc<Vec<Signature>>>,
+    /// The names of all procedures.
+    pub procedures: Rc<[Ident]>,
     /// Every use of a variable so far.
     pub accesses: Rc<RefCell<Vec<Access>>>,
     counter: Rc<Cell<usize>>,
@@ -130,6 +158,7 @@ impl Scope {
             context: Context::Predicate,
             expanding: Vec::new(),
             actions: None,
+            procedures: Rc::default(),
             accesses: Rc::default(),
             counter: Rc::default(),
         }
@@ -227,9 +256,12 @@ impl Scope {
     pub fn bind(&mut self, name: &Ident, ty: Ty, level: Level) -> Ident {
         let local = self.fresh();
         let value = Typed::new(quote!(#local.clone()), ty, level);
-        self.names
-            .push((name.clone(), Binding::Value(value), (0, 0)));
+        self.shadow(name, Binding::Value(value));
         local
+    }
+
+    pub fn shadow(&mut self, name: &Ident, binding: Binding) {
+        self.names.push((name.clone(), binding, (0, 0)));
     }
 
     /// Runs `bind`, and ties the names that it binds to the state at hand.

@@ -1,16 +1,37 @@
-//! Turns a `run` block into steps, and the places between them that its `pc` can be at.
+//! Turns a `run` block or a procedure into steps, and the places between them that its `pc` can be at.
 
 use proc_macro2::Span;
-use syn::{Error, Expr, Ident, Result, Stmt};
+use syn::{Error, Expr, ExprCall, Ident, Result, Stmt};
 
-use super::parse::{Flow, Statement};
+use super::parse::{Flow, Statement, bare, word};
 use super::scope::distinct;
+
+/// A statement that calls a procedure, and may assign its result.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub name: &'a Ident,
+    pub call: &'a ExprCall,
+    pub target: Option<&'a Expr>,
+}
 
 /// What a step does. Each number is a node, and in a finished [`Program`] a value of `pc`.
 #[derive(Clone, Copy)]
 pub enum Work<'a> {
     Run(&'a [Stmt], usize),
     Test(&'a Expr, usize, usize),
+    Enter(Call<'a>, usize),
+    Resume(Call<'a>, usize),
+    Leave(Option<&'a Expr>),
+}
+
+impl Work<'_> {
+    fn targets(&mut self) -> Vec<&mut usize> {
+        match self {
+            Work::Run(_, next) | Work::Enter(_, next) | Work::Resume(_, next) => vec![next],
+            Work::Test(_, yes, no) => vec![yes, no],
+            Work::Leave(_) => Vec::new(),
+        }
+    }
 }
 
 enum Node<'a> {
@@ -46,9 +67,24 @@ const DONE: usize = 0;
 struct Graph<'a> {
     nodes: Vec<(Node<'a>, Option<&'a Ident>, Span)>,
     loops: Vec<Loop<'a>>,
+    procedures: Vec<Ident>,
+    is_procedure: bool,
 }
 
 impl<'a> Graph<'a> {
+    fn call(&self, body: &'a [Stmt]) -> Option<Call<'a>> {
+        let [Stmt::Expr(expr, _)] = body else {
+            return None;
+        };
+        let (target, value) = match expr {
+            Expr::Assign(assign) => (Some(&*assign.left), bare(&assign.right)),
+            other => (None, other),
+        };
+        let Expr::Call(call) = value else { return None };
+        let name = word(&call.func).filter(|name| self.procedures.contains(name))?;
+        Some(Call { name, call, target })
+    }
+
     fn reserve(&mut self, span: Span) -> usize {
         self.nodes.push((Node::Done, None, span));
         self.nodes.len() - 1
@@ -71,6 +107,11 @@ impl<'a> Graph<'a> {
                 .ok_or(Error::new(at, "there is no such loop around this"))
         };
         let node = match flow {
+            Flow::Atomic(body) if let Some(call) = self.call(body) => {
+                let waiting = self.reserve(*span);
+                self.nodes[waiting].0 = Node::Step(Work::Resume(call, after));
+                Node::Step(Work::Enter(call, waiting))
+            }
             Flow::Atomic(body) => Node::Step(Work::Run(body, after)),
             Flow::If(test, yes, no) => Node::Step(Work::Test(
                 test,
@@ -94,7 +135,9 @@ impl<'a> Graph<'a> {
             ),
             Flow::Break(wanted) => Node::Jump(target(self, wanted)?.2),
             Flow::Continue(wanted) => Node::Jump(target(self, wanted)?.1),
-            Flow::Return => Node::Jump(DONE),
+            Flow::Return(None) => Node::Jump(DONE),
+            Flow::Return(result) if self.is_procedure => Node::Step(Work::Leave(result.as_deref())),
+            Flow::Return(_) => return Err(Error::new(*span, "only a procedure returns a value")),
         };
         self.nodes[own] = (node, label.as_ref(), *span);
         self.nodes[after].0 = Node::Jump(self.block(rest, next)?);
@@ -109,9 +152,12 @@ impl<'a> Graph<'a> {
         span: Span,
     ) -> Result<usize> {
         let first = statements.first();
-        if first
-            .is_some_and(|it| !matches!(it.flow, Flow::Break(_) | Flow::Continue(_) | Flow::Return))
-        {
+        if first.is_some_and(|it| {
+            !matches!(
+                it.flow,
+                Flow::Break(_) | Flow::Continue(_) | Flow::Return(None)
+            )
+        }) {
             return self.block(statements, next);
         }
         let own = self.reserve(first.map_or(span, |it| it.span));
@@ -144,7 +190,7 @@ impl<'a> Graph<'a> {
     fn names(&self) -> Result<Vec<Ident>> {
         let mut count = 0;
         let numbered = self.nodes.iter().enumerate().map(|(at, (node, _, span))| {
-            let counts = matches!(node, Node::Step(_) | Node::Fork(_));
+            let counts = at != DONE && matches!(node, Node::Step(_) | Node::Fork(_));
             count += usize::from(counts);
             (
                 Ident::new(
@@ -171,15 +217,30 @@ impl<'a> Graph<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(keyword: &Ident, statements: &'a [Statement]) -> Result<Self> {
-        let mut graph = Graph::default();
+    pub fn new(
+        keyword: &Ident,
+        statements: &'a [Statement],
+        procedures: &[Ident],
+        is_procedure: bool,
+    ) -> Result<Self> {
+        let mut graph = Graph {
+            procedures: procedures.to_vec(),
+            is_procedure,
+            ..Graph::default()
+        };
         graph.reserve(keyword.span());
+        if is_procedure {
+            graph.nodes[DONE].0 = Node::Step(Work::Leave(None));
+        }
         let entry = graph.block(statements, DONE)?;
         let (names, mut places, mut next) = (graph.names()?, vec![graph.resolve(entry)], 0);
         while let Some(&place) = places.get(next) {
-            for (_, work) in graph.first_steps(place) {
-                let (Work::Run(_, a @ b) | Work::Test(_, a, b)) = work;
-                for target in [a, b].map(|target| graph.resolve(target)) {
+            for (_, mut work) in graph.first_steps(place) {
+                for target in work
+                    .targets()
+                    .into_iter()
+                    .map(|target| graph.resolve(*target))
+                {
                     places.extend((!places.contains(&target)).then_some(target));
                 }
             }
@@ -197,11 +258,12 @@ impl<'a> Program<'a> {
             .iter()
             .enumerate()
             .filter_map(|(node, (kind, ..))| {
-                let work = match *kind {
-                    Node::Step(Work::Run(body, next)) => Work::Run(body, to(next)),
-                    Node::Step(Work::Test(test, yes, no)) => Work::Test(test, to(yes), to(no)),
-                    _ => return None,
+                let Node::Step(mut work) = *kind else {
+                    return None;
                 };
+                work.targets()
+                    .into_iter()
+                    .for_each(|target| *target = to(*target));
                 let starts =
                     |&at: &usize| graph.first_steps(places[at]).iter().any(|it| it.0 == node);
                 let from = (0..places.len()).filter(starts).collect();
@@ -211,8 +273,11 @@ impl<'a> Program<'a> {
                     work,
                 })
             });
+        // A procedure that always returns a value has no use for the step that ends it without one.
+        let is_unused =
+            |step: &Step| matches!(step.work, Work::Leave(None)) && step.from.is_empty();
         Ok(Program {
-            steps: steps.collect(),
+            steps: steps.filter(|step| !is_unused(step)).collect(),
             done: value(DONE),
             places: places.iter().map(|&place| names[place].clone()).collect(),
         })

@@ -57,6 +57,7 @@ pub enum Generic {
 pub enum Ty {
     Bool,
     Int,
+    Clock,
     Named(Rc<Definition>),
     Of(Generic, Vec<Ty>),
     /// What `None` or an empty set holds. It fits every type.
@@ -180,6 +181,10 @@ impl Ty {
         self.holds(&|ty| matches!(ty, Ty::Of(Generic::Channel | Generic::Network, _)))
     }
 
+    pub fn has_clock(&self) -> bool {
+        self.holds(&|ty| *ty == Ty::Clock)
+    }
+
     /// The symmetric type of which its default value would have to single out one value.
     pub fn lacks_default(&self) -> Option<&Ty> {
         let parts = match (self, self.kind()) {
@@ -209,6 +214,7 @@ impl Ty {
     pub fn outline(&self) -> TokenStream {
         let (generic, parts) = match self {
             Ty::Bool => return quote!(__fsv::Shape::BOOL),
+            Ty::Clock => return quote!(__fsv::Shape::CLOCK),
             Ty::Int | Ty::Unknown => return quote!(__fsv::Shape::counter(0)),
             Ty::Named(definition) => {
                 let shape = &definition.shape;
@@ -241,6 +247,7 @@ impl fmt::Display for Ty {
         let (generic, parts) = match self {
             Ty::Bool => return f.write_str("bool"),
             Ty::Int => return f.write_str("integer"),
+            Ty::Clock => return f.write_str("clock"),
             Ty::Unknown => return f.write_str("_"),
             Ty::Named(definition) => return write!(f, "{}", definition.name),
             Ty::Of(generic, parts) => (generic, parts),

@@ -62,6 +62,9 @@ impl Scope {
         match self.get(name) {
             Some(Binding::Type(ty, shape)) => Some((quote!(#shape.clone()), ty.clone())),
             None if name == "bool" => Some((Ty::Bool.outline(), Ty::Bool)),
+            None if name == "int" => Some((quote!(__fsv::Shape::INT), Ty::Int)),
+            None if name == "nat" => Some((quote!(__fsv::Shape::NAT), Ty::Int)),
+            None if name == "clock" => Some((Ty::Clock.outline(), Ty::Clock)),
             _ => None,
         }
     }
@@ -175,6 +178,13 @@ impl Scope {
                 let shape = quote!(#b.channel(#at, #message, #capacity, #lossy));
                 Ok((shape, Ty::of(Generic::Channel, [ty])))
             }
+            Form::Queue(message) => {
+                let (message, ty) = self.plain_shape(message)?;
+                Ok((
+                    quote!(#b.queue(#at, #message)),
+                    Ty::of(Generic::Channel, [ty]),
+                ))
+            }
             Form::Symmetric(_) => Err(Error::new_spanned(
                 written,
                 "a symmetric type needs a name, as in `type Node = symmetric(n);`",
@@ -182,11 +192,15 @@ impl Scope {
         }
     }
 
-    fn plain_shape(&self, written: &Type) -> Result<Shaped> {
+    pub fn plain_shape(&self, written: &Type) -> Result<Shaped> {
         match self.shape(written)? {
             (_, ty) if ty.has_carrier() => Err(Error::new_spanned(
                 written,
                 "only a variable or an array can hold a channel or a network",
+            )),
+            (_, ty) if ty.has_clock() => Err(Error::new_spanned(
+                written,
+                "only a variable of the design or of a process, or an array in one, can be a clock",
             )),
             shape => Ok(shape),
         }

@@ -7,9 +7,9 @@ use syn::{Error, Expr, ExprField, Ident, Member, Pat, Result};
 
 use super::parse::{Variable, bare, word};
 use super::scope::{Binding, Place, Scope};
-use super::ty::{Generic, Kind, Ty};
+use super::ty::{Generic, Kind, Record, Ty};
 use super::typed::{Level, Typed, builder, site};
-use super::types::{Indexes, Shaped};
+use super::types::{Indexes, Shaped, enumeration};
 
 /// The name of the index of a family of processes, and its values.
 pub type Family<'a> = Option<(&'a Ident, &'a Indexes)>;
@@ -55,6 +55,7 @@ impl Scope {
                 expr,
                 "a channel or a network starts empty",
             )),
+            _ if ty.has_clock() => Err(Error::new_spanned(expr, "a clock starts at 0")),
             _ if word(expr).is_some_and(|name| name == "any" && self.get(name).is_none()) => {
                 Ok(quote!(__fsv::Initial::Any))
             }
@@ -134,6 +135,27 @@ impl Scope {
                 path: vec![label.to_owned()],
             },
         )
+    }
+
+    /// Declares the `pc` of a `run` block or a procedure.
+    pub fn program_counter(
+        &self,
+        keyword: &Ident,
+        label: &str,
+        places: Vec<Ident>,
+        initial: TokenStream,
+        family: Family,
+    ) -> (TokenStream, Place) {
+        let name = Ident::new("pc", keyword.span());
+        let places: Vec<Record> = places
+            .into_iter()
+            .map(|it| Record::unnamed(it, Vec::new()))
+            .collect();
+        let shape = enumeration(&places);
+        let (definition, labels) = self.define(&name, Kind::Labels(places), shape);
+        let ty = Ty::Named(labels);
+        let (storage, place) = self.storage(&name, label, (ty.outline(), ty), initial, family);
+        (quote!(#definition #storage), place)
     }
 
     /// The variable, or part of one, that `expr` names, if it names one.

@@ -7,7 +7,9 @@ use super::relation::Direction::{self, Backward, Forward};
 use super::relation::{self, Relation};
 use super::system::{FairMoves, System};
 use crate::lang::model::Fairness;
-use crate::lang::semantics::{Path, Semantics, Values};
+use crate::lang::path::Path;
+use crate::lang::semantics::Semantics;
+use crate::lang::tail::Values;
 
 struct Automaton {
     /// Relates the promises made before a step to the state and the promises after it.

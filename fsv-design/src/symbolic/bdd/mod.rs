@@ -46,7 +46,7 @@ pub fn run(board: &Board) {
         Question::Refute { formula, .. } => {
             exprs.cone([formula]).into_iter().filter_map(quantified).collect()
         }
-        Question::Reach(_) => Vec::new(),
+        _ => Vec::new(),
     });
     for formula in formulas {
         let build = || Tableau::of(&mut encoding, &Formula::new(exprs, formula), true);
@@ -132,7 +132,7 @@ fn answer(board: &Board, mut system: System) -> Outcome<()> {
                 let labels = ctl::check(&mut system, &board.model.exprs, formula, fair)?;
                 board.post_labels(query, labels, FIXPOINTS);
             }
-            Question::Reach(_) => {}
+            _ => {}
         }
     }
     Ok(())

@@ -5,7 +5,8 @@ use super::flow::Flow;
 use super::relation::Direction::{Backward, Forward};
 use super::system::System;
 use crate::lang::expr::Expr;
-use crate::lang::semantics::{Path, Values};
+use crate::lang::path::Path;
+use crate::lang::tail::Values;
 use crate::logic::ctl::{Runs, Structure};
 
 impl System<'_> {

@@ -9,7 +9,7 @@ use super::solver::{Budget, Lit, Spent};
 use super::step::Step;
 use super::sweep::Sweep;
 use crate::lang::expr::Expr;
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 
 /// A solver is rebuilt after this many one-off clauses, which leave dead variables behind.
 const REBUILD_AFTER: usize = 300;

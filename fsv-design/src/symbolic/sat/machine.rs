@@ -4,7 +4,7 @@ use super::super::circuit::{Circuit, Wire};
 use super::super::encode::Encoding;
 use super::super::tableau::Tableau;
 use crate::lang::model::Fairness;
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 
 /// Past this many actions, the clauses that order independent ones cost more than they save.
 const MAX_ORDERED_ACTIONS: usize = 1024;

@@ -13,7 +13,7 @@ mod unroll;
 use super::encode::Encoding;
 use super::tableau::Tableau;
 use crate::board::{Board, Finding, Method};
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 use crate::logic::ltl::Formula;
 use crate::options::{DEFAULT_DEPTH, Engine, Proof};
 use crate::query::Question;
@@ -59,6 +59,9 @@ pub fn run(board: &Board) {
                 let tableaux =
                     Tableau::of(&mut encoding, &Formula::new(&board.model.exprs, formula), false);
                 machines.push((query, false, steps.looping(&mut encoding, &tableaux[0])));
+            }
+            Question::Late { .. } | Question::TimeLock => {
+                unreachable!("no time passes in a finite design")
             }
             Question::Refute { .. } if board.settings.engine == Engine::Auto => {}
             Question::Refute { .. } => board.post(

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::super::circuit::Wire;
 use super::super::encode::Encoding;
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 
 struct Stage {
     selector: Wire,

@@ -4,7 +4,7 @@ use super::super::circuit::{Circuit, Wire};
 use super::super::encode::Encoding;
 use super::machine::Machine;
 use super::solver::{Budget, Frame, Lit, Solver, Spent};
-use crate::lang::semantics::Path;
+use crate::lang::path::Path;
 
 /// Paths of real steps on which no state but the last is bad.
 struct Unrolling<'a> {

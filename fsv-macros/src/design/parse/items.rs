@@ -7,7 +7,7 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Block, Error, Expr, Ident, Result, Token, braced};
 
 use super::sequence::{self, Statement};
-use super::{Binder, Fields, Relation, Type, binder, eat, list};
+use super::{Binder, Fields, Procedure, Relation, Type, binder, eat, list};
 
 pub struct Variable {
     pub name: Ident,
@@ -20,6 +20,7 @@ pub struct Action {
     pub fairness: &'static str,
     /// The arguments for each value of which that is owed.
     pub fair_for: Vec<Ident>,
+    pub urgent: bool,
     pub name: Ident,
     pub binders: Vec<Binder>,
     pub when: Option<Expr>,
@@ -41,6 +42,14 @@ pub struct Refinement {
     pub mapping: Vec<(Punctuated<Ident, Token![.]>, Expr)>,
 }
 
+/// `trigger => goal within time`
+pub struct Response {
+    pub name: Ident,
+    pub trigger: Expr,
+    pub goal: Expr,
+    pub within: Expr,
+}
+
 /// A `find` or a `check`.
 pub struct Query {
     pub is_find: bool,
@@ -60,6 +69,9 @@ pub enum Item {
     Init(Expr),
     Constraint(Expr),
     End(Expr),
+    Stay(Ident, Expr),
+    Procedure(Procedure),
+    Response(Box<Response>),
     Process(Process),
     Action(Action),
     Run(Ident, Vec<Statement>),
@@ -88,6 +100,7 @@ impl Item {
             | Item::Atoms(name, _)
             | Item::Relation(Relation { name, .. })
             | Item::Var(Variable { name, .. })
+            | Item::Procedure(Procedure { name, .. })
             | Item::Process(Process { name, .. }) => Some(name),
             _ => None,
         }
@@ -155,10 +168,15 @@ fn process(input: ParseStream, fairness: &'static str) -> Result<Process> {
         ));
     }
     let items = items(input)?.into_iter().map(|(span, item)| match item {
-        Item::Var(_) | Item::Let(..) | Item::Def(..) | Item::Action(_) | Item::Run(..) => Ok(item),
+        Item::Var(_)
+        | Item::Let(..)
+        | Item::Def(..)
+        | Item::Action(_)
+        | Item::Run(..)
+        | Item::Stay(..) => Ok(item),
         _ => Err(Error::new(
             span,
-            "a process holds only `var`, `let`, `def`, `action` and `run` items",
+            "a process holds only `var`, `let`, `def`, `stay`, `action` and `run` items",
         )),
     });
     Ok(Process {
@@ -187,6 +205,34 @@ fn refinement(input: ParseStream) -> Result<Refinement> {
     })
 }
 
+fn response(input: ParseStream) -> Result<Response> {
+    let (name, _, trigger) = (input.parse()?, input.parse::<Token![:]>()?, input.parse()?);
+    let misused = || input.error("a response is written `trigger => goal within time`");
+    input.parse::<Token![=>]>().map_err(|_| misused())?;
+    let goal = input.parse()?;
+    if !eat(input, "within")? {
+        return Err(misused());
+    }
+    Ok(Response {
+        name,
+        trigger,
+        goal,
+        within: rest::<Nothing, _>(input)?,
+    })
+}
+
+impl Parse for Variable {
+    fn parse(input: ParseStream) -> Result<Variable> {
+        let (name, _, ty) = (input.parse()?, input.parse::<Token![:]>()?, input.parse()?);
+        let initial = input
+            .parse::<Option<Token![=]>>()?
+            .map(|_| input.parse())
+            .transpose()?;
+        input.parse::<Token![;]>()?;
+        Ok(Variable { name, ty, initial })
+    }
+}
+
 fn item(input: ParseStream) -> Result<Item> {
     let start = input.span();
     let fairness = match (eat(input, "strongly")?, eat(input, "fair")?) {
@@ -200,7 +246,7 @@ fn item(input: ParseStream) -> Result<Item> {
     } else {
         list(input, Ident::parse)?
     };
-    let keyword = Ident::parse_any(input)?;
+    let (urgent, keyword) = (eat(input, "urgent")?, Ident::parse_any(input)?);
     let property = |claim| {
         Ok(Item::Property {
             claim,
@@ -218,12 +264,14 @@ fn item(input: ParseStream) -> Result<Item> {
             Ok(Item::Action(Action {
                 fairness,
                 fair_for,
+                urgent,
                 name,
                 binders,
                 when,
                 body,
             }))
         }
+        _ if urgent => Err(Error::new(start, "`urgent` goes just before `action`")),
         _ if !fair_for.is_empty() => Err(Error::new(
             fair_for[0].span(),
             "only an action is fair for each of its arguments",
@@ -258,19 +306,14 @@ fn item(input: ParseStream) -> Result<Item> {
             list(input, Ident::parse)?,
             rest::<Token![=], _>(input)?,
         )),
-        ("var", _) => {
-            let (name, _, ty) = (input.parse()?, input.parse::<Token![:]>()?, input.parse()?);
-            let initial = input
-                .parse::<Option<Token![=]>>()?
-                .map(|_| input.parse())
-                .transpose()?;
-            input.parse::<Token![;]>()?;
-            Ok(Item::Var(Variable { name, ty, initial }))
-        }
+        ("var", _) => input.parse().map(Item::Var),
         ("require", _) => rest::<Nothing, _>(input).map(Item::Require),
         ("init", _) => rest::<Nothing, _>(input).map(Item::Init),
         ("constraint", _) => rest::<Nothing, _>(input).map(Item::Constraint),
         ("end", _) => rest::<Nothing, _>(input).map(Item::End),
+        ("stay", _) => Ok(Item::Stay(keyword, rest::<Nothing, _>(input)?)),
+        ("proc", _) => input.parse().map(Item::Procedure),
+        ("response", _) => response(input).map(|it| Item::Response(Box::new(it))),
         ("run", _) => Ok(Item::Run(keyword, sequence::block(input)?)),
         ("next", _) => Ok(Item::Next(keyword, input.parse()?)),
         ("refines", _) => refinement(input).map(Item::Refines),
@@ -291,7 +334,7 @@ fn item(input: ParseStream) -> Result<Item> {
         ("assume", _) => property("Assumption"),
         _ => Err(Error::new(
             keyword.span(),
-            "expected `enum`, `struct`, `type`, `let`, `def`, `require`, `var`, `init`, `constraint`, `process`, `action`, `next`, `end`, `invariant`, `step`, `reachable`, `ltl`, `ctl`, `assume`, `refines`, `atoms`, `relation`, `fact`, `find` or `check`",
+            "expected `enum`, `struct`, `type`, `let`, `def`, `require`, `var`, `init`, `constraint`, `stay`, `process`, `proc`, `action`, `next`, `end`, `invariant`, `step`, `reachable`, `response`, `ltl`, `ctl`, `assume`, `refines`, `atoms`, `relation`, `fact`, `find` or `check`",
         )),
     }
 }

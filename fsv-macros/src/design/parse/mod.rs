@@ -1,6 +1,7 @@
 //! The items of a design. Expressions, types and blocks are parsed as Rust's.
 
 mod items;
+mod procedures;
 mod relations;
 mod sequence;
 mod tokens;
@@ -11,7 +12,8 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Expr, Ident, Pat, Result, Token, Visibility, parenthesized};
 
-pub use items::{Action, Item, Process, Query, Refinement, Variable};
+pub use items::{Action, Item, Process, Query, Refinement, Response, Variable};
+pub use procedures::Procedure;
 pub use relations::Relation;
 pub use sequence::{Flow, Statement};
 pub use tokens::rewrite;

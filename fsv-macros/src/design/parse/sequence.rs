@@ -21,15 +21,19 @@ pub enum Flow {
     Either(Vec<Vec<Statement>>),
     Break(Option<Ident>),
     Continue(Option<Ident>),
-    Return,
+    Return(Option<Box<Expr>>),
 }
 
 pub fn block(input: ParseStream) -> Result<Vec<Statement>> {
     let content;
     braced!(content in input);
+    statements(&content)
+}
+
+pub fn statements(input: ParseStream) -> Result<Vec<Statement>> {
     let mut statements = Vec::new();
-    while !content.is_empty() {
-        statements.push(statement(&content)?);
+    while !input.is_empty() {
+        statements.push(statement(input)?);
     }
     Ok(statements)
 }
@@ -74,7 +78,8 @@ fn statement(input: ParseStream) -> Result<Statement> {
         Flow::If(condition, then, otherwise)
     } else {
         let flow = simple(input)?;
-        if let (Some(own), Flow::Break(_) | Flow::Continue(_) | Flow::Return) = (&own, &flow) {
+        if let (Some(own), Flow::Break(_) | Flow::Continue(_) | Flow::Return(None)) = (&own, &flow)
+        {
             return Err(Error::new(
                 own.span(),
                 "a jump takes no step, so a process is never at it",
@@ -99,6 +104,9 @@ fn simple(input: ParseStream) -> Result<Flow> {
             "a `let` cannot outlive its step; declare a `var`, or put it in `atomic { .. }`",
         ));
     }
+    if input.peek2(Ident) && eat(&input.fork(), "var")? {
+        return Err(input.error("a `var` goes in the process, or at the start of the procedure"));
+    }
     if input.peek(Token![for]) || input.peek(Token![match]) || input.peek(syn::token::Brace) {
         return Err(input.error(
             "this can only be one step, so put it in `atomic { .. }`; `while` and `if` take several",
@@ -109,7 +117,8 @@ fn simple(input: ParseStream) -> Result<Flow> {
     } else if eat(input, "continue")? {
         Flow::Continue(label(input)?)
     } else if eat(input, "return")? {
-        Flow::Return
+        let is_bare = input.is_empty() || input.peek(Token![;]);
+        Flow::Return((!is_bare).then(|| input.parse()).transpose()?)
     } else {
         Flow::Atomic(vec![Stmt::Expr(input.parse()?, Some(Default::default()))])
     })

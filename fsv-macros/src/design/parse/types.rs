@@ -30,6 +30,8 @@ pub enum Form {
         capacity: Expr,
         lossy: bool,
     },
+    /// A lossy channel with no capacity.
+    Queue(Box<Type>),
     Network {
         message: Box<Type>,
         copies: Expr,
@@ -48,7 +50,7 @@ pub struct Fields {
 }
 
 impl Type {
-    pub const EXPECTED: &str = "expected a type: `bool`, a range such as `0..n`, a declared type, `[T; n]`, `(T, U)`, `Option<T>`, `Set<T>`, `Bag<T, n>`, `Map<K, V>`, `chan(T, n)`, `lossy_chan(T, n)` or `network(T, n)`";
+    pub const EXPECTED: &str = "expected a type: `bool`, a range such as `0..n`, `int`, `nat`, `clock`, a declared type, `[T; n]`, `(T, U)`, `Option<T>`, `Set<T>`, `Bag<T, n>`, `Map<K, V>`, `chan(T, n)`, `lossy_chan(T, n)` or `network(T, n)`";
 }
 
 /// The tokens up to the end of a type. They are cut out, or `0..n = 1` would be one expression.
@@ -95,6 +97,14 @@ fn generic(name: &Ident, input: ParseStream) -> Result<Form> {
 /// The arguments of `chan`, `lossy_chan` or `network`.
 fn carrier(name: &Ident, input: ParseStream) -> Result<Form> {
     let message = Box::new(input.parse()?);
+    match name.to_string().as_str() {
+        "lossy_chan" if input.is_empty() => return Ok(Form::Queue(message)),
+        "chan" if input.is_empty() => {
+            let problem = "no checker can decide a channel that has no capacity and never loses a message; write `chan(T, capacity)` or `lossy_chan(T)`";
+            return Err(Error::new(name.span(), problem));
+        }
+        _ => {}
+    }
     input.parse::<Token![,]>().map_err(|_| {
         Error::new(
             name.span(),
