@@ -19,6 +19,8 @@ mod protocols;
 #[path = "../../examples/designs/relational.rs"]
 mod relational;
 mod spin;
+#[path = "../../examples/designs/unbounded.rs"]
+mod unbounded;
 
 use std::process::Command;
 

@@ -79,9 +79,14 @@ const CATALOGUE: &[Entry] = &[
     ("mesi", &[("BUG", 0), ("ILLINOIS", 0)], |p| {
         unbounded::mesi(p[0], p[1] != 0)
     }),
-    ("window", &[("M", 3), ("W", 2), ("R", 1)], |p| {
-        unbounded::window(p[0], p[1], p[2])
-    }),
+    (
+        "window",
+        &[("M", 3), ("W", 2), ("R", 1), ("K", 0)],
+        |p| match p[3] {
+            0 => unbounded::window(p[0], p[1], p[2]),
+            capacity => unbounded::window_with_capacity(p[0], p[1], p[2], capacity),
+        },
+    ),
     ("batch", &[("K", 3), ("BUG", 0)], |p| {
         unbounded::batch(p[0], p[1])
     }),

@@ -215,43 +215,6 @@ fsv::design! {
         invariant safe: !wrong;
     }
 
-    /// A sliding window with `m` sequence numbers, of which the sender uses `w` and the receiver `r`.
-    /// Messages count up to `2 * m`, so that a mistake shows.
-    pub design window(m: usize, w: usize, r: usize) {
-        require r >= 1;
-        type Count = 0..2 * m;
-        var sent: Count;
-        var received: Count;
-        var got: [bool; r];
-        var wrong: bool;
-        var data: lossy_chan(Count);
-        var acks: lossy_chan(0..m);
-
-        action send(k in 0..w) { data.send((sent + k) % (2 * m)); }
-        action recv {
-            let n = data.recv();
-            let k = (n - received).rem_euclid(m);
-            if k < r && n != (received + k) % (2 * m) {
-                wrong = true;
-            } else if k < r {
-                got[k] = true;
-                for _ in 0..r {
-                    if got[0] {
-                        for i in 1..r { got[i - 1] = got[i]; }
-                        got[r - 1] = false;
-                        received = (received + 1) % (2 * m);
-                    }
-                }
-            }
-        }
-        action ack { acks.send(received % m); }
-        action getack {
-            let k = (acks.recv() - sent).rem_euclid(m);
-            if k <= w { sent = (sent + k) % (2 * m); }
-        }
-        invariant safe: !wrong;
-    }
-
     /// Up to `k` numbers are queued, and then read. With `bug`, one more is (1), or the reader
     /// expects none to be lost (2).
     pub design batch(k: usize, bug: usize) {
@@ -365,3 +328,48 @@ fsv::design! {
         invariant safe: x != 1;
     }
 }
+
+macro_rules! window {
+    ($name:ident $(, $k:ident)?) => {
+        fsv::design! {
+            /// A sliding window with `m` sequence numbers, of which the sender uses `w` and the
+            /// receiver `r`. Messages count up to `2 * m`, so that a mistake shows.
+            pub design $name(m: usize, w: usize, r: usize $(, $k: usize)?) {
+                require r >= 1;
+                type Count = 0..2 * m;
+                var sent: Count;
+                var received: Count;
+                var got: [bool; r];
+                var wrong: bool;
+                var data: lossy_chan(Count $(, $k)?);
+                var acks: lossy_chan(0..m $(, $k)?);
+
+                action send(k in 0..w) { data.send((sent + k) % (2 * m)); }
+                action recv {
+                    let n = data.recv();
+                    let k = (n - received).rem_euclid(m);
+                    if k < r && n != (received + k) % (2 * m) {
+                        wrong = true;
+                    } else if k < r {
+                        got[k] = true;
+                        for _ in 0..r {
+                            if got[0] {
+                                for i in 1..r { got[i - 1] = got[i]; }
+                                got[r - 1] = false;
+                                received = (received + 1) % (2 * m);
+                            }
+                        }
+                    }
+                }
+                action ack { acks.send(received % m); }
+                action getack {
+                    let k = (acks.recv() - sent).rem_euclid(m);
+                    if k <= w { sent = (sent + k) % (2 * m); }
+                }
+                invariant safe: !wrong;
+            }
+        }
+    };
+}
+window!(window);
+window!(window_with_capacity, k);

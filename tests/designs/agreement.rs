@@ -8,7 +8,7 @@ use crate::random::{Dice, LTL, Process, Sketch, Statement, Tree, binary};
 use crate::{ALL, COMPLETE, holds, outcome, steps};
 
 /// `FSV_TEST_ROUNDS=100` runs a hundred times as many cases.
-fn seeds(count: u64) -> std::ops::Range<u64> {
+pub fn seeds(count: u64) -> std::ops::Range<u64> {
     0..count * std::env::var("FSV_TEST_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
 }
 
@@ -90,6 +90,13 @@ fn counts_agree_with_the_oracle() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn the_engine_for_integers_agrees_with_the_oracle() {
+    for case in cases(100) {
+        check_safety(&case.1.design(), Engine::Integers, &case, true);
     }
 }
 

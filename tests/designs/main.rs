@@ -2,9 +2,12 @@
 
 mod agreement;
 mod branching;
+#[path = "../../examples/designs/catalogue.rs"]
+mod catalogue;
 mod data;
 mod fairness;
 mod generation;
+mod infinite;
 mod language;
 #[path = "../../examples/designs/models.rs"]
 mod models;
@@ -23,6 +26,8 @@ mod relations;
 mod reports;
 mod sequences;
 mod symmetry;
+#[path = "../../examples/designs/unbounded.rs"]
+mod unbounded;
 
 use fsv::design::{Design, Engine, Outcome, Verdict};
 

@@ -357,7 +357,7 @@ impl Lowering<'_> {
             Tree::Int(value) => b.int(*value),
             Tree::Var(index) => b.read(&self.variables[*index]),
             Tree::Element(index) => b.read(&b.index(site, &self.array, self.term(index))),
-            Tree::Queued => b.len(&self.queue),
+            Tree::Queued => b.len(std::panic::Location::caller(), &self.queue),
             Tree::Member(member) => b.copies_of(site, b.read(&self.set), self.term(member)),
             Tree::Lookup(key) => self.or_minus_one(b.get(site, b.read(&self.map), self.term(key))),
             Tree::Greatest => {
@@ -478,6 +478,7 @@ impl Sketch {
             b.process(site, "p", Some(b.int(index)), whole);
             for (number, (when, body)) in process.actions.iter().enumerate() {
                 let heading = Heading {
+                    urgent: false,
                     site,
                     name: "step",
                     exists: Term::TRUE,
