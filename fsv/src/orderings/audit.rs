@@ -10,8 +10,8 @@ use std::path::Path;
 /// The orderings that some models need, and those that they do not. It displays as a report.
 ///
 /// Made by [`Builder::audit`](crate::model::Builder::audit). An ordering that no model needs is
-/// either too strong or not tested well enough, and fsv does not explore load buffering: treat each
-/// as a question.
+/// either too strong or not tested well enough, or it prevents load buffering that fsv does not
+/// try: treat each as a question.
 #[derive(Clone, Debug)]
 #[must_use = "an audit is not printed until it is displayed"]
 pub struct Audit {
@@ -142,7 +142,8 @@ impl Audit {
             });
             out.note(
                 "each of those is either stronger than it need be, or guards something that is not \
-                 tested. fsv also does not explore load buffering. Weaken one only if you can say why.",
+                 tested, such as load buffering that fsv did not try. Weaken one only if you can \
+                 say why.",
             );
         }
         if !self.proved {
