@@ -47,10 +47,13 @@ fn every_rust_block_runs() {
                 !block.has("ignore") && !block.has("no_run"),
                 "not run: {place}"
             );
-            // rustdoc compiles a test function away, unless the block has this tag.
-            let mut lines = block.code.lines().map(str::trim_start);
-            let has_test =
-                lines.any(|it| it.starts_with("#[test") || it.starts_with("#[fsv::model"));
+            // rustdoc compiles a test function away, unless the block has this tag. A `check` that
+            // is directly inside `design!` is one too.
+            let has_test = block.code.lines().any(|line| {
+                let mut attributes = ["#[test", "#[fsv::model"].into_iter();
+                attributes.any(|it| line.trim_start().starts_with(it))
+                    || line.starts_with("    check ")
+            });
             let skips_test = block.has("rust") && has_test && !block.has("test_harness");
             assert!(!skips_test, "add `test_harness`: {place}");
         }
