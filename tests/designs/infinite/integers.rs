@@ -68,8 +68,7 @@ fn integers_agree_with_small_ranges() {
 
 /// What Z3 answers to a script, or `None` if it is not installed.
 fn z3(script: &str) -> Option<String> {
-    let mut child = Command::new("z3")
-        .arg("-in")
+    let mut child = Command::new("z3").args(["-in", "-T:60"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

@@ -10,12 +10,14 @@ fn number(value: i64) -> String {
     if value < 0 { format!("(- {})", value.unsigned_abs()) } else { value.to_string() }
 }
 
-/// Every value is an `Int`, with 0 and 1 for a boolean, as in the design's own expressions.
-fn operation(model: &Model, node: &Node, name: impl Fn(Expr) -> String) -> String {
-    let all = |each: &dyn Fn(String) -> String| {
-        node.children().map(|it| each(name(it))).collect::<Vec<_>>().join(" ")
-    };
-    let flag = |condition: String| format!("(ite {condition} 1 0)");
+/// Whether a node has the sort `Bool`. All others are `Int`, with 0 and 1 for a boolean.
+fn is_formula(node: &Node) -> bool {
+    matches!(node, Node::Not(_) | Node::And(_) | Node::Or(_) | Node::Eq(..) | Node::Lt(..))
+}
+
+/// `name` gives an operand as an `Int`, and `holds` as a `Bool`.
+fn operation(model: &Model, node: &Node, name: impl Fn(Expr) -> String, holds: impl Fn(Expr) -> String) -> String {
+    let all = |each: &dyn Fn(Expr) -> String| node.children().map(each).collect::<Vec<_>>().join(" ");
     // A divisor or a factor that is no constant has few values, and taking each in turn keeps this linear.
     let by_cases = |few: Expr, case: &dyn Fn(i64) -> String| {
         let (low, high) = model.exprs.bounds(few);
@@ -25,13 +27,11 @@ fn operation(model: &Model, node: &Node, name: impl Fn(Expr) -> String) -> Strin
     };
     let width = |it: Expr| model.exprs.bounds(it).1 - model.exprs.bounds(it).0;
     match *node {
-        Node::Not(a) => flag(format!("(= {} 0)", name(a))),
-        Node::And(_) => flag(format!("(and {})", all(&|it| format!("(= {it} 1)")))),
-        Node::Or(_) => flag(format!("(or {})", all(&|it| format!("(= {it} 1)")))),
-        Node::Ite(condition, yes, no) => {
-            format!("(ite (= {} 1) {} {})", name(condition), name(yes), name(no))
-        }
-        Node::Sum(_, offset) => format!("(+ {} {})", all(&|it| it), number(offset)),
+        Node::Not(a) => format!("(not {})", holds(a)),
+        Node::And(_) => format!("(and {})", all(&holds)),
+        Node::Or(_) => format!("(or {})", all(&holds)),
+        Node::Ite(condition, yes, no) => format!("(ite {} {} {})", holds(condition), name(yes), name(no)),
+        Node::Sum(_, offset) => format!("(+ {} {})", all(&name), number(offset)),
         Node::Mul(a, b) => {
             let (many, few) = if width(a) < width(b) { (b, a) } else { (a, b) };
             by_cases(few, &|factor| format!("(* {} {})", number(factor), name(many)))
@@ -49,8 +49,8 @@ fn operation(model: &Model, node: &Node, name: impl Fn(Expr) -> String) -> Strin
                 format!("(ite (>= {a} 0) ({op} {a} {by}) (- ({op} (- {a}) {by})))")
             }
         }),
-        Node::Eq(..) => flag(format!("(= {})", all(&|it| it))),
-        Node::Lt(..) => flag(format!("(< {})", all(&|it| it))),
+        Node::Eq(..) => format!("(= {})", all(&name)),
+        Node::Lt(..) => format!("(< {})", all(&name)),
         Node::Select(index, ref items) => (items.iter().enumerate().skip(1))
             .fold(name(items[0]), |rest, (at, &it)| {
                 format!("(ite (= {} {at}) {} {rest})", name(index), name(it))
@@ -76,25 +76,26 @@ impl Script<'_> {
         }
     }
 
+    fn name(&self, expr: Expr, as_formula: bool) -> String {
+        let name = self.leaf(expr).unwrap_or_else(|| format!("?{}", expr.index()));
+        match (is_formula(&self.model.exprs[expr]), as_formula) {
+            (true, false) => format!("(ite {name} 1 0)"),
+            (false, true) => format!("(= {name} 1)"),
+            _ => name,
+        }
+    }
+
     /// An expression, with each operation in it bound once.
-    fn term(&self, root: Expr) -> String {
-        let name = |expr: Expr| self.leaf(expr).unwrap_or_else(|| format!("?{}", expr.index()));
+    fn term(&self, root: Expr, as_formula: bool) -> String {
+        let value = |it: Expr| operation(self.model, &self.model.exprs[it], |it| self.name(it, false), |it| self.name(it, true));
         let inner = self.model.exprs.cone([root]).into_iter().filter(|&it| self.leaf(it).is_none());
-        let bindings: Vec<String> = inner
-            .map(|it| {
-                format!(
-                    "(let (({} {})) ",
-                    name(it),
-                    operation(self.model, &self.model.exprs[it], name)
-                )
-            })
-            .collect();
-        format!("{}{}{}", bindings.concat(), name(root), ")".repeat(bindings.len()))
+        let bindings: Vec<String> = inner.map(|it| format!("(let ((?{} {})) ", it.index(), value(it))).collect();
+        format!("{}{}{}", bindings.concat(), self.name(root, as_formula), ")".repeat(bindings.len()))
     }
 
     /// The invariant, of the state after these updates.
     fn invariant(&self, updates: &[(usize, Expr)]) -> String {
-        let new = |slot: usize| updates.iter().find(|it| it.0 == slot).map(|it| self.term(it.1));
+        let new = |slot: usize| updates.iter().find(|it| it.0 == slot).map(|it| self.term(it.1, false));
         let arguments = self
             .slots
             .iter()
@@ -134,11 +135,11 @@ pub fn script(model: &mut Model, property: &str, invariant: Expr, goal: Expr) ->
     }
     let parameters: Vec<String> = script.slots.iter().map(|name| format!("({name} Int)")).collect();
     line(format!(
-        "(define-fun |the invariant| ((unused Int) {}) Bool (= {} 1))",
+        "(define-fun |the invariant| ((unused Int) {}) Bool {})",
         parameters.join(" "),
-        script.term(invariant)
+        script.term(invariant, true)
     ));
-    let (now, holds) = (script.invariant(&[]), |it: Expr| format!("(= {} 1)", script.term(it)));
+    let (now, holds) = (script.invariant(&[]), |it: Expr| script.term(it, true));
     let mut check = |what: &str, harm: String| {
         line(format!("; {what}\n(push 1)\n(assert (and {harm}))\n(check-sat)\n(pop 1)"))
     };
