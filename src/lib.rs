@@ -31,3 +31,7 @@ mod design_language {}
 #[cfg(feature = "design")]
 #[doc = include_str!("../docs/designs.md")]
 mod designs {}
+
+#[cfg(feature = "design")]
+#[doc = include_str!("../docs/unbounded-designs.md")]
+mod unbounded_designs {}

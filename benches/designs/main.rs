@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! cargo bench --all-features --bench designs -- spin [NAME..]     # needs `spin` and `cc`
+//! cargo bench --all-features --bench designs -- z3 [NAME..]       # needs `z3`
 //! cargo bench --all-features --bench designs -- targets [NAME..]
 //! cargo bench --all-features --bench designs -- engines [NAME..]
 //! ```
@@ -21,6 +22,7 @@ mod relational;
 mod spin;
 #[path = "../../examples/designs/unbounded.rs"]
 mod unbounded;
+mod z3;
 
 use std::process::Command;
 
@@ -78,6 +80,14 @@ const TARGETS: &[(&str, &str, &str)] = &[
     ("paxos:N=5,B=3,V=2", "engine=auto", "verified"),
     ("raft:N=5,T=2", "engine=auto", "verified"),
     ("files:N=9", "engine=auto property=safe", "bounded"),
+    ("fischer:N=10,A=10,B=10", "engine=auto", "verified"),
+    ("level:N=5000", "engine=auto property=safe", "verified"),
+    ("level:N=5000", "engine=auto property=ends", "verified"),
+    ("sem:K=50", "engine=auto", "verified"),
+    ("sem:K=50,BUG=1", "engine=auto", "failed in 103 steps"),
+    ("rw:K=20,BUG=1", "engine=auto", "failed in 42 steps"),
+    ("window:M=6,W=3,R=3", "engine=auto", "verified"),
+    ("ticket:N=4", "engine=auto", "verified"),
 ];
 
 /// A design, a property, and its verdict.
@@ -187,8 +197,11 @@ fn main() {
     match words[..] {
         ["child", design, ref options @ ..] => child(design, options),
         ["spin", ..] => spin::compare(wanted),
+        ["z3", ..] => z3::compare(wanted),
         ["engines", ..] => engines(wanted),
         ["targets", ..] | [] => targets(wanted),
-        [other, ..] => eprintln!("the parts are `spin`, `targets` and `engines`, not `{other}`"),
+        [other, ..] => {
+            eprintln!("the parts are `spin`, `z3`, `targets` and `engines`, not `{other}`")
+        }
     }
 }

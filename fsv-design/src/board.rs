@@ -258,7 +258,9 @@ impl<'a> Board<'a> {
     }
 
     pub fn annotate(&self, index: usize, change: impl FnOnce(&mut Remarks)) {
-        lock(&self.answers)[index].as_mut().map(|answer| change(&mut answer.remarks));
+        if let Some(answer) = &mut lock(&self.answers)[index] {
+            change(&mut answer.remarks);
+        }
     }
 
     /// Posts a shortest path with unbounded integers, unless those are too large to be replayed.

@@ -46,6 +46,7 @@ pub fn drive(board: &Board, started: Instant) {
         Engine::Explicit => (Engine::Explicit, "state", Vec::new()),
         Engine::Bdd => (Engine::Bdd, "BDD operation", Vec::new()),
         engine @ (Engine::Sat | Engine::Integers) => (engine, "solver step", Vec::new()),
+        Engine::Counters => (Engine::Counters, "search step", Vec::new()),
         engine => (engine, "set", Vec::new()),
     };
     let meter = Meter::new(&title, unit, "");

@@ -67,7 +67,8 @@ pub fn chosen(model: &Model, written: Option<&str>) -> Result<Option<DesignToken
 
 /// The run, if the model still has it.
 pub fn path(model: &Model, run: &[u64]) -> Option<Path> {
-    let numbers = run.iter().map(|&number| u32::try_from(number).ok());
+    let numbers =
+        model.is_finite().then_some(run)?.iter().map(|&number| u32::try_from(number).ok());
     let mut numbers = numbers.collect::<Option<Vec<_>>>()?.into_iter();
     let loop_start = (numbers.next()? as usize).checked_sub(1);
     let value = |slot: usize, offset: u32| {

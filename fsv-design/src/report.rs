@@ -262,9 +262,16 @@ impl Report {
             let line = json::Line::default()
                 .text("name", Some(&outcome.name))
                 .text("verdict", Some(outcome.verdict.as_str()));
-            line.text("engine", Some(outcome.engine.as_str()))
-                .number("steps", outcome.trace.as_ref().map(|trace| trace.steps.len()))
-                .finish()
+            let line = line
+                .text("engine", Some(outcome.engine.as_str()))
+                .number("steps", outcome.trace.as_ref().map(|trace| trace.steps.len()));
+            let recursive =
+                outcome.trace.as_ref().filter(|it| !it.initial.model.procedures.is_empty());
+            match (recursive, outcome.least) {
+                (Some(trace), _) => line.number("calls", Some(trace.calls())).finish(),
+                (_, Some(least)) => line.number("least", Some(least)).finish(),
+                _ => line.finish(),
+            }
         };
         let properties: Vec<String> = self.properties.iter().map(property).collect();
         let line =

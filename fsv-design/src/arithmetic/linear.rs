@@ -82,7 +82,7 @@ impl Linear {
     }
 
     /// `self >= 0`, as an atom and the value that this atom must have. `Err` if it is a constant.
-    pub fn is_natural(mut self) -> Result<(Atom, bool), bool> {
+    pub fn into_atom(mut self) -> Result<(Atom, bool), bool> {
         let Some(first) = self.terms.first() else { return Err(self.constant >= Number::ZERO) };
         let positive = first.1.is_positive();
         let divisor = if positive { self.divisor() } else { -&self.divisor() };

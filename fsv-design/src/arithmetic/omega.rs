@@ -36,7 +36,7 @@ pub fn solve(constraints: Vec<Constraint>, effort: &Effort) -> Result<Solution, 
     // For each sum, its tightest upper and lower bound.
     let mut tightest: BTreeMap<Terms, [Option<Constraint>; 2]> = BTreeMap::new();
     for Constraint { linear, reasons } in constraints {
-        let (atom, positive) = match linear.is_natural() {
+        let (atom, positive) = match linear.into_atom() {
             Ok(atom) => atom,
             Err(true) => continue,
             Err(false) => return Err(conflict(&reasons)),

@@ -38,6 +38,10 @@ impl Solver {
         Solver { sat, theory: Theory::new(effort.clone()), truth, conjunctions, sums }
     }
 
+    pub fn effort(&self) -> &Effort {
+        self.sat.cb()
+    }
+
     pub fn fresh(&mut self) -> Lit {
         self.sat.cb().spend(VARIABLE_WORK);
         Lit::new(self.sat.new_var_default(), true)
@@ -81,7 +85,7 @@ impl Solver {
 
     /// The literal for `linear >= 0`.
     pub fn is_natural(&mut self, linear: Linear) -> Lit {
-        match linear.is_natural() {
+        match linear.into_atom() {
             Ok((atom, true)) => self.atom(atom),
             Ok((atom, false)) => !self.atom(atom),
             Err(value) => self.constant(value),

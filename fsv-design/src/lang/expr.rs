@@ -147,6 +147,12 @@ impl Exprs {
         low >= 0 && high <= 1
     }
 
+    /// How far its bounds are apart.
+    pub fn spread(&self, expr: Expr) -> i64 {
+        let (low, high) = self.bounds(expr);
+        high - low
+    }
+
     pub fn is_endless(&self, expr: Expr) -> bool {
         let (low, high) = self.bounds(expr);
         low == -ENDLESS || high == ENDLESS

@@ -185,7 +185,7 @@ impl Names {
             Node::Not(inner) => match exprs[inner] {
                 Node::Eq(a, b) => (Level::Comparison, self.comparison(exprs, (a, b), false, false)),
                 Node::Lt(a, b) => (Level::Comparison, self.comparison(exprs, (a, b), true, false)),
-                _ => (Level::Atom, format!("!{}", all(Level::Atom, ""))),
+                _ => (Level::Comparison, format!("!({})", all(Level::Or, ""))),
             },
             Node::Eq(a, b) => (Level::Comparison, self.comparison(exprs, (a, b), false, true)),
             Node::Lt(a, b) => (Level::Comparison, self.comparison(exprs, (a, b), true, true)),
@@ -212,6 +212,12 @@ impl Names {
                 unreachable!("an invariant speaks of one state")
             }
         };
-        if level < outer { format!("({text})") } else { text }
+        let is_condition = match exprs[expr] {
+            Node::Slot(slot) => self.0[slot].1.notation == Notation::Bool,
+            Node::Ite(..) => false,
+            _ => level <= Level::Comparison,
+        };
+        let text = if level < outer { format!("({text})") } else { text };
+        if is_condition && outer >= Level::Sum { format!("({text} as int)") } else { text }
     }
 }

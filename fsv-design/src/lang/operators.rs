@@ -55,7 +55,7 @@ pub const MAX_FACTORS: i64 = 4096;
 impl Exprs {
     /// Why this operation on an unbounded integer is beyond linear arithmetic, if it is.
     pub fn nonlinear(&self, op: Op, a: Expr, b: Expr) -> Option<&'static str> {
-        let is_wide = |it: Expr| self.bounds(it).1 - self.bounds(it).0 >= MAX_FACTORS;
+        let is_wide = |it: Expr| self.spread(it) >= MAX_FACTORS;
         match op {
             _ if !self.is_endless(a) && !self.is_endless(b) => None,
             Op::Mul if is_wide(a) && is_wide(b) => Some(

@@ -121,6 +121,16 @@ impl<'a> Cases<'a> {
         self.each_until(condition, |case| body(case).map(|()| false))
     }
 
+    /// What `item` gives for each case of `condition`.
+    pub fn list<T>(
+        &mut self,
+        condition: Expr,
+        mut item: impl FnMut(&mut Self) -> Result<T, Exit>,
+    ) -> Result<Vec<T>, Halt> {
+        let mut items = Vec::new();
+        self.each(condition, |case| item(case).map(|it| items.push(it))).map(|()| items)
+    }
+
     /// As `each`, but it ends once `body` gives true.
     pub fn each_until(
         &mut self,
@@ -191,7 +201,7 @@ impl<'a> Cases<'a> {
 
     /// Whether `linear >= 0`. If the case leaves that open, it is `wanted`, or else decided.
     fn is_natural(&mut self, linear: Linear, wanted: Option<bool>) -> Result<bool, Exit> {
-        let (Atom { terms, least }, positive) = match linear.is_natural() {
+        let (Atom { terms, least }, positive) = match linear.into_atom() {
             Ok(atom) => atom,
             Err(value) => return Ok(value),
         };

@@ -13,6 +13,9 @@ use crate::lang::model::{Action, Model};
 use crate::lang::semantics::Semantics;
 use crate::lang::tail::Values;
 
+/// The effort of listing one rule, in the unit of a search.
+const RULE_WORK: u64 = 200;
+
 /// Numbers control states. The initial ones come first.
 pub struct Controls<'a> {
     pub model: &'a Model,
@@ -154,9 +157,9 @@ impl<'a, R> Graph<'a, R> {
         &self.arriving[control as usize]
     }
 
-    /// Lists up to about this many more rules, and gives whether that is all.
-    pub fn complete(&mut self, board: &Board, rules: usize) -> Result<bool, Halt> {
-        let end = self.rules.len().saturating_add(rules);
+    /// Lists more rules, with about this effort, and gives whether that is all.
+    pub fn complete(&mut self, board: &Board, effort: u64) -> Result<bool, Halt> {
+        let end = self.rules.len() + (effort / RULE_WORK) as usize;
         while (self.listed as usize) < self.controls.len() && self.rules.len() < end {
             if board.is_stopped() {
                 return Err(Halt::Stopped);

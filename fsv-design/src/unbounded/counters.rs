@@ -5,7 +5,7 @@
 //! test for zero, is taken to hold of a whole set if it holds of that vector. This can only add
 //! states, so a proof stands; a run that needs the added states is found out when it is followed.
 
-use super::cases::{Cases, Exit, small};
+use super::cases::{Cases, small};
 use super::controls::{Controls, Graph, Rule};
 use super::search::{At, Goals, Halt, Reached, Search, Space};
 use crate::arithmetic::linear::Terms;
@@ -124,9 +124,8 @@ struct Backward<'a, 'b> {
 
 impl Backward<'_, '_> {
     fn conditions(&mut self, control: u32, expr: Expr) -> Result<Vec<Condition>, Halt> {
-        let (model, mut found) = (self.graph.controls.model, Vec::new());
-        let case = |case: &mut Cases| Ok::<_, Exit>(found.push(Condition::of(model, case)?));
-        self.graph.controls.enter(control).each(expr, case).map(|()| found)
+        let model = self.graph.controls.model;
+        self.graph.controls.enter(control).list(expr, |case| Ok(Condition::of(model, case)?))
     }
 
     /// The initial state in a set that has the fewest processes and tokens, with their number.
@@ -244,10 +243,12 @@ impl Goals for Backward<'_, '_> {
     }
 }
 
-/// Answers one query, unless the only runs that it finds are not real.
-fn decide(board: &Board, query: usize, space: &mut Backward) -> Result<(), Halt> {
+/// Answers one query, unless the effort runs out or the only runs that it finds are not real.
+fn decide(board: &Board, query: usize, space: &mut Backward, effort: u64) -> Result<(), Halt> {
     let mut search = Search::new(true);
-    search.exhaust(board, space, u64::MAX)?;
+    if !search.exhaust(board, space, effort)? {
+        return Ok(());
+    }
     let mut failures = Vec::new();
     for (number, at) in search.all() {
         failures.extend(space.least_initial(at)?.map(|(size, _)| (size, at.cost, number)));
@@ -273,16 +274,23 @@ fn decide(board: &Board, query: usize, space: &mut Backward) -> Result<(), Halt>
     Ok(())
 }
 
-pub fn run(board: &Board) -> Result<(), Halt> {
-    let counters: Vec<usize> = board.model.integers().collect();
-    let mut graph = Graph::new(Controls::new(board, board.model)?, rules);
-    graph.complete(board, usize::MAX)?;
-    let mut setback = Ok(());
+/// Answers what it can with about this effort for each query.
+pub fn run(board: &Board, effort: u64) -> Result<(), Halt> {
     // More processes never make a deadlock, so these sets cannot describe one.
     let is_wanted = |query: &Query| !query.is_hint() && query.purpose != Purpose::Deadlock;
-    for (query, goal) in board.open_goals().filter(|it| is_wanted(&board.queries[it.0])) {
+    let mut goals = board.open_goals().filter(|it| is_wanted(&board.queries[it.0])).peekable();
+    if goals.peek().is_none() {
+        return Ok(());
+    }
+    let counters: Vec<usize> = board.model.integers().collect();
+    let mut graph = Graph::new(Controls::new(board, board.model)?, rules);
+    if !graph.complete(board, effort)? {
+        return Ok(());
+    }
+    let mut setback = Ok(());
+    for (query, goal) in goals {
         let mut space = Backward { graph: &mut graph, counters: &counters, goal };
-        setback = setback.and(decide(board, query, &mut space));
+        setback = setback.and(decide(board, query, &mut space, effort));
     }
     setback
 }

@@ -17,6 +17,9 @@ use crate::lang::model::Model;
 use crate::options::{Engine, Proof, Search, Settings};
 use crate::query::{Query, Question};
 
+/// A few seconds of a search.
+const QUICK_EFFORT: u64 = 500_000_000;
+
 fn is_for_finite(engine: Engine) -> bool {
     matches!(engine, Engine::Auto | Engine::Explicit | Engine::Bdd | Engine::Sat)
 }
@@ -115,9 +118,10 @@ pub fn run(board: &Board, engine: Engine) {
         Engine::Summaries => summaries::run(board),
         Engine::Channels => channels::run(board),
         Engine::Counters => {
-            // What is not monotone is still arithmetic.
-            let _ = counters::run(board);
-            integers::run(board, true)
+            // The backward search is exact where it applies, but may be very long. Arithmetic takes
+            // what is not monotone, and gets its turn before that search is left to run on.
+            let _ = counters::run(board, QUICK_EFFORT);
+            integers::run(board, true).map(|()| counters::run(board, u64::MAX).unwrap_or_default())
         }
         _ => integers::run(board, false),
     };

@@ -297,20 +297,16 @@ impl<Set, Step: Copy> Search<Set, Step> {
         effort: u64,
     ) -> Result<bool, Halt> {
         let is_closed = self.run(board, space, effort, |space, at, (search, number)| {
-            for index in 0..goals.len() {
-                let query = goals[index];
-                if !board.is_open(query) || !space.meets(board, query, at)? {
-                    continue;
-                }
-                goals[index] = usize::MAX;
-                if board.queries[query].is_hint() {
+            for query in std::mem::take(goals).into_iter().filter(|&query| board.is_open(query)) {
+                if !space.meets(board, query, at)? {
+                    goals.push(query);
+                } else if board.queries[query].is_hint() {
                     board.post(query, Finding::Found { path: None, shortest: false }, method);
                 } else if let Some(path) = space.witness(board, query, &search.trail(number))? {
                     let shortest = search.finds_shortest && at.cost < u64::MAX;
                     board.post(query, Finding::found(path, shortest), method);
                 }
             }
-            goals.retain(|&query| query != usize::MAX && board.is_open(query));
             let is_done =
                 !search.goes_on && goals.iter().all(|&query| board.queries[query].is_hint());
             Ok(if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })

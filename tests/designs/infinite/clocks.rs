@@ -193,7 +193,7 @@ fn a_response_counts_time_and_not_steps() {
 #[test]
 fn a_time_lock_need_not_be_a_deadlock() {
     assert!(holds(&checked(&zeno(), "deadlock")));
-    assert!(report(&zeno(), "time_lock").contains("after a delay of 5/2: x = 5/2"));
+    assert!(report(&zeno(), "time_lock").contains("after a delay of 2: x = 2"));
 }
 
 #[test]

@@ -76,7 +76,7 @@ fn the_least_number_that_fails_agrees_with_each_fixed_number() {
     let (mut failures, mut undecided) = (0, 0);
     for (seed, property) in seeds(100).flat_map(|seed| [(seed, "safe"), (seed, "deadlock")]) {
         let (found, context) = (
-            checked(&crowd(seed), property),
+            checked(&crowd(seed).megabytes(8), property),
             format!("{property} of seed {seed}"),
         );
         failures += usize::from(found.verdict == Verdict::Failed && property == "safe");

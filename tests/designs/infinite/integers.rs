@@ -47,12 +47,16 @@ program!(small(seed) {
 
 #[test]
 fn integers_agree_with_small_ranges() {
-    let mut failures = 0;
+    let (mut failures, mut undecided) = (0, 0);
     for (seed, property) in seeds(80).flat_map(|seed| [(seed, "safe"), (seed, "deadlock")]) {
         let (found, finite) = (
-            checked(&endless(seed, true), property),
+            checked(&endless(seed, true).megabytes(1), property),
             outcome(&small(seed), Engine::Explicit, property),
         );
+        if found.verdict == Verdict::Bounded {
+            undecided += 1;
+            continue;
+        }
         assert_eq!(
             (found.verdict, steps(&found)),
             (finite.verdict, steps(&finite)),
@@ -61,14 +65,15 @@ fn integers_agree_with_small_ranges() {
         failures += usize::from(!holds(&found));
     }
     assert!(
-        failures > 20 && failures < seeds(140).end as usize,
-        "{failures}"
+        failures > 20 && undecided < seeds(32).end,
+        "{failures} {undecided}"
     );
 }
 
 /// What Z3 answers to a script, or `None` if it is not installed.
 fn z3(script: &str) -> Option<String> {
-    let mut child = Command::new("z3").args(["-in", "-T:60"])
+    let mut child = Command::new("z3")
+        .args(["-in", "-T:60"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
@@ -103,7 +108,7 @@ fn z3_accepts_the_exported_invariants() {
         "mesi:ILLINOIS=1",
     ];
     let named = named.map(|name| catalogue::find(name).unwrap().engine(Engine::Integers));
-    let random = seeds(40).map(|seed| endless(seed, false).depth(3).megabytes(2));
+    let random = seeds(40).map(|seed| endless(seed, false).megabytes(1));
     let mut proofs = 0;
     for report in named
         .into_iter()

@@ -64,6 +64,18 @@ fsv_macros::expand_design! {
     design stale_payload { var x: Option<bool>; ltl l: if let Some(v) = x { F(v) } else { true }; }
 
     check bad_option: unknown_name(), engine = smt;
+    design two_clocks { var x: clock; var y: clock; invariant i: x - y < 3; }
+    design copied_clock { var x: clock; var y: clock; action a { x = y; } }
+    design clocks_compared { var x: [clock; 2]; invariant i: (x[0], 1) == (x[1], 1); }
+    design stored_clock { var x: Option<clock>; }
+    design perfect_queue { var q: chan(bool); }
+    design numbered_crowd { process p(i in any) {} }
+    design one_of_a_crowd { process p(_ in any) { var b: bool; } invariant i: p.b; }
+    design call_in_expression { var x: bool; process m { run { x = !f(); } } proc f -> bool { return true; } }
+    design missing_result { process m { run { f(); } } proc f -> bool { if true { return true; } } }
+    design two_stacks { process m(i in 0..2) { run { f(); } } proc f {} }
+    design no_caller { proc f {} }
+    design response_without_time { var b: bool; response r: b => !b; }
 }
 
 fn main() {

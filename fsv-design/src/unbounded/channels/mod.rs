@@ -23,8 +23,6 @@ use crate::options::Engine;
 
 /// The effort of each search in the first round. It doubles from one round to the next.
 const FIRST_EFFORT: u64 = 20_000;
-/// The effort of listing one rule.
-const RULE_WORK: u64 = 50;
 /// How long acceleration is given to find all contents.
 const CONTENTS_EFFORT: u64 = 200_000_000;
 
@@ -68,7 +66,7 @@ fn decide(board: &Board, system: &mut System) -> Result<(), Halt> {
         }
         for (backward, &query) in backwards.iter_mut().zip(&claims).filter(|it| is_claim(it.1)) {
             unless_halted(backward, |(goals, search, targets)| {
-                if !system.graph.complete(board, (effort / RULE_WORK) as usize)? {
+                if !system.graph.complete(board, effort)? {
                     return Ok(());
                 }
                 let targets: &Vec<(u32, Uses)> = match targets {
@@ -107,7 +105,7 @@ fn count(board: &Board, system: &mut System) -> Result<usize, Halt> {
     for effort in efforts() {
         if forward.exhaust(board, &mut Forward { system, accelerates: true }, effort)? {
             break;
-        } else if system.graph.complete(board, (effort / RULE_WORK) as usize)? {
+        } else if system.graph.complete(board, effort)? {
             let others =
                 (0..system.graph.controls.len() as u32).filter(|&it| !forward.has_reached(it));
             let targets: Vec<(u32, Uses)> = others.map(|control| (control, Uses::new())).collect();
@@ -140,9 +138,11 @@ pub fn run(board: &Board) -> Result<(), Halt> {
     }
 }
 
-/// Each control state with what each channel can hold there, if acceleration finds all of that.
-/// A control state may come several times.
-pub fn contents(board: &Board) -> Result<Option<Vec<(Values, Vec<String>)>>, Halt> {
+/// A control state, and for each channel a product as text.
+type Row = (Values, Vec<String>);
+
+/// All that the channels can hold, if acceleration finds it. A control state may have several rows.
+pub fn contents(board: &Board) -> Result<Option<Vec<Row>>, Halt> {
     let (model, system, mut search) = (board.model, &mut System::new(board)?, Search::new(false));
     if !search.exhaust(board, &mut Forward { system, accelerates: true }, CONTENTS_EFFORT)? {
         return Ok(None);

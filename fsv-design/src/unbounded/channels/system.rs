@@ -19,14 +19,13 @@ impl<'a> System<'a> {
 
     /// The ways for a control state to be what a query looks for.
     pub fn goal(&mut self, board: &Board, query: usize, control: u32) -> Result<Vec<Uses>, Halt> {
-        let mut ways = Vec::new();
-        if let Question::Reach(goal) = board.queries[query].question {
-            self.graph
-                .controls
-                .enter(control)
-                .each(goal, |case| Ok(ways.extend(uses(case, &Default::default())?)))?;
-        }
-        Ok(ways)
+        let Question::Reach(goal) = board.queries[query].question else { return Ok(Vec::new()) };
+        Ok(self
+            .graph
+            .controls
+            .enter(control)
+            .list(goal, |case| uses(case, &Default::default()))?
+            .concat())
     }
 
     fn state(&self, control: u32, words: &[Word]) -> Vec<i64> {

@@ -16,6 +16,9 @@ use crate::lang::shape::{Domain, Notation};
 /// A number with more values than this is left to arithmetic.
 const MAX_CASES: usize = 32;
 
+/// The effort of encoding one node, in the unit of the solver.
+const TERM_WORK: usize = 30;
+
 /// Whether each value of the domain gets a literal.
 pub fn is_listed(domain: Domain) -> bool {
     domain.values() <= MAX_CASES as u64 || domain.notation != Notation::Int
@@ -134,11 +137,19 @@ impl Encoder {
             }
         }
         let slots =
-            writes.into_iter().zip(&frame.slots).map(|(mut cases, old): (Vec<(Lit, Term)>, _)| {
+            writes.into_iter().enumerate().map(|(slot, mut cases): (_, Vec<(Lit, Term)>)| {
+                let (old, Domain { low, high, .. }) =
+                    (&frame.slots[slot], model.slots[slot].domain);
                 if cases.len() < possible.max(1) {
                     cases.push((!self.solver.or(cases.iter().map(|case| case.0)), old.clone()));
                 }
-                self.pick(cases)
+                // A guard rules out the values beyond the type, which would pile up from step to step.
+                match self.pick(cases) {
+                    Term::Cases(all) => {
+                        self.merged(all.iter().copied().filter(|it| (low..=high).contains(&it.0)))
+                    }
+                    sum => sum,
+                }
             });
         (taken, Frame::new(slots.collect()))
     }
@@ -282,9 +293,11 @@ impl Encoder {
 
     /// A product, a quotient or a remainder, case by case for the operand with few values.
     fn scaled(&mut self, exprs: &Exprs, frame: &mut Frame, node: &Node, [a, b]: [Expr; 2]) -> Term {
-        let width = |it: Expr| exprs.bounds(it).1 - exprs.bounds(it).0;
-        let [a, b] =
-            if matches!(node, Node::Mul(..)) && width(a) < width(b) { [b, a] } else { [a, b] };
+        let [a, b] = if matches!(node, Node::Mul(..)) && exprs.spread(a) < exprs.spread(b) {
+            [b, a]
+        } else {
+            [a, b]
+        };
         let (left, right) = (self.term(exprs, frame, a), self.term(exprs, frame, b));
         let op = |a: i64, b: i64| match node {
             Node::Mul(..) => a.checked_mul(b),
@@ -316,6 +329,7 @@ impl Encoder {
         if let Some(known) = frame.memo.get(&expr) {
             return known.clone();
         }
+        self.solver.effort().spend(TERM_WORK);
         let term = self.encode(exprs, frame, &exprs[expr]);
         frame.memo.insert(expr, term.clone());
         term

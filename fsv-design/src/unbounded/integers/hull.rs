@@ -3,15 +3,22 @@
 //!
 //! It starts from no state at all, and the solver supplies states that the facts so far leave out.
 
-use super::encode::{Encoder, is_listed};
+use std::collections::BTreeMap;
+
+use super::encode::Encoder;
 use super::invariant::escapes;
-use super::predicates::sides;
+use super::predicates::{of_slot, sides};
 use crate::arithmetic::linear::Linear;
 use crate::arithmetic::number::Number;
 use crate::arithmetic::{Effort, Spent};
 use crate::lang::expr::Expr;
 use crate::lang::model::Model;
 use crate::lang::shape::Notation;
+
+const MAX_MODULUS: i64 = 1 << 32;
+
+/// The values of some expressions in one state, by their indexes.
+type Point = BTreeMap<usize, Number>;
 
 /// What some states have in common. Its variables are indexes of expressions.
 struct Facts {
@@ -22,7 +29,7 @@ struct Facts {
 }
 
 impl Facts {
-    fn of_one(point: &[(usize, Number)]) -> Facts {
+    fn of_one(point: &Point) -> Facts {
         let equations: Vec<Linear> =
             point.iter().map(|(it, value)| Linear::variable(*it).shifted(-value)).collect();
         Facts {
@@ -31,9 +38,8 @@ impl Facts {
         }
     }
 
-    fn include(&mut self, point: &[(usize, Number)]) {
-        let value =
-            |linear: &Linear| linear.value(|it| &point[point.partition_point(|own| own.0 < it)].1);
+    fn include(&mut self, point: &Point) {
+        let value = |linear: &Linear| linear.value(|it| &point[&it]);
         self.multiples
             .iter_mut()
             .for_each(|(linear, modulus)| *modulus = modulus.gcd(&value(linear)));
@@ -70,29 +76,27 @@ impl Facts {
     }
 }
 
-const MAX_MODULUS: i64 = 1 << 32;
-
 pub struct Hull {
     integers: Vec<Expr>,
+    /// Tests of enums and booleans. As 0 or 1, they let an equation of all states count processes.
+    flags: Vec<Expr>,
     /// Conditions, each with the facts of the states so far that satisfy it, if there are any.
     cases: Vec<(Expr, Option<Facts>)>,
 }
 
 impl Hull {
     pub fn new(model: &mut Model) -> Hull {
-        let (mut integers, mut cases) = (Vec::new(), vec![(Expr::TRUE, None)]);
+        let (mut integers, mut flags, mut cases) =
+            (Vec::new(), Vec::new(), vec![(Expr::TRUE, None)]);
         for slot in 0..model.slots.len() {
             let (domain, read) = (model.slots[slot].domain, model.slot_expr(slot));
             integers
                 .extend((domain.notation == Notation::Int && domain.values() > 1).then_some(read));
-            if is_listed(domain) {
-                cases.extend(
-                    (domain.low..=domain.high).map(|value| (model.exprs.equals(read, value), None)),
-                );
-            }
+            let tests = of_slot(model, slot);
+            flags.extend(tests.iter().skip(1).filter(|_| domain.notation != Notation::Int));
+            cases.extend(tests.into_iter().map(|test| (test, None)));
         }
-        integers.sort_unstable();
-        Hull { integers, cases }
+        Hull { integers, flags, cases }
     }
 
     /// Takes in one more state. Once there is none, gives the facts, which are then inductive.
@@ -115,16 +119,18 @@ impl Hull {
             );
         }
         let (all, mut encoder) = (model.exprs.and(known.clone()), Encoder::new(effort));
+        let tests = self.cases.iter().map(|case| case.0);
         let watched: Vec<Expr> =
-            self.integers.iter().copied().chain(self.cases.iter().map(|it| it.0)).collect();
+            self.integers.iter().chain(&self.flags).copied().chain(tests).collect();
         let Some(values) = escapes(model, &mut encoder, all, &watched)? else {
             return Ok(Some(known));
         };
-        let point: Vec<(usize, Number)> =
-            self.integers.iter().map(|it| it.index()).zip(values.clone()).collect();
-        for ((_, facts), _) in
-            self.cases.iter_mut().zip(&values[point.len()..]).filter(|it| !it.1.is_zero())
+        let terms = self.integers.len() + self.flags.len();
+        for ((case, facts), _) in
+            self.cases.iter_mut().zip(&values[terms..]).filter(|it| !it.1.is_zero())
         {
+            let own = &watched[..if *case == Expr::TRUE { terms } else { self.integers.len() }];
+            let point: Point = own.iter().map(|it| it.index()).zip(values.clone()).collect();
             facts.get_or_insert_with(|| Facts::of_one(&point)).include(&point);
         }
         Ok(None)

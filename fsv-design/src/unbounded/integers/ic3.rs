@@ -208,10 +208,9 @@ impl Ic3 {
         let Some(moves) = self.block(model, cube)? else { return Ok(None) };
         Ok(match refine::follow(model, &moves, self.goal, &self.effort)? {
             Verdict::Real(path) => Some(Answer::Run(path)),
-            Verdict::Spurious(predicates) => {
-                let new = predicates.into_iter().filter(|&it| self.system.add(model, it)).count();
-                (new == 0).then_some(Answer::Stuck)
-            }
+            Verdict::Spurious(refutation) => (!refutation
+                .refine(model, |model, predicate| self.system.add(model, predicate)))
+            .then_some(Answer::Stuck),
         })
     }
 }

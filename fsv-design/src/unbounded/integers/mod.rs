@@ -31,7 +31,7 @@ const IC3: Method = (Engine::Integers, "IC3 over predicates");
 /// The effort of each method in the first round. It grows by half from one round to the next.
 const FIRST_SLICE: i64 = 30_000;
 /// The slice after which a property is left `bounded`, unless an option says how far to go.
-const LAST_SLICE: i64 = 60_000_000;
+const LAST_SLICE: i64 = 40_000_000;
 /// The same, once some property has failed.
 const GRACE_SLICE: i64 = 2_000_000;
 /// The effort that can fill a megabyte.
@@ -181,7 +181,7 @@ pub fn run(board: &Board, of_counters: bool) -> Result<(), Halt> {
     let (model, exprs) = (board.model, &board.model.exprs);
     let roots =
         model.actions.iter().flat_map(|action| action.roots()).chain(claims().map(|goal| goal.1));
-    let is_wide = |it: Expr| exprs.bounds(it).1 - exprs.bounds(it).0 >= MAX_FACTORS;
+    let is_wide = |it: Expr| exprs.spread(it) >= MAX_FACTORS;
     if exprs.cone(roots.chain([model.initially])).into_iter().any(|expr| match exprs[expr] {
         Node::Mul(a, b) => is_wide(a) && is_wide(b),
         Node::Div(_, divisor) | Node::Rem(_, divisor) => is_wide(divisor),

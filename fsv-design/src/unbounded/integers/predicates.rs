@@ -25,12 +25,12 @@ pub fn sides(exprs: &mut Exprs, linear: &Linear) -> Option<[Expr; 2]> {
         sides[usize::from(!factor.is_positive())].push(exprs.mul(size, exprs.at(*variable)));
     }
     let [left, right] = sides;
-    Some([exprs.sum(left, 0), exprs.sum(right, -fitting(&linear.constant)?)])
-        .filter(|_| exprs.refused.take().is_none())
+    let sides = [exprs.sum(left, 0), exprs.sum(right, -fitting(&linear.constant)?)];
+    exprs.refused.take().is_none().then_some(sides)
 }
 
 /// Finds the linear comparisons that the values of expressions can depend on.
-pub struct Miner<'a> {
+struct Miner<'a> {
     model: &'a Model,
     forms: FxHashMap<Expr, Vec<Linear>>,
     atoms: BTreeSet<Atom>,
@@ -42,9 +42,8 @@ impl Miner<'_> {
         let is_known = |term: &(usize, Number)| matches!(self.model.exprs[self.model.exprs.at(term.0)], Node::Slot(it) if is_listed(self.model.slots[it].domain));
         if !excess.terms.iter().all(is_known) {
             let limits = [Some(excess.clone().shifted(-1)), both.then_some(excess)];
-            self.atoms.extend(
-                limits.into_iter().flatten().filter_map(|it| Some(it.is_natural().ok()?.0)),
-            );
+            self.atoms
+                .extend(limits.into_iter().flatten().filter_map(|it| Some(it.into_atom().ok()?.0)));
         }
     }
 
@@ -111,7 +110,7 @@ impl Miner<'_> {
     }
 }
 
-fn expressions(exprs: &mut Exprs, atoms: BTreeSet<Atom>) -> Vec<Expr> {
+pub fn expressions(exprs: &mut Exprs, atoms: impl IntoIterator<Item = Atom>) -> Vec<Expr> {
     let all = atoms.into_iter().filter_map(|Atom { terms, least }| {
         let [left, right] = sides(exprs, &Linear::of(terms).shifted(-&least))?;
         Some(exprs.lt(left, right))
@@ -119,45 +118,54 @@ fn expressions(exprs: &mut Exprs, atoms: BTreeSet<Atom>) -> Vec<Expr> {
     all.filter(|&it| it > Expr::TRUE).collect()
 }
 
+/// The two atoms that tell whether `linear` is negative, zero or positive.
+pub fn signs(linear: Linear) -> impl Iterator<Item = Atom> {
+    [linear.clone(), linear.shifted(-1)].into_iter().filter_map(|it| Some(it.into_atom().ok()?.0))
+}
+
 /// Comparisons that decide the `conditions`, together with the values of the slots that are listed.
 /// Of the `values`, only the conditions inside them count.
-pub fn mine(model: &mut Model, conditions: &[Expr], values: &[Expr]) -> Vec<Expr> {
+pub fn mine(model: &Model, conditions: &[Expr], values: &[Expr]) -> BTreeSet<Atom> {
     let mut miner = Miner { model, forms: FxHashMap::default(), atoms: BTreeSet::new() };
     for &condition in conditions {
         miner.forms(condition).into_iter().for_each(|form| miner.compare(form, false));
     }
     values.iter().for_each(|&value| drop(miner.forms(value)));
-    let atoms = miner.atoms;
-    expressions(&mut model.exprs, atoms)
+    miner.atoms
+}
+
+/// That a slot has each of its values, if those are listed.
+pub fn of_slot(model: &mut Model, slot: usize) -> Vec<Expr> {
+    let (domain, read) = (model.slots[slot].domain, model.slot_expr(slot));
+    let values = (domain.low..=domain.high).take_while(|_| is_listed(domain));
+    values.map(|value| model.exprs.equals(read, value)).collect()
 }
 
 /// The predicates to start with, those first that are likeliest to give a general proof.
 pub fn initial(model: &mut Model, goal: Expr) -> Vec<Expr> {
     let (mut predicates, mut integers) = (Vec::new(), Vec::new());
     for slot in 0..model.slots.len() {
-        let (domain, read) = (model.slots[slot].domain, model.slot_expr(slot));
-        match is_listed(domain) {
-            true => predicates.extend(
-                (domain.low..=domain.high)
-                    .skip(usize::from(domain.values() <= 2))
-                    .map(|it| model.exprs.equals(read, it)),
-            ),
-            false => integers.push((Linear::variable(read.index()), model.slots[slot].initial)),
+        predicates.extend(of_slot(model, slot));
+        if !is_listed(model.slots[slot].domain) {
+            integers
+                .push((Linear::variable(model.slot_expr(slot).index()), model.slots[slot].initial));
         }
     }
     let guards = model.actions.iter().map(|action| action.guard);
     let conditions: Vec<Expr> = guards.chain([goal, model.initially]).collect();
     let values: Vec<Expr> = model.actions.iter().flat_map(|action| action.roots()).collect();
-    predicates.extend(mine(model, &conditions, &values));
+    let tested = mine(model, &conditions, &values);
+    // A counter that runs while `i < n` ends at `i == n`, which takes the next bound to say.
+    let beside = tested.iter().flat_map(|atom| {
+        [1, -1].map(|step| Atom { least: &atom.least + &step.into(), ..atom.clone() })
+    });
+    let beside: Vec<Atom> = beside.collect();
     let compared = &integers[..if integers.len() <= MAX_COMPARED { integers.len() } else { 0 }];
     let pairs = (compared.iter().enumerate())
         .flat_map(|(at, a)| compared[..at].iter().map(|b| a.0.minus(&b.0)));
     let starts = integers.iter().map(|(own, initial)| own.clone().shifted(-initial.unwrap_or(0)));
-    for differences in [pairs.collect::<Vec<_>>(), starts.collect()] {
-        let mut miner = Miner { model, forms: FxHashMap::default(), atoms: BTreeSet::new() };
-        differences.into_iter().for_each(|difference| miner.compare(difference, true));
-        let atoms = miner.atoms;
-        predicates.extend(expressions(&mut model.exprs, atoms));
-    }
+    let atoms =
+        tested.into_iter().chain(pairs.flat_map(signs)).chain(beside).chain(starts.flat_map(signs));
+    predicates.extend(expressions(&mut model.exprs, atoms));
     predicates
 }

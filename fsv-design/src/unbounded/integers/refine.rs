@@ -1,12 +1,14 @@
 //! Follows a run that the predicates allow, to see whether the design does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::encode::Encoder;
+use super::encode::{Encoder, Frame, Term};
 use super::predicates;
+use crate::arithmetic::linear::{Atom, Linear};
+use crate::arithmetic::number::Number;
 use crate::arithmetic::solver::Lit;
 use crate::arithmetic::{Effort, Spent};
-use crate::lang::expr::Expr;
+use crate::lang::expr::{Expr, Exprs, Node};
 use crate::lang::model::{Action, Model};
 use crate::lang::path::Path;
 
@@ -19,8 +21,94 @@ pub struct Move {
 
 pub enum Verdict {
     Real(Path),
-    /// With these predicates too, the moves are no longer allowed.
-    Spurious(Vec<Expr>),
+    Spurious(Refutation),
+}
+
+/// Why some moves cannot be made.
+pub struct Refutation {
+    actions: Vec<Action>,
+    /// For each state, the tests of it that cannot all pass together with the others.
+    tests: Vec<Vec<Expr>>,
+    loops: BTreeSet<Shifts>,
+}
+
+/// The slots to which one turn of a loop adds a constant, with that constant.
+type Shifts = BTreeMap<usize, Number>;
+
+/// A combination of two atoms that a loop leaves as it is, although it moves both. Taking such
+/// atoms back through the loop would give a new predicate for every turn.
+fn steady(exprs: &Exprs, shifts: &Shifts, atoms: [&Atom; 2]) -> Option<Linear> {
+    let shift = |atom: &Atom| {
+        atom.terms.iter().try_fold(Number::ZERO, |sum, (variable, factor)| {
+            let Node::Slot(slot) = exprs[exprs.at(*variable)] else { return None };
+            Some(&sum + &(factor * shifts.get(&slot)?))
+        })
+    };
+    let [first, second] = atoms.map(|atom| Linear::of(atom.terms.clone()).shifted(-&atom.least));
+    let (a, b) = (shift(atoms[0])?, shift(atoms[1])?);
+    (!a.is_zero() && !b.is_zero()).then(|| first.times(&b).plus(&-&a, &second))
+}
+
+impl Refutation {
+    fn steady_atoms(&self, exprs: &Exprs, atoms: &BTreeSet<Atom>) -> BTreeSet<Atom> {
+        // Of the bounds on one sum, only the outermost can be the same for every number of turns.
+        let all = Vec::from_iter(atoms);
+        let outermost: Vec<&Atom> = all
+            .chunk_by(|a, b| a.terms == b.terms)
+            .flat_map(|it| [it[0], it[it.len() - 1]])
+            .collect();
+        let pairs = outermost
+            .iter()
+            .flat_map(|&a| outermost.iter().filter(|b| a.terms < b.terms).map(move |&b| [a, b]));
+        let sums = pairs.flat_map(|pair| {
+            self.loops.iter().filter_map(move |shifts| steady(exprs, shifts, pair))
+        });
+        sums.flat_map(predicates::signs).collect()
+    }
+
+    /// Offers `add` the predicates that decide the later tests, state by state from the last back,
+    /// until it finds some new. All of them together would rule the moves out, but a few often do.
+    pub fn refine(&self, model: &mut Model, mut add: impl FnMut(&Model, Expr) -> bool) -> bool {
+        let (mut needed, mut has_new) = (Vec::new(), false);
+        for (step, tests) in self.tests.iter().enumerate().rev() {
+            if let Some(action) = self.actions.get(step) {
+                needed = model.exprs.after(&needed, &action.updates);
+            }
+            needed.extend(tests);
+            let (atoms, read) =
+                (predicates::mine(model, &needed, &[]), model.exprs.support(needed));
+            let general = self.steady_atoms(&model.exprs, &atoms);
+            let general = predicates::expressions(&mut model.exprs, general);
+            needed = predicates::expressions(&mut model.exprs, atoms);
+            // An earlier step may have set a finite slot by comparing integers.
+            needed.extend(read.into_iter().flat_map(|slot| predicates::of_slot(model, slot)));
+            for &predicate in general.iter().chain(&needed) {
+                has_new |= add(model, predicate);
+            }
+            if has_new {
+                break;
+            }
+        }
+        has_new
+    }
+}
+
+/// What each loop of a run does. A loop goes from one use of an action to its next.
+fn loops(moves: &[Move], frames: &[Frame]) -> BTreeSet<Shifts> {
+    let turns = (0..moves.len()).filter_map(|end| {
+        Some((moves[..end].iter().rposition(|it| it.action == moves[end].action)?, end))
+    });
+    let shifts = turns.map(|(start, end)| {
+        let slots = frames[start].slots.iter().zip(&frames[end].slots).enumerate();
+        let shifts = slots.filter_map(|(slot, pair)| match pair {
+            (Term::Sum(old), Term::Sum(new)) if old.terms == new.terms => {
+                Some((slot, &new.constant - &old.constant))
+            }
+            _ => None,
+        });
+        shifts.collect()
+    });
+    shifts.collect()
 }
 
 fn chosen(model: &mut Model, Move { action, choices }: &Move) -> Action {
@@ -57,16 +145,12 @@ pub fn follow(
         let actions = moves.iter().map(|it| Some(it.action)).collect();
         return Ok(Verdict::Real(Path { states, actions, ..Path::default() }));
     }
-    // What the tests that cannot all pass say about each earlier state.
-    let (mut needed, mut found) = (Vec::new(), BTreeSet::new());
-    for (step, tests) in tests.iter().enumerate().rev() {
-        if let Some(action) = actions.get(step) {
-            needed = model.exprs.after(&needed, &action.updates);
-        }
-        needed.extend(tests.iter().filter(|test| encoder.solver.used(test.1)).map(|test| test.0));
-        needed = predicates::mine(model, &needed, &[]);
-        effort.spend(100 * needed.len());
-        found.extend(needed.iter().copied());
-    }
-    Ok(Verdict::Spurious(found.into_iter().collect()))
+    let core = tests
+        .iter()
+        .map(|tests| tests.iter().filter(|it| encoder.solver.used(it.1)).map(|it| it.0).collect());
+    Ok(Verdict::Spurious(Refutation {
+        actions,
+        tests: core.collect(),
+        loops: loops(moves, &frames),
+    }))
 }

@@ -16,8 +16,14 @@ fn is_formula(node: &Node) -> bool {
 }
 
 /// `name` gives an operand as an `Int`, and `holds` as a `Bool`.
-fn operation(model: &Model, node: &Node, name: impl Fn(Expr) -> String, holds: impl Fn(Expr) -> String) -> String {
-    let all = |each: &dyn Fn(Expr) -> String| node.children().map(each).collect::<Vec<_>>().join(" ");
+fn operation(
+    model: &Model,
+    node: &Node,
+    name: impl Fn(Expr) -> String,
+    holds: impl Fn(Expr) -> String,
+) -> String {
+    let all =
+        |each: &dyn Fn(Expr) -> String| node.children().map(each).collect::<Vec<_>>().join(" ");
     // A divisor or a factor that is no constant has few values, and taking each in turn keeps this linear.
     let by_cases = |few: Expr, case: &dyn Fn(i64) -> String| {
         let (low, high) = model.exprs.bounds(few);
@@ -25,15 +31,17 @@ fn operation(model: &Model, node: &Node, name: impl Fn(Expr) -> String, holds: i
             format!("(ite (= {} {}) {} {rest})", name(few), number(it), case(it))
         })
     };
-    let width = |it: Expr| model.exprs.bounds(it).1 - model.exprs.bounds(it).0;
     match *node {
         Node::Not(a) => format!("(not {})", holds(a)),
         Node::And(_) => format!("(and {})", all(&holds)),
         Node::Or(_) => format!("(or {})", all(&holds)),
-        Node::Ite(condition, yes, no) => format!("(ite {} {} {})", holds(condition), name(yes), name(no)),
+        Node::Ite(condition, yes, no) => {
+            format!("(ite {} {} {})", holds(condition), name(yes), name(no))
+        }
         Node::Sum(_, offset) => format!("(+ {} {})", all(&name), number(offset)),
         Node::Mul(a, b) => {
-            let (many, few) = if width(a) < width(b) { (b, a) } else { (a, b) };
+            let (many, few) =
+                if model.exprs.spread(a) < model.exprs.spread(b) { (b, a) } else { (a, b) };
             by_cases(few, &|factor| format!("(* {} {})", number(factor), name(many)))
         }
         // SMT-LIB's remainder is never negative, and Rust's has the sign of the dividend.
@@ -87,15 +95,29 @@ impl Script<'_> {
 
     /// An expression, with each operation in it bound once.
     fn term(&self, root: Expr, as_formula: bool) -> String {
-        let value = |it: Expr| operation(self.model, &self.model.exprs[it], |it| self.name(it, false), |it| self.name(it, true));
+        let value = |it: Expr| {
+            operation(
+                self.model,
+                &self.model.exprs[it],
+                |it| self.name(it, false),
+                |it| self.name(it, true),
+            )
+        };
         let inner = self.model.exprs.cone([root]).into_iter().filter(|&it| self.leaf(it).is_none());
-        let bindings: Vec<String> = inner.map(|it| format!("(let ((?{} {})) ", it.index(), value(it))).collect();
-        format!("{}{}{}", bindings.concat(), self.name(root, as_formula), ")".repeat(bindings.len()))
+        let bindings: Vec<String> =
+            inner.map(|it| format!("(let ((?{} {})) ", it.index(), value(it))).collect();
+        format!(
+            "{}{}{}",
+            bindings.concat(),
+            self.name(root, as_formula),
+            ")".repeat(bindings.len())
+        )
     }
 
     /// The invariant, of the state after these updates.
     fn invariant(&self, updates: &[(usize, Expr)]) -> String {
-        let new = |slot: usize| updates.iter().find(|it| it.0 == slot).map(|it| self.term(it.1, false));
+        let new =
+            |slot: usize| updates.iter().find(|it| it.0 == slot).map(|it| self.term(it.1, false));
         let arguments = self
             .slots
             .iter()

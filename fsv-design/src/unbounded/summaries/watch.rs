@@ -38,7 +38,7 @@ impl Watch {
             .automaton
             .moves(own, letter)
             .map_err(|_| Halt::Unfit("the formula is too large"))?;
-        let moves = moves.to_owned().into_iter().map(|step| {
+        let moves = Vec::from(moves).into_iter().map(|step| {
             let put_off = &self.automaton.put_off.values[step.put_off as usize];
             let next = (waiting..self.untils.len()).find(|&at| put_off.contains(&self.untils[at]));
             (self.states.number(&(step.to, next.unwrap_or(0))), next.is_none())

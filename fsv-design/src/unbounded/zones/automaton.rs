@@ -99,11 +99,10 @@ impl<'a> Automaton<'a> {
         let (clocks, tested) =
             [(usize::MAX, UNTESTED)].into_iter().chain(self.bounds.at(&case.state)).unzip();
         let is_urgent = case.known(model.urgent) != Some(0);
-        let (mut location, mut stay) =
-            (Location { clocks, tested, stay: Vec::new(), is_urgent }, Vec::new());
+        let mut location = Location { clocks, tested, stay: Vec::new(), is_urgent };
         // A `stay` is convex, so it has one case.
-        case.each(model.stay, |case| Ok(stay.extend(location.guard(case))))?;
-        location.stay = stay;
+        location.stay =
+            case.list(model.stay, |case| Ok(Vec::from_iter(location.guard(case))))?.concat();
         let shared = self.distinct.get(&location).cloned().unwrap_or_else(|| Rc::new(location));
         self.distinct.insert(shared.clone());
         self.locations.resize(self.controls.len(), None);

@@ -66,8 +66,8 @@ impl<'a> Forward<'a> {
         let cases = self.automaton.controls.enter(at.place);
         match self.goals.iter().find(|goal| goal.0 == query).expect("it has been asked").1 {
             Goal::Where(goal) => {
-                cases.each(goal, |case| {
-                    Ok(zones.extend(at.set.clone().within(location.guard(case))))
+                zones = cases.list(goal, |case| {
+                    at.set.clone().within(location.guard(case)).ok_or(Exit::Dead)
                 })?;
             }
             Goal::Staying(condition) => {
