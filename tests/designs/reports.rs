@@ -185,7 +185,7 @@ fn a_bad_option_says_what_it_accepts() {
     };
     assert_eq!(
         error("engine", "smt"),
-        "`engine` accepts `auto`, `explicit`, `bdd` or `sat`, not `smt`"
+        "`engine` accepts `auto`, `explicit`, `bdd`, `sat`, `zones`, `summaries`, `counters`, `channels` or `integers`, not `smt`"
     );
     assert!(error("speed", "1").starts_with("unknown option `speed`"));
     assert!(error("property", "nothing").contains("often_busy"));

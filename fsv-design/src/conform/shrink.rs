@@ -36,6 +36,10 @@ pub fn shrink<T: Implementation>(
     breadth: Breadth,
 ) -> ControlFlow<()> {
     let model = best.trace.initial.model.clone();
+    // The traces of a design with no bounds cannot be listed.
+    if !model.is_finite() {
+        return ControlFlow::Break(());
+    }
     let (mut semantics, mut seen, mut left) =
         (Semantics::new(&model), FxHashSet::default(), breadth.budget());
     let mut add = |layer: &mut Vec<Path>, path: Option<Path>| {

@@ -1,6 +1,6 @@
 //! Zones, against the explicit engine on the region graph.
 
-use fsv::design::{Kind, Value, Verdict};
+use fsv::design::{Cover, Implementation, Kind, Step, Value, Verdict};
 
 use super::{checked, fails, report, seeded};
 use crate::agreement::seeds;
@@ -171,6 +171,7 @@ fsv::design! {
         var late: bool;
         action catch when x <= 2 && !late { late = true; }
         end late;
+        reachable caught: late;
     }
 }
 
@@ -208,4 +209,19 @@ fn a_token_finds_the_same_run_again() {
         .replay(first.replay.as_ref().unwrap())
         .explore();
     assert_eq!(again.property("served").explanation(), first.explanation());
+}
+
+#[test]
+fn code_can_be_taken_along_a_timed_trace() {
+    struct Stuck;
+    impl Implementation for Stuck {
+        fn step(&mut self, _: &Step) {}
+        fn observe(&self) -> Vec<(&'static str, Value)> {
+            vec![("late", false.into())]
+        }
+    }
+    let mismatch = missed()
+        .try_conform(Cover::Goal("caught"), |_| Stuck)
+        .unwrap_err();
+    assert_eq!(mismatch.trace.steps.len(), 1);
 }

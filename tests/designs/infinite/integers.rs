@@ -183,7 +183,7 @@ fn an_invariant_is_written_in_the_terms_of_the_design() {
             .conditions
     };
     assert_eq!(conditions("parity"), ["x % 2 == 0"]);
-    assert!(conditions("split").contains(&"a + b == 3 * c".to_owned()));
+    assert!(conditions("lockloop").contains(&"implies(pc == 5, locked)".to_owned()));
     assert_eq!(account().explore().verdict, Verdict::Verified);
 }
 

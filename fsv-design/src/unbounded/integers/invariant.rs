@@ -76,8 +76,7 @@ pub fn essential(
         (harm, done) = (encoder.solver.or(broken), done + 1);
     }
     needed.sort_unstable();
-    let mut kept: Vec<Expr> = needed.into_iter().map(|at| parts[at]).collect();
-    kept.dedup();
+    let kept: Vec<Expr> = needed.into_iter().map(|at| parts[at]).collect();
     let (all, mut encoder) = (model.exprs.and(kept.clone()), Encoder::new(effort));
     assert!(escapes(model, &mut encoder, all, &[])?.is_none(), "{UNSOUND}");
     let mut any = encoder.any_state(model);

@@ -11,6 +11,8 @@ mod predicates;
 mod refine;
 mod smt_lib;
 
+use std::collections::BTreeSet;
+
 use bounded::Bounded;
 use hull::Hull;
 use ic3::{Answer, Ic3};
@@ -28,7 +30,8 @@ use crate::options::Engine;
 const BOUNDED: Method = (Engine::Integers, "bounded search");
 const IC3: Method = (Engine::Integers, "IC3 over predicates");
 
-/// The effort of each method in the first round. It grows by half from one round to the next.
+/// The effort of each method in the first round, of which the bounded search gets only half. It
+/// grows by half from one round to the next.
 const FIRST_SLICE: i64 = 30_000;
 /// The slice after which a property is left `bounded`, unless an option says how far to go.
 const LAST_SLICE: i64 = 40_000_000;
@@ -117,7 +120,7 @@ impl Attempt {
         let depth = board.settings.chosen.depth.unwrap_or(usize::MAX);
         let deepen =
             || if bounded.cleared > depth { Err(Spent) } else { bounded.deepen(model, *goal) };
-        persist(effort, slice, deepen).map(|path| Outcome::Run(path, BOUNDED))
+        persist(effort, slice / 2, deepen).map(|path| Outcome::Run(path, BOUNDED))
     }
 }
 
@@ -164,8 +167,10 @@ fn post(board: &Board, query: usize, attempt: &mut Attempt, outcome: Outcome, of
         Outcome::Proof(parts) => {
             let (model, name) = (&mut attempt.model, &board.queries[query].name);
             let (all, names) = (model.exprs.and(parts.clone()), Names::new(model));
-            let conditions =
+            let mut conditions: Vec<String> =
                 parts.iter().map(|&part| names.condition(&model.exprs, part)).collect();
+            let mut seen = BTreeSet::new();
+            conditions.retain(|condition| seen.insert(condition.clone()));
             let smt_lib = smt_lib::script(model, name, all, attempt.goal);
             board.post(query, Finding::ABSENT, IC3);
             board.annotate(query, |remarks| {

@@ -13,7 +13,7 @@ use super::search::{At, Goals, Halt, Search};
 use crate::board::{Board, Finding, Method};
 use crate::explicit::cycles::Cycles;
 use crate::explicit::graph::{Digraph, Edge};
-use crate::explicit::machine::{Machine, Program};
+use crate::explicit::machine::{Goal, Machine, Program};
 use crate::explicit::store::NONE;
 use crate::lang::model::Jump;
 use crate::lang::path::Path;
@@ -71,10 +71,8 @@ fn path(table: &Table, outer: &[(Arc, u32)]) -> Path {
 }
 
 impl Goals for Table<'_> {
-    fn meets(&mut self, board: &Board, query: usize, at: &At<Self>) -> Result<bool, Halt> {
-        Ok(
-            matches!(board.queries[query].question, Question::Reach(goal) if self.holds(goal, at.place)),
-        )
+    fn meets(&mut self, _: &Board, query: usize, at: &At<Self>) -> Result<bool, Halt> {
+        Ok(self.meets_goal(query, at.place))
     }
 
     fn witness(&mut self, _: &Board, _: usize, trail: &[&At<Self>]) -> Result<Option<Path>, Halt> {
@@ -112,7 +110,10 @@ fn lasso(board: &Board, table: &mut Table) -> Option<Path> {
 }
 
 pub fn run(board: &Board) -> Result<(), Halt> {
-    let (program, mut initial) = (Program::new(board.model, Vec::new(), &board.stop), Vec::new());
+    let goals =
+        board.open_goals().map(|(query, predicate)| Goal { query, predicate, when_dead: false });
+    let (program, mut initial) =
+        (Program::new(board.model, goals.collect(), &board.stop), Vec::new());
     let is_full = |states: usize| {
         (states * (program.layout.words + 3) * 8) >> 20 >= board.settings.megabytes()
     };

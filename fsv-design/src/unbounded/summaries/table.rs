@@ -70,6 +70,8 @@ pub struct Table<'a> {
     expanded: u32,
     /// Every way into a point that is a state, if there is a watch.
     pub arcs: Vec<(Arc, u32)>,
+    /// The last point that was tested, and the goals that it meets.
+    tested: (u32, Vec<usize>),
     steps: Steps,
     scratch: Vec<u64>,
 }
@@ -87,6 +89,7 @@ impl<'a> Table<'a> {
             origins: Vec::new(),
             expanded: 0,
             arcs: Vec::new(),
+            tested: (NONE, Vec::new()),
             steps: Steps::default(),
             scratch: Vec::new(),
             machine,
@@ -105,8 +108,13 @@ impl<'a> Table<'a> {
         (state, Tag::unpack(*tag))
     }
 
-    pub fn holds(&mut self, predicate: crate::lang::expr::Expr, point: u32) -> bool {
-        !self.point(point).1.is_exit && self.machine.holds(predicate, self.points.state(point))
+    /// Whether a point meets one of the program's goals. It is told of each only once.
+    pub fn meets_goal(&mut self, query: usize, point: u32) -> bool {
+        if self.tested.0 != point && !self.point(point).1.is_exit {
+            let state = &self.points.state(point)[..self.frames.len()];
+            self.tested = (point, self.machine.test(state, &self.steps));
+        }
+        self.tested.0 == point && self.tested.1.contains(&query)
     }
 
     pub fn jump(&self, action: u32) -> Option<Jump> {
@@ -178,7 +186,9 @@ impl<'a> Table<'a> {
         }
         let mut moves = std::borrow::Cow::Borrowed(&[(0, false)][..]);
         if let Some(watch) = &mut self.watch {
-            if self.machine.holds(program.model.may_rest, state) {
+            let must_move =
+                steps.actions.iter().any(|&action| program.model.actions[action as usize].compels);
+            if !must_move && self.machine.holds(program.model.may_rest, state) {
                 steps.actions.push(NONE);
                 steps.states.extend(state);
             }
