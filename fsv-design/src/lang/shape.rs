@@ -20,7 +20,7 @@ pub enum Notation {
     Enum(&'static [&'static str]),
     /// The interchangeable values of the type with this name.
     Symmetric(&'static str),
-    /// Halves of the unit of time; see [`clocks`](super::clocks).
+    /// Halves of the unit of time; see the module `clocks`.
     Clock,
 }
 
@@ -105,7 +105,7 @@ pub enum Shape {
     Enum(Arc<[Shape]>),
     Table(Arc<Table>),
     /// A length, then the messages from the head on. With a capacity of 0 it has no limit, and is a
-    /// [`Queue`](super::model::Queue).
+    /// `Queue` of the model.
     Channel {
         message: Arc<Shape>,
         capacity: usize,
