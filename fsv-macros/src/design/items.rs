@@ -34,6 +34,7 @@ pub fn design(design: &Design) -> Result<TokenStream> {
         code.extend(quote!(let #local = #b.parameter(#label, #name);));
     }
     let items = design.items.as_ref().map_err(Error::clone)?;
+    scope.declared = items.iter().filter_map(Item::declares).cloned().collect();
     scope.procedures = procedures(items).map(|(_, it)| it.name.clone()).collect();
     code.extend(declare_all(&mut scope, numbered(items))?);
     for (position, item) in numbered(items) {

@@ -129,6 +129,8 @@ pub struct Scope {
     expanding: Vec<Position>,
     /// All actions, once they are known.
     pub actions: Option<Rc<Vec<Signature>>>,
+    /// The names that the design's items declare, sooner or later.
+    pub declared: Rc<[Ident]>,
     /// The names of all procedures.
     pub procedures: Rc<[Ident]>,
     /// Every use of a variable so far.
@@ -158,6 +160,7 @@ impl Scope {
             context: Context::Predicate,
             expanding: Vec::new(),
             actions: None,
+            declared: Rc::default(),
             procedures: Rc::default(),
             accesses: Rc::default(),
             counter: Rc::default(),

@@ -62,6 +62,8 @@ impl Scope {
         match self.get(name) {
             Some(Binding::Type(ty, shape)) => Some((quote!(#shape.clone()), ty.clone())),
             None if name == "bool" => Some((Ty::Bool.outline(), Ty::Bool)),
+            // A design's own `int` may still be to come.
+            None if self.declared.contains(name) => None,
             None if name == "int" => Some((quote!(__fsv::Shape::INT), Ty::Int)),
             None if name == "nat" => Some((quote!(__fsv::Shape::NAT), Ty::Int)),
             None if name == "clock" => Some((Ty::Clock.outline(), Ty::Clock)),

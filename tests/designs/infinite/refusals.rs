@@ -84,3 +84,18 @@ fn what_an_engine_cannot_express_is_refused() {
     refused(fickle(), "cannot make a choice for each");
     refused(wide(), "more than 4,096 values");
 }
+
+#[test]
+fn the_words_for_these_designs_can_still_be_names() {
+    fsv::design! {
+        design words {
+            var clock: nat;
+            type nat = 0..int;
+            let int = 3;
+            var stay: bool;
+            var var: bool;
+            process proc { run { clock = choose(nat); var = !stay; } }
+        }
+    }
+    assert_eq!(crate::states(&words()), 7);
+}
