@@ -7,7 +7,7 @@
 
 use super::cases::{Cases, small};
 use super::controls::{Controls, Graph, Rule};
-use super::search::{At, Goals, Halt, Reached, Search, Space};
+use super::search::{At, Halt, Reached, Search, Space};
 use crate::arithmetic::linear::Terms;
 use crate::board::{Board, Finding, Method};
 use crate::lang::expr::Expr;
@@ -37,12 +37,10 @@ impl Sum {
         };
         terms.iter().map(term).collect::<Result<_, _>>().map(Sum)
     }
+}
 
-    fn of(&self, vector: &[i64]) -> i64 {
-        self.0
-            .iter()
-            .fold(0, |sum, &(at, factor)| sum.saturating_add(factor.saturating_mul(vector[at])))
-    }
+fn total(terms: &[(usize, i64)], vector: &[i64]) -> i64 {
+    terms.iter().fold(0, |sum, &(at, factor)| sum.saturating_add(factor.saturating_mul(vector[at])))
 }
 
 /// Each sum with its least and its greatest value.
@@ -57,7 +55,7 @@ impl Condition {
     }
 
     fn holds(&self, vector: &[i64]) -> bool {
-        self.0.iter().all(|(sum, low, high)| (*low..=*high).contains(&sum.of(vector)))
+        self.0.iter().all(|(sum, low, high)| (*low..=*high).contains(&total(&sum.0, vector)))
     }
 
     /// Adds solutions that are at least `vector`, and among them all the minimal ones. Only the
@@ -72,10 +70,7 @@ impl Condition {
             found.extend(self.holds(vector).then(|| vector.clone()));
             return if found.len() > MAX_VECTORS { Err(Halt::OutOfMemory) } else { Ok(()) };
         };
-        let has = terms
-            .iter()
-            .map(|&(at, factor)| factor.saturating_mul(vector[at]))
-            .fold(0, i64::saturating_add);
+        let has = total(terms, vector);
         let Some((&(at, factor), rest)) = terms.split_first().filter(|_| has < wanted) else {
             return if has < wanted { Ok(()) } else { self.solve(others, vector, found) };
         };
@@ -217,12 +212,9 @@ impl Space for Backward<'_, '_> {
     }
 }
 
-impl Goals for Backward<'_, '_> {
-    fn meets(&mut self, _: &Board, _: usize, at: &At<Self>) -> Result<bool, Halt> {
-        Ok(self.least_initial(at)?.is_some())
-    }
-
-    fn witness(&mut self, _: &Board, _: usize, trail: &[&At<Self>]) -> Result<Option<Path>, Halt> {
+impl Backward<'_, '_> {
+    /// The run from the least initial state in the last set of a trail, if it is a real one.
+    fn witness(&mut self, trail: &[&At<Self>]) -> Result<Option<Path>, Halt> {
         let first = trail[trail.len() - 1];
         let Some((_, mut vector)) = self.least_initial(first)? else { return Ok(None) };
         let mut path = Path::at(self.state(first.place, &vector));
@@ -233,7 +225,7 @@ impl Goals for Backward<'_, '_> {
             }
             let old = vector.clone();
             effect.updates.iter().for_each(|(at, sum, constant)| {
-                vector[*at] = sum.of(&old).saturating_add(*constant)
+                vector[*at] = total(&sum.0, &old).saturating_add(*constant)
             });
             path.push(Some(*action), self.state(*to, &vector));
         }
@@ -260,9 +252,7 @@ fn decide(board: &Board, query: usize, space: &mut Backward, effort: u64) -> Res
     };
     let mut first_real = |size: i64, steps: u64| {
         let tied = failures.iter().filter(|it| (it.0, it.1) == (size, steps));
-        tied.map(|it| space.witness(board, query, &search.trail(it.2)))
-            .find_map(Result::transpose)
-            .transpose()
+        tied.map(|it| space.witness(&search.trail(it.2))).find_map(Result::transpose).transpose()
     };
     let Some(path) = first_real(size, steps)? else { return Ok(()) };
     let (larger, fewer, _) = *failures.iter().min_by_key(|it| (it.1, it.0)).expect("there is one");

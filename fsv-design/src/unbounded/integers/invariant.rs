@@ -1,6 +1,6 @@
 //! Checks that a condition is an inductive invariant, and finds the parts of one that are needed.
 
-use super::encode::Encoder;
+use super::encode::{Encoder, Frame};
 use crate::arithmetic::number::Number;
 use crate::arithmetic::solver::Lit;
 use crate::arithmetic::{Effort, Spent};
@@ -19,19 +19,20 @@ pub fn escapes(
         (&model.exprs, encoder.first_state(model), encoder.any_state(model));
     let starts = encoder.lit(exprs, &mut first, model.initially);
     let held = encoder.lit(exprs, &mut any, condition);
-    let mut first = Some((vec![starts], first));
-    for action in [None].into_iter().chain(model.actions.iter().map(Some)) {
-        let (mut given, mut state) = first.take().unwrap_or_else(|| {
-            let action = action.expect("only the first is none");
-            (
-                vec![held, encoder.lit(exprs, &mut any, action.guard)],
-                encoder.after(exprs, &mut any, action),
-            )
-        });
-        given.push(!encoder.lit(exprs, &mut state, condition));
-        let terms: Vec<_> = watched.iter().map(|&it| encoder.term(exprs, &mut state, it)).collect();
-        if encoder.solver.solve(&given)? {
-            return Ok(Some(terms.iter().map(|term| encoder.value(term)).collect()));
+    let breaks = |encoder: &mut Encoder, given: &[Lit], state: &mut Frame| {
+        let is_broken = !encoder.lit(exprs, state, condition);
+        let terms: Vec<_> = watched.iter().map(|&it| encoder.term(exprs, state, it)).collect();
+        let is_possible = encoder.solver.solve(&[given, &[is_broken]].concat())?;
+        Ok(is_possible.then(|| terms.iter().map(|term| encoder.value(term)).collect()))
+    };
+    if let Some(values) = breaks(encoder, &[starts], &mut first)? {
+        return Ok(Some(values));
+    }
+    for action in &model.actions {
+        let guard = encoder.lit(exprs, &mut any, action.guard);
+        let mut next = encoder.after(exprs, &mut any, action);
+        if let Some(values) = breaks(encoder, &[held, guard], &mut next)? {
+            return Ok(Some(values));
         }
     }
     Ok(None)

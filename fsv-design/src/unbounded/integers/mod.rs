@@ -199,23 +199,21 @@ pub fn run(board: &Board, of_counters: bool) -> Result<(), Halt> {
     let mut attempts: Vec<_> =
         claims().map(|(query, goal)| (query, Attempt::new(board, model.clone(), goal))).collect();
     while !attempts.is_empty() {
-        for (query, attempt) in attempts.iter_mut().filter(|it| board.is_open(it.0)) {
-            match attempt.round(board) {
-                Some(outcome) => {
-                    post(board, *query, attempt, outcome, of_counters);
-                    attempt.slice = i64::MAX;
-                }
-                None if attempt.cleared() > 0 => {
-                    board.post(*query, Finding::Bounded(attempt.cleared() - 1), BOUNDED)
-                }
-                None => board.post(
-                    *query,
-                    Finding::Open("the solver's effort ran out".to_owned()),
-                    BOUNDED,
-                ),
+        attempts.retain_mut(|(query, attempt)| {
+            if !board.is_open(*query) {
+                return false;
+            } else if let Some(outcome) = attempt.round(board) {
+                post(board, *query, attempt, outcome, of_counters);
+                return false;
             }
-        }
-        attempts.retain(|(query, attempt)| board.is_open(*query) && !attempt.is_over(board));
+            let finding = match attempt.cleared().checked_sub(1) {
+                Some(depth) => Finding::Bounded(depth),
+                None => Finding::Open("the solver's effort ran out".to_owned()),
+            };
+            board.post(*query, finding, BOUNDED);
+            true
+        });
+        attempts.retain(|(_, attempt)| !attempt.is_over(board));
     }
     Ok(())
 }
